@@ -1,0 +1,3 @@
+from hitherto.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Writing, correcting, reading and explaining claims and their evidence."""

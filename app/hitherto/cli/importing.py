@@ -1,0 +1,163 @@
+"""`hitherto import`."""
+
+import tempfile
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+from zoneinfo import ZoneInfo
+
+import click
+
+from hitherto.cli.shell import (
+    branch_option,
+    call,
+    ensure_space,
+    json_option,
+    print_json,
+    progress,
+    say,
+    space_option,
+)
+from hitherto.errors import HithertoError, setup_error
+from hitherto.files.rows import RowReader, as_column
+from hitherto.files.tables import Table
+from hitherto.files.text import text_file
+from hitherto.wire import actions
+from hitherto.wire.base import Json
+
+visibility_option = click.option(
+    "--visibility",
+    type=click.Choice(["private", "team"]),
+    default="private",
+    help="Who may read what is stored.",
+)
+
+
+def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name) if name else None
+    except (KeyError, ValueError, OSError):
+        raise click.BadParameter("name a zone such as UTC or Europe/Berlin") from None
+
+
+@click.command("import")
+@click.argument("file")
+@space_option
+@click.option("--one", multiple=True, metavar="PREDICATE", help="It has one value at a time; may be repeated.")
+@click.option("--skip-invalid", is_flag=True, help="Store the valid rows even if others are not.")
+@click.option("--date-format", help="dmy, mdy, excel, or a pattern such as %d/%m/%y.")
+@click.option("--timezone", "zone", callback=_zone, help="The zone of times that have no offset.")
+@click.option("--encoding", help="The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
+@visibility_option
+@branch_option
+@json_option
+def import_(
+    file: str,
+    space: str,
+    one: Sequence[str],
+    skip_invalid: bool,
+    date_format: str | None,
+    zone: ZoneInfo | None,
+    encoding: str | None,
+    visibility: str,
+    branch: str,
+    as_json: bool,
+) -> None:
+    """Load claims from CSV, JSON Lines or a JSON array; - is standard input.
+
+    The columns are subject, predicate and value, and optionally valid_from, valid_to, statement, id and
+    evidence. The space is created if it does not exist.
+    """
+    with text_file(file, encoding, say) as source, tempfile.TemporaryFile() as spool:
+        table = Table(source)
+        reader = RowReader(table, date_format=date_format, zone=zone, visibility=visibility)
+        lines, invalid = _spool(reader, spool)
+        if table.ignored:
+            say(f"Not imported, as they mean nothing here: the columns {', '.join(sorted(table.ignored))}.")
+        if invalid and not skip_invalid:
+            raise _refusal(invalid)
+        for predicate in sorted(set(one) - reader.predicates):
+            say(f"No row has the predicate {predicate}, which --one names.")
+        _declare(space, one)
+        with _reporting(lambda line: f"{table.unit} {lines[line - 1]}") as report:
+            receipt = upload(spool, space=space, branch=branch, skip_invalid=skip_invalid)
+            report(receipt["result"])
+    result = receipt["result"]
+    result["invalid"] += invalid
+    if as_json:
+        return print_json(receipt)
+    known = receipt["progress"]["done"] - result["claims"]
+    click.echo(
+        f"Imported {result['claims']} claims into {space}."
+        + f" {known} rows added nothing new." * (known > 0)
+        + f" Skipped {result['invalid']} invalid rows." * bool(result["invalid"])
+    )
+
+
+def _spool(reader: RowReader, spool: IO[bytes]) -> tuple[Sequence[int], int]:
+    """Write the valid rows as JSON Lines. Returns their lines in the file, and how many were invalid."""
+    lines, invalid = array("I"), 0
+    with progress("Reading") as show:
+        for line, outcome in reader:
+            if isinstance(outcome, str):
+                invalid += 1
+                say(f"{reader.table.unit} {line}: {outcome}")
+            else:
+                spool.write(outcome + b"\n")
+                lines.append(line)
+                if len(lines) % 1000 == 0:
+                    show({"progress": {"done": len(lines), "total": 0}})
+    return lines, invalid
+
+
+def upload(spool: IO[bytes], *, space: str, branch: str, skip_invalid: bool = False) -> Json:
+    def chunks() -> Iterator[bytes]:
+        spool.seek(0)
+        return iter(lambda: spool.read(2**16), b"")
+
+    with progress("Storing") as show:
+        body = {"skip_invalid": skip_invalid}
+        receipt: Json = call(actions.IMPORT, body, space=space, branch=branch, upload=chunks, on_progress=show)
+    for warning in receipt["warnings"]:
+        say(f"Warning: {warning}")
+    return receipt
+
+
+@contextmanager
+def _reporting(place: Callable[[int], str]) -> Iterator[Callable[[Json], None]]:
+    """Prints the rows that the server found invalid, by their place in the file."""
+
+    def report(result: Json) -> None:
+        for problem in result["errors"]:
+            say(f"{place(problem['line'])}: {as_column(problem['error'])}")
+        if unlisted := result["invalid"] - len(result["errors"]):
+            say(f"... and {unlisted} more")
+
+    try:
+        yield report
+    except HithertoError as failure:
+        if "errors" not in failure.details:
+            raise
+        report(failure.details)
+        raise _refusal(failure.details["invalid"], failure.details.get("stored", 0)) from None
+
+
+def _refusal(invalid: int, stored: int = 0) -> HithertoError:
+    outcome = f"only the first {stored} were stored" if stored else "nothing was stored"
+    return setup_error(f"{invalid} invalid row{'s' * (invalid > 1)}, so {outcome}. Mend them, or give --skip-invalid.")
+
+
+def _declare(space: str, single_valued: Sequence[str]) -> None:
+    config = ensure_space(space)["config"]
+    predicates = {predicate["name"]: predicate for predicate in config["predicates"]}
+    wanted = predicates | {
+        name: predicates.get(name, {"name": name}) | {"cardinality": "one"} for name in single_valued
+    }
+    if wanted != predicates:
+        call(actions.CONFIGURE, {"config": {"predicates": list(wanted.values())}}, space=space)
+    if single_valued and config["features"]["reconciliation"] == "explicit":
+        say('--one has no effect while the space\'s reconciliation is "explicit".')
+
+
+COMMANDS = [import_]

@@ -1,0 +1,112 @@
+"""Commands that read and write memory."""
+
+from typing import Any
+
+import click
+
+from hitherto.cli.shell import (
+    branch_option,
+    call,
+    json_option,
+    pages,
+    plain,
+    print_json,
+    print_table,
+    say,
+    space_option,
+    when,
+)
+from hitherto.wire import actions
+from hitherto.wire.base import Json
+
+known_at_option = click.option("--known-at", metavar="TIME", help="Read the memory as it was then.")
+as_of_option = click.option("--as-of", type=int, metavar="REVISION", help="Read the memory as it was at a revision.")
+
+
+def _time(text: str | None) -> str | int | None:
+    """On a command line, more than four digits are epoch milliseconds."""
+    return int(text) if text and len(text.lstrip("-")) > 4 and text.lstrip("-").isdecimal() else text
+
+
+@click.command()
+@click.argument("query", default="")
+@space_option
+@click.option("--subject", help="Only claims about this.")
+@click.option("--predicate", help="Only claims of this predicate.")
+@click.option("--valid-at", metavar="DATE", help="What was true then, rather than now.")
+@known_at_option
+@as_of_option
+@click.option("--history", "include_history", is_flag=True, help="Also ended, future and retracted claims.")
+@click.option("--limit", default=20, help="The most claims to show.")
+@branch_option
+@json_option
+def recall(space: str, branch: str, as_json: bool, **body: Any) -> None:
+    """Show what is true now, or was at a date."""
+    budget = call(actions.INSPECT, space=space)["state"]["config"]["max_recall_tokens"]
+    body |= {"valid_at": _time(body["valid_at"]), "known_at": _time(body["known_at"]), "token_budget": budget}
+    answer = call(actions.RECALL, body, space=space, branch=branch)
+    if as_json:
+        return print_json(answer)
+    memories = [item["memory"] for item in answer["items"]]
+    if not memories:
+        return say("Nothing matches." + " --history also shows what has ended." * (not body["include_history"]))
+    if not body["query"]:
+        memories.sort(key=lambda memory: _timeline_order(memory["assertion"]))
+    print_table(["statement", "from", "until", "state", "id"], map(_row, memories))
+    if answer["omitted"]:
+        say(f"{answer['omitted']} more; raise --limit or narrow the question.")
+
+
+def _timeline_order(claim: Json) -> tuple[object, ...]:
+    return claim["subject"], claim["predicate"], claim["valid_from"] is not None, claim["valid_from"]
+
+
+def _row(memory: Json) -> list[str]:
+    claim = memory["assertion"]
+    state = memory["lifecycle"] + ", stale" * memory["stale"]
+    return [claim["statement"], when(claim["valid_from"]), when(claim["valid_to"]), state, claim["id"]]
+
+
+@click.command()
+@click.argument("id")
+@space_option
+@known_at_option
+@as_of_option
+@branch_option
+@json_option
+def explain(space: str, branch: str, as_json: bool, **body: Any) -> None:
+    """Show why the claim ID is believed, or was replaced."""
+    answer = call(actions.EXPLAIN, body | {"known_at": _time(body["known_at"])}, space=space, branch=branch)
+    if as_json:
+        return print_json(answer)
+    root = answer["nodes"][0]
+    nodes = {tuple(map(node["resource"].get, ("kind", "id"))): node["record"] for node in answer["nodes"][::-1]}
+    if root["record"]:
+        statement, start, end, state, _ = _row(root["record"])
+        click.echo(plain(statement))
+        click.echo(f"  {state}{start and ', from ' + start}{end and ', until ' + end}")
+    for link in root["links"]:
+        target = link["target"] or {}
+        label, record = link["relation"].replace("_", " "), nodes.get((target.get("kind"), target.get("id")))
+        if not target:
+            click.echo(f"  {label} something that is {link['status']}")
+        elif target["kind"] != "decision":
+            text = record and (record["evidence"]["text"] if "evidence" in record else record["assertion"]["statement"])
+            click.echo("  " + plain(f"{label} {target['id']}: {(text or '…')[:400]}"))
+    click.echo("Decisions:")
+    for node in answer["nodes"]:
+        if node["resource"]["kind"] == "decision" and (made := node["record"]) and made["memory_id"] == body["id"]:
+            click.echo("  " + plain(f"{when(made['recorded_at'])}, revision {made['revision']}: {made['reason']}"))
+
+
+@click.command()
+@json_option
+def spaces(as_json: bool) -> None:
+    """List the spaces."""
+    items = [item for page in pages(actions.SPACES) for item in page["items"]]
+    if as_json:
+        return print_json({"items": items})
+    print_table(["space", "revision", "created"], ([i["space"], i["revision"], when(i["created_at"])] for i in items))
+
+
+COMMANDS = [recall, explain, spaces]

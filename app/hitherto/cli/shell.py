@@ -1,0 +1,126 @@
+"""What the commands share: reaching the server, and printing."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from hitherto.client import flows
+from hitherto.client.transport import DEFAULT_URL, Transport
+from hitherto.errors import HithertoError, setup_error
+from hitherto.wire import actions
+from hitherto.wire.actions import Action
+from hitherto.wire.base import Json
+from hitherto.wire.times import format_time
+
+space_option = click.option("--space", "-s", required=True, envvar="HITHERTO_SPACE", help="The space's name.")
+branch_option = click.option("--branch", "-b", default="", help="A branch other than main.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the server's JSON.")
+
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PATIENCE = 30
+
+
+@cache
+def _transport(operator: bool) -> Transport:
+    key = os.environ.get("HITHERTO_OPERATOR_KEY" if operator else "HITHERTO_API_KEY")
+    if operator and not key:
+        raise setup_error("set HITHERTO_OPERATOR_KEY, to the same secret for the server and for this command")
+    transport = Transport(os.environ.get("HITHERTO_URL") or DEFAULT_URL, key)
+    try:  # a server that is not there is reported at once; one that goes away later is waited for
+        transport.run(flows.ping())
+    except HithertoError as failure:
+        raise setup_error(f"{failure.message}\nStart one with `hitherto serve`, or set HITHERTO_URL.") from None
+    return transport
+
+
+def call(
+    action: Action[Any, Any],
+    body: Json | None = None,
+    *,
+    space: str = "",
+    branch: str = "",
+    tenant: str = "",
+    **options: Any,
+) -> Any:
+    given = {name: value for name, value in (body or {}).items() if value is not None}
+    flow = flows.call(action, flows.Target(space, branch, tenant), given, patience=_PATIENCE, **options)
+    return _transport(action.grants == "operator").run(flow)
+
+
+def pages(action: Action[Any, Any], body: Json | None = None, **target: str) -> Iterator[Json]:
+    cursor = None
+    while True:
+        page = call(action, {**(body or {}), "cursor": cursor}, **target)
+        yield page
+        if not (cursor := page["next_cursor"]):
+            return
+
+
+def ensure_space(space: str) -> Json:
+    """The space's state. It is created if it does not exist."""
+    try:
+        state: Json = call(actions.INSPECT, space=space)["state"]
+    except HithertoError as failure:
+        if failure.code != "TableNotFound":
+            raise
+        call(actions.CREATE, {"space": space})
+        return ensure_space(space)
+    return state
+
+
+def plain(text: object, *, lines: bool = False) -> str:
+    """Text that cannot steer a terminal."""
+    flat = str(text) if lines else " ".join(str(text).split())
+    return _CONTROLS.sub("\ufffd", flat)
+
+
+def say(text: str) -> None:
+    """A note for the person, kept apart from the output."""
+    click.echo(plain(text, lines=True), err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else plain(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def when(ms: int | None) -> str:
+    return "" if ms is None else format_time(ms - ms % 1000 if ms > 10**11 else ms)
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[Json], None]]:
+    """A progress bar, moved by receipts. Away from a terminal it prints a line now and then."""
+    console = Console(stderr=True)
+    columns = [TextColumn(description), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()]
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task, tenths = bar.add_task("", total=None), 0
+
+        def show(receipt: Json) -> None:
+            nonlocal tenths
+            done, total = (receipt.get("progress") or {"done": 0, "total": 0}).values()
+            bar.update(task, completed=done, total=total or None)
+            if not console.is_terminal and total and done * 10 // total > tenths:
+                tenths = done * 10 // total
+                say(f"{description} {done}/{total}")
+
+        yield show

@@ -1,0 +1,109 @@
+"""The operator's commands. They take HITHERTO_OPERATOR_KEY."""
+
+import click
+
+from hitherto.cli.shell import call, json_option, print_json, print_table, say, when
+from hitherto.wire import actions
+
+
+@click.group()
+def tenant() -> None:
+    """Create and list tenants."""
+
+
+@tenant.command("create")
+@click.argument("name")
+@json_option
+def create_tenant(name: str, as_json: bool) -> None:
+    """Create a tenant, and print its first key."""
+    created = call(actions.CREATE_TENANT, {"name": name})
+    if as_json:
+        return print_json(created)
+    say(f"Created the tenant {name}. Its key has every grant, and is not shown again:")
+    click.echo(created["key"])
+
+
+@tenant.command("list")
+@json_option
+def list_tenants(as_json: bool) -> None:
+    """List tenants with their usage."""
+    listed = call(actions.TENANTS)
+    if as_json:
+        return print_json(listed)
+    rows = ([item["name"], when(item["created_at"]), *item["usage"].values()] for item in listed["items"])
+    print_table(["name", "created", "spaces", "items", "bytes"], rows)
+
+
+@tenant.command("limit")
+@click.argument("name")
+@click.argument("limits", nargs=-1, required=True)
+def limit_tenant(name: str, limits: tuple[str, ...]) -> None:
+    """Set limits, such as max_spaces=10. The value none lifts one."""
+    values = dict(limit.partition("=")[::2] for limit in limits)
+    if wrong := [key for key, value in values.items() if not (value.isdecimal() or value == "none")]:
+        raise click.UsageError(f"write {wrong[0]}=NUMBER or {wrong[0]}=none")
+    numbers = {key: None if value == "none" else int(value) for key, value in values.items()}
+    print_table(["limit", "value"], call(actions.SET_LIMITS, {"limits": numbers}, tenant=name)["limits"].items())
+
+
+@click.group()
+def key() -> None:
+    """Create, list and revoke a tenant's keys."""
+
+
+@key.command("create")
+@click.argument("tenant")
+@click.option("--principal", default="default", help="Whose private memory the key reads and writes.")
+@click.option("--grant", "grants", multiple=True, default=["read", "write"], help="read, write, curator or admin.")
+@click.option("--space", "spaces", multiple=True, help="Limit the key to this space; may be repeated.")
+@click.option("--expires-at", metavar="DATE", help="When the key stops working.")
+@json_option
+def create_key(
+    tenant: str,
+    principal: str,
+    grants: tuple[str, ...],
+    spaces: tuple[str, ...],
+    expires_at: str | None,
+    as_json: bool,
+) -> None:
+    """Create a key, and print it."""
+    body = {"principal": principal, "grants": grants, "spaces": spaces or None, "expires_at": expires_at}
+    created = call(actions.CREATE_KEY, body, tenant=tenant)
+    if as_json:
+        return print_json(created)
+    say(f"Created the key {created['id']}. It is not shown again:")
+    click.echo(created["key"])
+
+
+@key.command("list")
+@click.argument("tenant")
+@json_option
+def list_keys(tenant: str, as_json: bool) -> None:
+    """List a tenant's keys."""
+    listed = call(actions.KEYS, tenant=tenant)
+    if as_json:
+        return print_json(listed)
+    rows = (
+        [
+            k["id"],
+            k["principal"],
+            ",".join(k["grants"]),
+            ",".join(k["spaces"] or ["all"]),
+            when(k["expires_at"]),
+            when(k["revoked_at"]),
+        ]
+        for k in listed["items"]
+    )
+    print_table(["id", "principal", "grants", "spaces", "expires", "revoked"], rows)
+
+
+@key.command("revoke")
+@click.argument("tenant")
+@click.argument("key_id")
+def revoke_key(tenant: str, key_id: str) -> None:
+    """Revoke a key at once."""
+    call(actions.REVOKE_KEY, {"id": key_id}, tenant=tenant)
+    click.echo(f"Revoked {key_id}.")
+
+
+COMMANDS = [tenant, key]

@@ -1,0 +1,90 @@
+"""Running flows over HTTP, blocking or not. Nothing else in the client exists twice."""
+
+import asyncio
+import time
+from typing import Any, TypeVar
+
+import httpx
+
+from hitherto.client.flows import Exchange, Flow
+from hitherto.errors import setup_error
+
+T = TypeVar("T")
+
+DEFAULT_URL = "http://127.0.0.1:8080"
+
+
+def _options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+    if not url.startswith(("http://", "https://")):
+        raise setup_error(f"{url} is not a server's URL; it must begin with http:// or https://")
+    headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
+    local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")  # never through a proxy
+    # Loading the certificates takes longer than most commands do.
+    verify = url.startswith("https")
+    return {"base_url": url, "headers": headers, "timeout": timeout, "trust_env": not local, "verify": verify}
+
+
+def _request(client: httpx.Client | httpx.AsyncClient, exchange: Exchange) -> httpx.Request:
+    headers = {name.encode(): value for name, value in exchange.headers.items()}
+    return client.build_request(
+        exchange.method, exchange.url, params=exchange.params, headers=headers, content=exchange.content
+    )
+
+
+class Transport:
+    def __init__(self, url: str, api_key: str | None, *, timeout: float = 120, socket: str | None = None) -> None:
+        transport = httpx.HTTPTransport(uds=socket, verify=False) if socket else None
+        self._client = httpx.Client(transport=transport, **_options(url, api_key, timeout))
+
+    def run(self, flow: Flow[T]) -> T:
+        outcome = None
+        while True:
+            try:
+                step = flow.send(outcome)
+            except StopIteration as done:
+                result: T = done.value
+                return result
+            outcome = self._exchange(step) if isinstance(step, Exchange) else time.sleep(step)  # type: ignore[func-returns-value]
+
+    def _exchange(self, exchange: Exchange) -> httpx.Response | httpx.TransportError:
+        try:
+            response = self._client.send(_request(self._client, exchange), stream=True)
+            try:
+                if exchange.sink and response.is_success:
+                    for chunk in response.iter_bytes():
+                        exchange.sink(chunk)
+                else:
+                    response.read()
+            finally:
+                response.close()
+        except httpx.TransportError as failure:
+            return failure
+        return response
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class AsyncTransport:
+    def __init__(self, url: str, api_key: str | None, *, timeout: float = 120, socket: str | None = None) -> None:
+        transport = httpx.AsyncHTTPTransport(uds=socket, verify=False) if socket else None
+        self._client = httpx.AsyncClient(transport=transport, **_options(url, api_key, timeout))
+
+    async def run(self, flow: Flow[T]) -> T:
+        outcome = None
+        while True:
+            try:
+                step = flow.send(outcome)
+            except StopIteration as done:
+                result: T = done.value
+                return result
+            outcome = await (self._exchange(step) if isinstance(step, Exchange) else asyncio.sleep(step))
+
+    async def _exchange(self, exchange: Exchange) -> httpx.Response | httpx.TransportError:
+        try:
+            return await self._client.send(_request(self._client, exchange))
+        except httpx.TransportError as failure:
+            return failure
+
+    async def close(self) -> None:
+        await self._client.aclose()

@@ -1,0 +1,1 @@
+"""A private PostgreSQL, Valkey and worker, for running with nothing else installed."""

@@ -1,0 +1,66 @@
+"""A route for each action, and the one translation of errors into HTTP."""
+
+import math
+import re
+from typing import Any
+from urllib.parse import quote
+
+from litestar import Response, route
+from litestar.exceptions import HTTPException
+from litestar.handlers import HTTPRouteHandler
+from litestar.response.base import ASGIResponse
+
+from hitherto.errors import HithertoError, error
+from hitherto.http.requests import HttpRequest, identify, read_call, read_headers
+from hitherto.logs import log
+from hitherto.memory.service import Call
+from hitherto.operations import authorize, perform
+from hitherto.wire.actions import ACTIONS, Action
+from hitherto.wire.codec import encode
+from hitherto.wire.receipts import UNFINISHED, Receipt
+
+
+def action_routes() -> list[HTTPRouteHandler]:
+    return [_route(action, method, path) for action in ACTIONS.values() for method, path in action.endpoints]
+
+
+def _route(action: Action[Any, Any], method: str, path: str) -> HTTPRouteHandler:
+    async def answer(request: HttpRequest) -> ASGIResponse:
+        state, headers = request.app.state, read_headers(request.scope)
+        caller = await identify(state.service, headers, local=state.local)
+        authorize(action, caller)  # before the body is read
+        call = Call(service=state.service, caller=caller, action=action.name)
+        response = await perform(action, call, await read_call(request, headers, call, action))
+        status, extra = action.status, {}
+        if isinstance(response, Receipt) and method != "GET" and response.phase in UNFINISHED:
+            status, extra = (
+                202,
+                {"Location": f"/memory/v1/spaces/{quote(call.space, safe='')}/operations/{response.id}"},
+            )
+        return ASGIResponse(body=encode(response), status_code=status, headers=extra, media_type="application/json")
+
+    typed_path = re.sub(r"\{(\w+)}", r"{\1:str}", path)
+    return route(typed_path, http_method=[method], status_code=action.status)(answer)  # type: ignore[list-item]
+
+
+def respond_with_error(request: HttpRequest, failure: Exception) -> Response[bytes]:
+    headers = dict(failure.headers or {}) if isinstance(failure, HTTPException) else {}
+    refusal = failure if isinstance(failure, HithertoError) else _translate(failure)
+    if refusal.retryable:
+        headers["Retry-After"] = str(math.ceil(refusal.retry_after or 1))
+    if refusal.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    body = encode(refusal.to_wire())
+    return Response(body, status_code=refusal.status, headers=headers, media_type="application/json")
+
+
+def _translate(failure: Exception) -> HithertoError:
+    status = failure.status_code if isinstance(failure, HTTPException) else 500
+    if status == 404:
+        return error("MemoryRouteNotFound", "no such route; /docs lists them")
+    if status == 405:
+        return error("MethodNotAllowed", "this route does not take this method; /docs lists the routes")
+    if status < 500:
+        return error("InvalidMemoryRequest", "the request is not valid HTTP for this server; check its Host header")
+    log.error("request_crashed", exc_info=(type(failure), failure, failure.__traceback__))
+    return error("InternalError", "an unexpected error; the server's log has it under this response's X-Request-Id")

@@ -1,0 +1,1 @@
+"""The one job runner, and the receipts that report on it."""

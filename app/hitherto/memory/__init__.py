@@ -1,0 +1,1 @@
+"""What every feature builds on: items, states, views of a branch, and writes."""

@@ -1,0 +1,177 @@
+"""The one reconciler: loads what a change can affect, applies the rules, and writes the states that differ."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from hitherto.memory.model import Kind, State
+from hitherto.memory.write import Write
+from hitherto.reconcile.rules import FOREVER, Contender, Lifecycle, Superseder, Verdict, judge_alone
+from hitherto.reconcile.window import Window, reconcile_window, whole_slot
+from hitherto.storage.database import Row
+
+
+class _Facts(Struct):
+    """What the rules need from a claim's item and its links; the query `claim_facts` gives them."""
+
+    predicate: str | None
+    asserted_end: int
+    factual: bool
+    born_provisional: bool
+    item_revision: int
+    supersedes: list[int] | None
+    superseders: list[list[Any]] | None
+    sources: list[list[str]] | None
+    correction: list[Any] | None
+
+
+async def settle(write: Write, edits: Sequence[State], *, slots: Iterable[int] = ()) -> None:
+    """Apply edits to the write's branch, and reconcile whatever they affect.
+
+    An edit is the state that an item should have: its first, or a copy of a stored one that has another
+    `correction_id` or is absent. What reconciliation decides is ignored in it.
+    `slots` are reconciled whole, edited or not.
+    """
+    await _Settlement(write, edits).run(set(slots))
+
+
+class _Settlement:
+    def __init__(self, write: Write, edits: Sequence[State]) -> None:
+        self.write = write
+        self.rules = write.branch.rules
+        self.edits = {state.item_id: state for state in edits}
+        self.before: dict[int, State] = {}
+        self.facts: dict[int, _Facts] = {}
+        self.contenders: dict[int, Contender] = {}
+        self.verdicts: dict[int, Verdict] = {}
+
+    async def run(self, whole: set[int]) -> None:
+        touched = await self._load_touched()
+        windows = dict.fromkeys(whole, whole_slot())
+        for slot, ids in touched.items():
+            single = self._is_single_valued(ids)
+            self.verdicts.update({i: judge_alone(self._contender(i, single)) for i in ids})
+            competed = any(self.before[i].competes for i in ids if i in self.before)
+            if slot not in windows and (competed or any(self.verdicts[i].competes for i in ids)):
+                starts = [self._state(i).valid_from for i in ids]
+                trusted = self.write.space.settled  # else stored states may follow other rules
+                windows[slot] = Window(min(starts), max(starts)) if trusted else whole_slot()
+        while windows:
+            windows = await self._reconcile(windows, touched)
+        await self._store()
+
+    async def _load_touched(self) -> dict[int, list[int]]:
+        """The edited claims and those that they name in `supersedes`, by slot."""
+        write = self.write
+        self.before = await write.states(state.item_id for state in self.edits.values() if state.known_from)
+        await self._load_facts([state for state in self.edits.values() if state.slot is not None])
+        named = {target for facts in self.facts.values() for target in facts.supersedes or ()}
+        targets = await write.states(named - self.edits.keys())
+        self.before |= targets
+        await self._load_facts(list(targets.values()))
+        touched = defaultdict(list)
+        for item_id in self.facts:
+            touched[self._state(item_id).slot or 0].append(item_id)
+        return touched
+
+    async def _load_facts(self, states: Sequence[State]) -> None:
+        if states:
+            ids, corrections = [s.item_id for s in states], [s.correction_id for s in states]
+            ranked = bool(self.rules.authorities)
+            for row in await self.write.fetch("facts_by_item", ids=ids, corrections=corrections, ranked=ranked):
+                self.facts[row["item_id"]] = _facts(row)
+
+    async def _reconcile(self, windows: Mapping[int, Window], touched: Mapping[int, list[int]]) -> dict[int, Window]:
+        """Reconcile each window that is wide enough, and return wider ones for the rest."""
+        rows = await self.write.fetch(
+            "slot_windows",
+            slots=list(windows),
+            firsts=[window.first for window in windows.values()],
+            lasts=[window.last for window in windows.values()],
+            aheads=[window.ahead for window in windows.values()],
+            ranked=bool(self.rules.authorities),
+        )
+        members = {slot: set(touched.get(slot, ())) for slot in windows}
+        loaded_to = dict.fromkeys(windows, FOREVER)
+        for row in rows:
+            state = State.from_row(row)
+            members[row["slot"]].add(state.item_id)
+            loaded_to[row["slot"]] = row["loaded_to"]
+            self.before[state.item_id] = state
+            self.facts.setdefault(state.item_id, _facts(row))
+        wider = {}
+        for slot, ids in members.items():
+            single = self._is_single_valued(ids)
+            before = {i: self.before[i].verdict for i in ids if i in self.before}
+            contenders = [self._contender(item_id, single) for item_id in ids]
+            outcome = reconcile_window(windows[slot], contenders, loaded_to[slot], before)
+            if isinstance(outcome, Window):
+                wider[slot] = outcome
+            else:
+                self.verdicts |= outcome
+        return wider
+
+    def _state(self, item_id: int) -> State:
+        return self.edits.get(item_id) or self.before[item_id]
+
+    def _is_single_valued(self, ids: Iterable[int]) -> bool:
+        """End marks keep no predicate. Among themselves they compete, which does no harm."""
+        predicate = next(filter(None, (self.facts[item_id].predicate for item_id in ids)), None)
+        return predicate is None or predicate in self.rules.single_valued
+
+    def _is_provisional(self, item_id: int) -> bool:
+        facts = self.facts[item_id]
+        stability = facts.correction and facts.correction[1]
+        return stability == "provisional" if stability else facts.born_provisional
+
+    def _contender(self, item_id: int, single: bool) -> Contender:
+        state, facts = self._state(item_id), self.facts[item_id]
+        contender = Contender(
+            item_id=item_id,
+            name=state.name,
+            value=state.value_key,
+            start=state.valid_from,
+            end=facts.asserted_end,
+            eligible=single and facts.factual and not self._is_provisional(item_id),
+            authority=max((self.rules.authority(*source) for source in facts.sources or ()), default=0),
+            superseders=[
+                Superseder(*fields) for *fields, stands in facts.superseders or () if self._stands(fields[0], stands)
+            ],
+            marked_revision=facts.item_revision if state.kind == Kind.END_MARK else None,
+        )
+        if facts.correction:
+            contender.correction = Lifecycle[facts.correction[0].upper()]
+            contender.corrected_revision = facts.correction[2]
+        if state.lifecycle == Lifecycle.ABSENT:
+            contender.correction = Lifecycle.RETRACTED  # it takes no part, but where it held still counts
+        return contender
+
+    def _stands(self, item_id: int, stood: bool) -> bool:
+        if not (edit := self.edits.get(item_id)):
+            return stood
+        correction = self.facts[item_id].correction
+        return edit.lifecycle != Lifecycle.ABSENT and not (correction and correction[0] == "retracted")
+
+    async def _store(self) -> None:
+        changed = []
+        for item_id in sorted(self.edits.keys() | self.verdicts.keys()):
+            state, before = self._state(item_id), self.before.get(item_id)
+            if state.lifecycle == Lifecycle.ABSENT:
+                state = replace(state, competes=False)
+            elif verdict := self.verdicts.get(item_id):
+                state = replace(state, provisional=self._is_provisional(item_id), **asdict(verdict))
+            if _belief(state) != _belief(before):
+                changed.append(state)
+        await self.write.put_states(changed, replaces=any(state.item_id in self.before for state in changed))
+
+
+def _facts(row: Row) -> _Facts:
+    return _Facts(*(row[name] for name in _Facts.__struct_fields__))
+
+
+def _belief(state: State | None) -> object:
+    present = state and state.lifecycle != Lifecycle.ABSENT
+    return (state.verdict, state.correction_id) if state and present else None

@@ -1,0 +1,161 @@
+"""One write to a space: a transaction that holds the space's lock and makes the next revision."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from hitherto.errors import error
+from hitherto.memory.model import Branch, ChangeKind, Item, Kind, Link, Space, State
+from hitherto.memory.scope import Scope
+from hitherto.memory.service import Call
+from hitherto.reconcile.rules import Lifecycle
+from hitherto.storage.bell import JOBS
+from hitherto.storage.database import Session
+from hitherto.wire.base import Json
+from hitherto.wire.codec import canonical, encode
+from hitherto.wire.receipts import ScreeningCounts
+
+MAX_WARNINGS = 32
+
+_CLAIM_CHANGES: dict[int, ChangeKind] = {
+    Lifecycle.ACTIVE: ChangeKind.ASSERTION_CHANGED,
+    Lifecycle.DISPUTED: ChangeKind.ASSERTION_DISPUTED,
+    Lifecycle.SUPERSEDED: ChangeKind.ASSERTION_SUPERSEDED,
+    Lifecycle.RETRACTED: ChangeKind.ASSERTION_RETRACTED,
+}
+
+
+class Report(Struct, kw_only=True, omit_defaults=True):
+    """What a receipt keeps of a write. It outlives erasure, so it holds no content."""
+
+    screening: ScreeningCounts = field(default_factory=ScreeningCounts)
+    warnings: list[str] = []
+    result: Json | None = None
+
+    def warn(self, message: str) -> None:
+        if len(self.warnings) < MAX_WARNINGS:
+            self.warnings.append(message)
+
+
+class Write(Scope):
+    """The caller must hold the lock on `space`, whose counters this advances in place."""
+
+    def __init__(self, session: Session, call: Call, space: Space, branch: Branch, operation_id: bytes | None):
+        super().__init__(session, call, space, branch, space.revision + 1)
+        self.operation_id = operation_id
+        self.created_at = max(space.now, space.revised_at + 1)
+        self.report = Report()
+        self.job_id: int | None = None  # the job that the receipt reports on
+        self.revises = True  # False if it turns out to leave the memory to a job
+        self.queues: set[str] = set()  # to wake once the transaction has committed
+        self._changes: list[tuple[int, int]] = []
+
+    def new_id(self) -> int:
+        self.space.last_id += 1
+        return self.space.last_id
+
+    def new_item(
+        self, kind: Kind, name: str, body: Json, *, private: bool, said: object, links: Sequence[Link] = ()
+    ) -> Item:
+        """An item, not yet stored. `said` is all that the caller sent, so that a repeat can be recognised."""
+        owner = self.caller.principal
+        digest = sha256(self.space.salt + canonical([kind, owner, said])).digest()
+        return Item(self.new_id(), kind, name, owner, private, self.revision, self.created_at, digest, body, [*links])
+
+    def first_state(self, item: Item) -> State:
+        return State(
+            item_id=item.item_id,
+            kind=item.kind,
+            name=item.name,
+            reader=item.owner if item.private else None,
+            origin_id=self.branch.branch_id,
+            recorded_from=self.created_at,
+        )
+
+    def expect_revision(self, expected: int | None) -> None:
+        if expected is not None and expected != self.space.revision:
+            message = f"expected_revision: the space is at revision {self.space.revision}; read it again"
+            raise error("MemoryRevisionConflict", message)
+
+    def announce(self, kind: ChangeKind, item_id: int = 0) -> None:
+        self._changes.append((kind, item_id))
+
+    async def insert_items(self, items: Sequence[Item]) -> None:
+        if not items:
+            return
+        bodies = [encode(item.body) for item in items]
+        self.space.usage.items += len(items)
+        self.space.usage.bytes += sum(map(len, bodies))
+        await self.fetch(
+            "insert_items",
+            **{f"{name}s": [getattr(item, name) for item in items] for name in Item.__struct_fields__[:-2]},
+            bodies=[body.decode() for body in bodies],
+            links=[[item.item_id, index, *link] for item in items for index, link in enumerate(item.links)],
+        )
+
+    async def put_states(self, states: Sequence[State], *, replaces: bool) -> None:
+        """Make `states` current. `replaces` says whether the branch sees any of their items already."""
+        if states and (replaces or self.branch.ancestors):  # a branch may have a row that says "absent"
+            # A statement of its own, as the exclusion constraint is checked row by row.
+            await self.fetch("close_states", ids=[state.item_id for state in states])
+        stamp = {
+            "branch_id": self.branch.branch_id,
+            "known_from": self.revision,
+            "recorded_at": self.created_at,
+        }
+        rows = [
+            msgspec.structs.replace(state, generation=self.branch.generation, **stamp)
+            for state in states
+            if state.lifecycle != Lifecycle.ABSENT or self.branch.ancestors  # main inherits nothing to hide
+        ]
+        if rows:
+            await self.fetch("insert_states", states=rows)
+        for state in states:
+            if kind := _change_kind(state):
+                self.announce(kind, state.item_id)
+
+    async def enqueue(self, kind: str, cursor: Json, *, lane: str | None = None, total: int = 0) -> int:
+        """Leave this write's work to a job, which its receipt then reports on."""
+        self.job_id = await add_job(self, kind, cursor, operation_id=self.operation_id, lane=lane, total=total)
+        self.queues.add(JOBS)
+        return self.job_id
+
+    async def commit_revision(self) -> None:
+        space = self.space
+        space.revision, space.revised_at = self.revision, self.created_at
+        await self.fetch(
+            "commit_revision",
+            created_at=self.created_at,
+            last_id=space.last_id,
+            usage=space.usage,
+            operation_id=self.operation_id,
+            action=self.call.action,
+            kinds=[kind for kind, _ in self._changes],
+            items=[item_id for _, item_id in self._changes],
+        )
+
+
+async def add_job(session: Session, kind: str, cursor: Json, **columns: Any) -> int:
+    """Insert a job in the caller's transaction, so that it exists exactly if that commits."""
+    defaults = {
+        "queue": JOBS,
+        "space_id": None,
+        "branch_id": None,
+        "operation_id": None,
+        "lane": None,
+        "total": 0,
+    }
+    values = {**defaults, "delay": 0, **session.bound, **columns}
+    job_id: int = await session.value("insert_job", kind=kind, cursor=cursor, **values)
+    return job_id
+
+
+def _change_kind(state: State) -> ChangeKind | None:
+    if state.kind == Kind.RECORD:
+        return ChangeKind.RECORD_CHANGED if state.lifecycle else ChangeKind.RECORD_DELETED
+    if state.kind == Kind.CLAIM:
+        return _CLAIM_CHANGES.get(state.lifecycle)
+    return ChangeKind.EVIDENCE_OBSERVED if state.kind == Kind.EVIDENCE and state.lifecycle else None

@@ -1,0 +1,96 @@
+"""Which operation answers each action, and which step advances each kind of job. Every edge calls `perform`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from hitherto.claims import explain, reading, writing
+from hitherto.errors import error
+from hitherto.imports import job as import_job
+from hitherto.imports import upload
+from hitherto.jobs import receipts
+from hitherto.jobs.job import JobKind
+from hitherto.memory import scope
+from hitherto.memory.scope import Scope
+from hitherto.memory.service import Call, Caller
+from hitherto.memory.write import Write
+from hitherto.recall import listing, recall
+from hitherto.spaces import changes, configure, spaces
+from hitherto.tenants import tenants
+from hitherto.wire import actions as a
+from hitherto.wire.actions import Action
+from hitherto.wire.base import Strict
+from hitherto.wire.receipts import Receipt
+
+Request = TypeVar("Request", bound=Strict)
+Response = TypeVar("Response")
+
+_OPERATIONS: dict[Action[Any, Any], Callable[[Call, Any], Awaitable[Any]]] = {}
+
+
+def _answers(action: Action[Request, Response], operation: Callable[[Call, Request], Awaitable[Response]]) -> None:
+    _OPERATIONS[action] = operation
+
+
+def _reads(action: Action[Request, Response], read: Callable[[Scope, Request], Awaitable[Response]]) -> None:
+    async def operation(call: Call, request: Request) -> Response:
+        async with scope.reading(call, request) as view:
+            return await read(view, request)
+
+    _answers(action, operation)
+
+
+def _writes(action: Action[Request, Receipt], apply: Callable[[Write, Request], Awaitable[None]]) -> None:
+    _answers(action, lambda call, request: receipts.write_once(call, request, apply))
+
+
+_answers(a.CREATE, spaces.create)
+_answers(a.PUT_SPACE, spaces.put_space)
+_answers(a.SPACES, spaces.list_spaces)
+_reads(a.INSPECT, spaces.inspect)
+_writes(a.CONFIGURE, configure.configure)
+_reads(a.CHANGES, changes.changes)
+
+_writes(a.OBSERVE, writing.observe)
+_writes(a.ASSERTIONS, writing.add_claims)
+_answers(a.IMPORT, upload.start_import)
+_writes(a.CORRECT, writing.correct)
+_writes(a.OUTCOME, writing.record_outcome)
+
+_reads(a.RECALL, recall.recall)
+_reads(a.LIST, listing.list_claims)
+_reads(a.GET, reading.get)
+_reads(a.HISTORY, reading.history)
+_reads(a.EVIDENCE, reading.evidence)
+_reads(a.EXPLAIN, explain.explain)
+
+_answers(a.OPERATION, receipts.operation)
+_answers(a.OPERATIONS, receipts.operations)
+_answers(a.RETRY, receipts.retry)
+
+_answers(a.CREATE_TENANT, tenants.create_tenant)
+_answers(a.TENANTS, tenants.list_tenants)
+_answers(a.SET_LIMITS, tenants.set_limits)
+_answers(a.CREATE_KEY, tenants.create_key)
+_answers(a.KEYS, tenants.list_keys)
+_answers(a.REVOKE_KEY, tenants.revoke_key)
+
+JOB_KINDS = {
+    "import": JobKind(import_job.step),
+    "configure": JobKind(configure.step, max_attempts=None),
+}
+
+
+def authorize(action: Action[Any, Any], caller: Caller) -> None:
+    grants = action.grants.split()
+    if not any(map(caller.has, grants)):
+        needed = "the operator's key" if grants == ["operator"] else f"a tenant's key with the {grants[0]} grant"
+        raise error("Forbidden", f"{action.name} takes {needed}")
+
+
+async def perform(action: Action[Request, Response], call: Call, request: Request) -> Response:
+    authorize(action, call.caller)
+    if "\0" in call.space + call.tenant:
+        raise error("InvalidCharacter", "the name in the path contains a NUL character; remove it")
+    request.check()
+    response: Response = await _OPERATIONS[action](call, request)
+    return response

@@ -1,0 +1,1 @@
+"""Choosing the claims that answer a request."""

@@ -1,0 +1,56 @@
+"""Recalled claims as lines for a prompt, and a cautious count of their tokens."""
+
+import re
+
+from hitherto.wire.recall import Recalled
+from hitherto.wire.times import format_time
+
+_MAX_SOURCES = 3
+_PIECES = re.compile(r"( ?[A-Za-z]+(?![A-Za-z0-9]))|( ?[0-9]+(?![A-Za-z0-9]))|( ?[A-Za-z0-9]+)|( ?[^ ]| )")
+_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_UNSAYABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{3}|[qxzj](?![aeiou])|^[^aeiouy]{3}$")
+
+
+def context_line(item: Recalled) -> str:
+    """One line, whatever the statement holds, so that no claim can pass itself off as two."""
+    memory, claim = item.memory, item.memory.assertion
+    start, end = claim.valid_from, claim.valid_to
+    notes = [
+        memory.lifecycle if memory.lifecycle in ("disputed", "retracted") else "",
+        claim.modality if claim.modality != "actual" else "",
+        "hypothesized" if claim.role == "hypothesized" else "",
+        "provisional" if claim.stability == "provisional" else "",
+        "historical" if item.historical else "",
+        "stale" if memory.stale else "",
+        "" if start is None else f"from {format_time(start)}",
+        "" if end is None else f"until {format_time(end)}",
+    ]
+    sources = [citation.id for citation in item.citations[:_MAX_SOURCES]]
+    more = f" +{item.citations_total - len(sources)}" if item.citations_total > len(sources) else ""
+    notes.append(f"cites {', '.join(sources)}{more}" if sources else "")
+    return " ".join(f"[{claim.id}] {claim.statement} ({'; '.join(filter(None, notes))})".split())
+
+
+def estimate_tokens(text: str) -> int:
+    """Meant never to fall short of a subword tokenizer's count; docs/recall.md says what was measured.
+
+    What reads like a word is priced by its length. Anything else is priced by the byte, which is the worst
+    that a byte-level tokenizer can do.
+    """
+    total = 0.0
+    for word, digits, mixed, other in _PIECES.findall(text):
+        if word:
+            total += sum(map(_price, _PARTS.findall(word)))
+        elif digits:
+            total += len(digits.lstrip()) * 0.75 + 0.5
+        else:
+            total += len((mixed or other).encode().lstrip(b" ")) or 1
+    return int(total) + bool(text) + 1 if text else 0
+
+
+def _price(part: str) -> float:
+    if part.isupper():
+        return 0.4 + len(part) * 0.6
+    if _UNSAYABLE.search(part.lower()):
+        return 0.5 + len(part) * 0.5
+    return max(1.1, len(part) * (0.42 if part[0].isupper() else 0.27))

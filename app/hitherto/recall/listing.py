@@ -1,0 +1,26 @@
+"""Claims by filters alone, in order of id."""
+
+from hitherto.claims.memories import describe
+from hitherto.memory.cursors import next_cursor, resume
+from hitherto.memory.model import State
+from hitherto.memory.scope import Scope
+from hitherto.recall.selection import Selection
+from hitherto.wire.claims import Memories
+from hitherto.wire.recall import ListClaims
+
+
+async def select_in_order(selection: Selection, after: str, limit: int) -> list[State]:
+    query = "list_subject" if selection.filters.subject else "list_space"
+    return [State.from_row(row) for row in await selection.fetch(query, after=after, limit=limit)]
+
+
+async def list_claims(scope: Scope, request: ListClaims) -> Memories:
+    scope, after = await resume(scope, request, request.cursor, "")
+    states = await select_in_order(Selection(scope, request), after, request.limit + 1)
+    page, more = states[: request.limit], len(states) > request.limit
+    return Memories(
+        items=await describe(scope, page, request.valid_at),
+        next_cursor=next_cursor(scope, request, page[-1].name) if more else None,
+        complete=not more,
+        revision=scope.revision,
+    )

@@ -1,0 +1,94 @@
+"""What the environment says. docs/operations.md lists every setting."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from hitherto.errors import setup_error
+
+PREFIX = "HITHERTO_"
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class Settings(msgspec.Struct, kw_only=True, frozen=True):
+    database_url: str | None = None
+    broker_url: str | None = None
+    maintenance_url: str | None = None
+    operator_key: Annotated[str, Meta(min_length=8)] | None = None
+    hash_key: Annotated[str, Meta(min_length=8)] | None = None
+    data_dir: str | None = None
+    cache_dir: str | None = None
+    pool_size: Positive = 10
+    pool_timeout_ms: Positive = 5000
+    statement_timeout_ms: Positive = 30_000
+    lease_ms: Annotated[int, Meta(ge=300)] = 10_000
+    batch_size: Positive = 500
+
+    @classmethod
+    def load(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
+        given = {name: value for name in cls.__struct_fields__ if (value := environment.get(_variable(name)))}
+        try:
+            return msgspec.convert(given, cls, strict=False)
+        except msgspec.ValidationError as invalid:
+            problem, _, name = str(invalid).partition(" - at `$.")
+            raise setup_error(f"{_variable(name.rstrip('`'))} is not valid: {problem}") from None
+
+    def to_environment(self) -> dict[str, str]:
+        values = msgspec.structs.asdict(self)
+        return {_variable(name): str(value) for name, value in values.items() if value is not None}
+
+    def require(self, name: str) -> str:
+        if not (value := getattr(self, name)):
+            raise setup_error(f"{_variable(name)} is not set; this command needs it")
+        return str(value)
+
+    @property
+    def data_folder(self) -> Path:
+        return _folder(self.data_dir, "/var/lib", "XDG_DATA_HOME", ".local/share")
+
+    @property
+    def cache_folder(self) -> Path:
+        return _folder(self.cache_dir, "/var/cache", "XDG_CACHE_HOME", ".cache")
+
+    def load_hash_key(self) -> str:
+        """The configured key, or else the one in the data folder, which is made on first use."""
+        if self.hash_key:
+            return self.hash_key
+        path = self.data_folder / "hash.key"
+        try:
+            if not path.exists():
+                _create_once(path, secrets.token_hex(32))
+            return path.read_text().strip()
+        except OSError as failure:
+            raise setup_error(f"cannot keep a hash key in {path} ({failure.strerror}); set {PREFIX}HASH_KEY") from None
+
+
+def _variable(name: str) -> str:
+    return PREFIX + name.upper()
+
+
+def _folder(chosen: str | None, system: str, xdg: str, in_home: str) -> Path:
+    if chosen:
+        return Path(chosen).expanduser().resolve()
+    if os.geteuid() == 0:  # the servers then run as another user, who cannot enter root's home
+        return Path(system, "hitherto")
+    return Path(os.environ.get(xdg) or Path.home() / in_home, "hitherto")
+
+
+def _create_once(path: Path, text: str) -> None:
+    """Of several processes that race to create the file, one wins, and none sees it half written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            return

@@ -1,0 +1,1 @@
+"""Creating, inspecting and configuring spaces, and their change feed."""

@@ -1,0 +1,1 @@
+"""PostgreSQL and Redis: connections, tenant transactions, migrations and the bell."""

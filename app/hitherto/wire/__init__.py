@@ -1,0 +1,1 @@
+"""Requests, responses and actions as they travel. Server and client share these."""

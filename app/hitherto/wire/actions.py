@@ -1,0 +1,141 @@
+"""Every action, defined once. Routes, OpenAPI, the client and the CLI all derive from this table."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from hitherto.wire import claims, explain, recall, receipts, spaces, tenants
+from hitherto.wire.base import Named, Nothing, Page, Read, ReadOne, Strict
+from hitherto.wire.receipts import Receipt
+
+Request = TypeVar("Request", bound=Strict)
+Response = TypeVar("Response")
+
+SPACE = "/memory/v1/spaces/{space}"
+TENANT = "/admin/v1/tenants/{tenant}"
+ACTIONS: dict[str, "Action[Any, Any]"] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Action(Generic[Request, Response]):
+    name: str
+    routes: str  # "METHOD path", the usual one first, parted by commas; "~" stands for the space
+    request: type[Request]
+    response: type[Response]
+    grants: str  # any one of these will do, and admin always does; "operator" is the operator's key
+    summary: str
+    status: int = 200
+    keyed: bool = False  # needs an Idempotency-Key
+    destructive: bool = False
+    max_body: int = spaces.MAX_INPUT_BYTES
+    upload: str | None = None  # the media type of a streamed body; the request is then in the query
+    download: str | None = None  # the media type of a streamed response
+
+    def __post_init__(self) -> None:
+        ACTIONS[self.name] = self
+
+    @property
+    def endpoints(self) -> list[tuple[str, str]]:
+        pairs = (route.split() for route in self.routes.split(", "))
+        return [(method, path.replace("~", SPACE)) for method, path in pairs]
+
+    @property
+    def reads_only(self) -> bool:
+        return self.routes.startswith("GET") or self.grants.startswith("read")
+
+    def in_query(self, method: str) -> bool:
+        return method in ("GET", "DELETE") or self.upload is not None
+
+
+def _write(
+    name: str, routes: str, request: type[Request], grants: str, summary: str, **options: Any
+) -> Action[Request, Receipt]:
+    return Action(name, routes, request, Receipt, grants, summary, keyed=True, **options)
+
+
+# fmt: off
+CREATE = _write(
+    "create", "POST /memory/v1/spaces", spaces.CreateSpace, "admin",
+    "Create a space: one memory, with its own rules and revisions.", status=201)
+PUT_SPACE = _write(
+    "put_space", "PUT ~", spaces.Config, "admin",
+    "Create the space named in the path from a bare config.", status=201)
+SPACES = Action(
+    "spaces", "GET /memory/v1/spaces", Page, spaces.Spaces, "read",
+    "List the spaces that the key may use.")
+INSPECT = Action(
+    "inspect", "GET ~", Read, spaces.Inspection, "read write",
+    "Read a space's config and revision.")
+CONFIGURE = _write(
+    "configure", "PATCH ~", spaces.Configure, "admin",
+    "Change a space's config. Stored claims are reconciled again under new rules.")
+CHANGES = Action(
+    "changes", "POST ~/changes, GET ~/changes", spaces.ListChanges, spaces.Changes, "read",
+    "Follow what changes in a space, in order, from a cursor.")
+
+OBSERVE = _write(
+    "observe", "POST ~/observations", claims.Observation, "write",
+    "Store evidence and the claims drawn from it. Give valid_from so that a new value replaces the old "
+    "in the right order, whenever it arrives.")
+ASSERTIONS = _write(
+    "assertions", "POST ~/assertions", claims.AddClaims, "write",
+    "Store claims that cite evidence stored earlier.")
+IMPORT = _write(
+    "import", "POST ~/imports", claims.Import, "write",
+    "Load JSON Lines, an observation a line, on a worker.", upload="application/x-ndjson")
+CORRECT = _write(
+    "correct", "POST ~/corrections", claims.Correction, "write curator",
+    "Retract, dispute, retire or restore a claim, with a reason. Its history is kept. "
+    "To change a value, store a newer claim instead.")
+OUTCOME = _write(
+    "outcome", "POST ~/outcomes", claims.Outcome, "write",
+    "Record whether a task went well and which memories it used.")
+
+RECALL = Action(
+    "recall", "POST ~/recall", recall.Recall, recall.Recollection, "read",
+    "Find what is true now, or was at valid_at, by a question or by filters. "
+    "Use it before answering from memory.")
+LIST = Action(
+    "list", "GET ~/memories", recall.ListClaims, claims.Memories, "read",
+    "Page through claims by filters, in order of id, with no ranking.")
+GET = Action(
+    "get", "GET ~/memories/{id}", ReadOne, claims.Memory, "read",
+    "Read one claim, whatever its lifecycle.")
+HISTORY = Action(
+    "history", "GET ~/memories/{id}/history", claims.History, claims.Memories, "read",
+    "Read each state that a claim has had, oldest first.")
+EVIDENCE = Action(
+    "evidence", "GET ~/evidence/{id}", ReadOne, claims.StoredEvidence, "read",
+    "Read one item of evidence.")
+EXPLAIN = Action(
+    "explain", "POST ~/memories/{id}/explain, POST ~/explain", explain.Explain, explain.Explanation, "read",
+    "Show why a claim is believed or was replaced: its evidence, decisions and successor.")
+
+OPERATION = Action(
+    "operation", "GET ~/operations/{id}", Named, Receipt, "read write curator",
+    "Read a write's receipt, to see how far its job has come.")
+OPERATIONS = Action(
+    "operations", "GET ~/operations", receipts.ListOperations, receipts.Receipts, "read",
+    "List receipts, newest first.")
+RETRY = Action(
+    "retry", "POST ~/operations/{id}/retry", Named, Receipt, "write",
+    "Run a failed job again from where it stopped.")
+
+CREATE_TENANT = Action(
+    "create_tenant", "POST /admin/v1/tenants", tenants.CreateTenant, tenants.NewTenant, "operator",
+    "Create a tenant and its first key, which has every grant.", status=201)
+TENANTS = Action(
+    "tenants", "GET /admin/v1/tenants", Nothing, tenants.Tenants, "operator",
+    "List tenants with their limits and usage.")
+SET_LIMITS = Action(
+    "set_limits", f"PATCH {TENANT}", tenants.SetLimits, tenants.Tenant, "operator",
+    "Change a tenant's limits.")
+CREATE_KEY = Action(
+    "create_key", f"POST {TENANT}/keys", tenants.CreateKey, tenants.NewKey, "operator",
+    "Create a key, by default with read and write. Its secret is shown only now.", status=201)
+KEYS = Action(
+    "keys", f"GET {TENANT}/keys", Nothing, tenants.Keys, "operator",
+    "List a tenant's keys.")
+REVOKE_KEY = Action(
+    "revoke_key", f"DELETE {TENANT}/keys/{{id}}", Named, tenants.Key, "operator",
+    "Revoke a key at once.", destructive=True)
+# fmt: on

@@ -1,0 +1,91 @@
+"""The building blocks of requests."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from hitherto.errors import error
+
+if TYPE_CHECKING:
+    Time = int
+else:
+
+    class Time(int):
+        """Marks a field that also accepts ISO 8601 text."""
+
+
+Revision = Annotated[int, Meta(ge=0, lt=2**62)]
+Duration = Annotated[int, Meta(ge=1, le=10**14)]
+PageSize = Annotated[int, Meta(ge=1, le=256)]
+Ids = Annotated[list[str], Meta(max_length=256)]
+Visibility = Literal["private", "team"]
+Json = dict[str, Any]
+
+MAX_ID_BYTES = 256
+MAX_TEXT_BYTES = 65_536
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+class Strict(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """A request, or part of one."""
+
+    def check(self, at: str = "") -> None:
+        """Refuse what the types cannot. `at` is this object's path, ending in a dot.
+
+        This is apart from decoding so that stored objects never meet a rule that came after them.
+        """
+
+
+class Read(Strict, kw_only=True):
+    as_of: Annotated[Revision, Meta(description="Read the memory as it was at this revision.")] | None = None
+    known_at: Annotated[Time, Meta(description="Read the memory as it was at this time.")] | None = None
+
+    def check(self, at: str = "") -> None:
+        if self.as_of is not None and self.known_at is not None:
+            raise error("InvalidMemoryRequest", "as_of and known_at both choose a revision; give only one")
+
+
+class ReadOne(Read, kw_only=True):
+    id: str = ""
+
+
+class Page(Strict, kw_only=True):
+    limit: PageSize = 64
+    cursor: str | None = None
+
+
+class Named(Strict, kw_only=True):
+    id: str = ""
+
+
+class Nothing(Strict):
+    pass
+
+
+def check_id(path: str, value: str | None) -> None:
+    if value is not None and (not 0 < len(value.encode()) <= MAX_ID_BYTES or _CONTROL.search(value)):
+        raise error("InvalidMemoryId", f"{path}: must be 1 to {MAX_ID_BYTES} bytes with no control character")
+
+
+def check_ids(path: str, values: Sequence[str]) -> None:
+    for index, value in enumerate(values):
+        check_id(f"{path}[{index}]", value)
+
+
+def check_text(path: str, value: str, code: str = "InvalidMemoryRequest", least: int = 1) -> None:
+    if not least <= len(value.encode()) <= MAX_TEXT_BYTES:
+        raise error(code, f"{path}: must be {least} to {MAX_TEXT_BYTES} bytes of text")
+
+
+def check_each(path: str, parts: Sequence[Strict]) -> None:
+    for index, part in enumerate(parts):
+        part.check(f"{path}[{index}].")
+
+
+def refuse_unoffered(request: Strict, at: str, *fields: str) -> None:
+    for field in fields:
+        if getattr(request, field):
+            raise error("MemoryCapabilityUnavailable", f"{at}{field}: Hitherto does not offer this; leave it out")

@@ -1,0 +1,271 @@
+"""Evidence and claims. The wire calls a claim an "assertion", and a claim with its state a "memory"."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from hitherto.errors import error
+from hitherto.wire.base import (
+    Ids,
+    Json,
+    PageSize,
+    ReadOne,
+    Revision,
+    Strict,
+    Time,
+    Visibility,
+    check_each,
+    check_id,
+    check_ids,
+    check_text,
+    refuse_unoffered,
+)
+from hitherto.wire.spaces import Model
+
+ClaimKind = Literal[
+    "semantic",
+    "episodic",
+    "procedural",
+    "decision",
+    "rationale",
+    "preference",
+    "lesson",
+    "constraint",
+    "open_question",
+    "alternative",
+    "summary",
+]
+Role = Literal["reported", "observed", "inferred", "hypothesized"]
+Modality = Literal["actual", "planned", "desired", "conditional", "hypothetical"]
+Stability = Literal["settled", "provisional"]
+LifecycleName = Literal["active", "disputed", "superseded", "retracted"]
+Vector = Annotated[list[float], Meta(max_length=3072)]
+
+MAX_LISTED = 32  # citations and conflicts shown; a total stands beside them
+
+
+class Evidence(Strict, kw_only=True):
+    id: str
+    text: str = ""
+    source_id: str | None = None
+    source_version: str | None = None
+    source_url: str | None = None
+    author: str | None = None
+    timezone: str | None = None
+    thread_id: str | None = None
+    turn_id: str | None = None
+    event_time: Time | None = None
+    ordinal: Revision | None = None
+    visibility: Visibility = "private"
+    producer: str = "external"
+    managed: bool = False
+    expires_at: Time | None = None
+    resource: Any = None
+    resource_selector: Any = None
+    metadata: Json = {}
+    data_subjects: Ids = []
+
+    def check(self, at: str = "") -> None:
+        refuse_unoffered(self, at, "resource", "resource_selector")
+        for name in ("id", "source_id", "thread_id", "producer"):
+            check_id(at + name, getattr(self, name))
+        check_text(f"{at}text", self.text)
+        check_ids(f"{at}data_subjects", self.data_subjects)
+
+
+class Span(Struct, frozen=True, forbid_unknown_fields=True):
+    """A half-open range of UTF-8 bytes in the evidence's text."""
+
+    start: int
+    end: int
+
+
+class Citation(Strict):
+    id: str
+    span: Span | None = None
+
+    def check(self, at: str = "") -> None:
+        check_id(f"{at}id", self.id)
+
+
+Citations = Annotated[list[Citation], Meta(max_length=256)]
+
+
+class SupportSet(Strict, kw_only=True):
+    """Other grounds on which the claim also stands."""
+
+    evidence: Citations
+    depends_on: Ids = []
+
+    def check(self, at: str = "") -> None:
+        if not self.evidence:
+            raise error("InvalidMemoryAssertion", f"{at}evidence: must cite at least one item of evidence")
+        check_each(f"{at}evidence", self.evidence)
+        check_ids(f"{at}depends_on", self.depends_on)
+
+
+class Claim(Strict, kw_only=True):
+    id: str
+    subject: str
+    predicate: str
+    value: str
+    statement: str
+    evidence: Citations
+    valid_from: Time | None = None
+    valid_to: Time | None = None
+    kind: ClaimKind = "semantic"
+    scope: str = ""
+    task: str | None = None
+    environment: str | None = None
+    role: Role = "reported"
+    modality: Modality = "actual"
+    stability: Stability = "settled"
+    visibility: Visibility = "private"
+    producer: str = "external"
+    supersedes: Ids = []
+    depends_on: Ids = []
+    motivates: Ids = []
+    rejected_in_favor_of: Ids = []
+    support_sets: Annotated[list[SupportSet], Meta(max_length=32)] = []
+    preconditions: list[str] = []
+    steps: list[str] = []
+    expected_outcome: str | None = None
+    reconciliation_reason: str | None = None
+    embedding: Vector | None = None
+    embedding_model: Model | None = None
+    metadata: Json = {}
+    data_subjects: Ids = []
+
+    def check(self, at: str = "") -> None:
+        for name in ("id", "subject", "predicate", "task", "environment", "producer"):
+            check_id(at + name, getattr(self, name))
+        check_id(f"{at}scope", self.scope or None)
+        check_text(f"{at}value", self.value, "InvalidMemoryAssertion")
+        check_text(f"{at}statement", self.statement, "InvalidMemoryAssertion")
+        if self.valid_from is not None and self.valid_to is not None and self.valid_to <= self.valid_from:
+            raise error("InvalidMemoryAssertion", f"{at}valid_to: must be later than valid_from")
+        SupportSet(evidence=self.evidence, depends_on=self.depends_on).check(at)
+        check_each(f"{at}support_sets", self.support_sets)
+        for name in ("supersedes", "motivates", "rejected_in_favor_of", "data_subjects"):
+            check_ids(at + name, getattr(self, name))
+
+
+class Observation(Strict, kw_only=True):
+    evidence: Annotated[list[Evidence], Meta(min_length=1, max_length=256)]
+    assertions: list[Claim] = []
+    scoped_evidence_ids: Annotated[
+        bool,
+        Meta(description="Says that the client made up the evidence ids, which needs no other handling."),
+    ] = False
+    entities: list[Any] = []
+    mentions: list[Any] = []
+    origin: Any = None
+    context_evidence_ids: list[Any] = []
+
+    def check(self, at: str = "") -> None:
+        refuse_unoffered(self, at, "entities", "mentions", "origin", "context_evidence_ids")
+        check_each(f"{at}evidence", self.evidence)
+        check_each(f"{at}assertions", self.assertions)
+
+
+class AddClaims(Strict, kw_only=True):
+    assertions: list[Claim]
+
+    def check(self, at: str = "") -> None:
+        check_each(f"{at}assertions", self.assertions)
+
+
+class Import(Strict, kw_only=True):
+    skip_invalid: Annotated[bool, Meta(description="Store the valid lines even if others are not.")] = False
+
+
+class Correction(Strict, kw_only=True):
+    id: str
+    expected_revision: Annotated[Revision, Meta(description="The `revision` of the memory as last read.")]
+    lifecycle: LifecycleName
+    reason: str
+    stability: Stability | None = None
+    evidence: Citations = []
+
+    def check(self, at: str = "") -> None:
+        check_id("id", self.id)
+        check_text("reason", self.reason)
+        check_each("evidence", self.evidence)
+
+
+class Outcome(Strict, kw_only=True):
+    id: str
+    task_id: str
+    success: bool
+    used_memory_ids: Ids
+    detail: str = ""
+
+    def check(self, at: str = "") -> None:
+        check_id("id", self.id)
+        check_id("task_id", self.task_id)
+        check_ids("used_memory_ids", self.used_memory_ids)
+        check_text("detail", self.detail, least=0)
+
+
+class Provenance(Struct, kw_only=True):
+    principal: str
+    recorded_at: int
+    evidence: list[Citation]
+    forgotten: bool
+
+
+class Disposition(Struct, kw_only=True):
+    """What a correction or a `supersedes` said of a claim."""
+
+    provenance: Provenance
+    lifecycle: LifecycleName
+    valid_to: int | None
+    superseded_by: str | None
+    superseded_valid_at: int | None
+    recorded_to: int | None
+    conflicts_with: list[str]
+    reason: str | None
+
+
+class Memory(Struct, kw_only=True):
+    """A claim and what is believed of it. `assertion.valid_to` is its effective end."""
+
+    assertion: Claim
+    asserted_valid_to: int | None
+    lifecycle: LifecycleName
+    superseded_by: str | None
+    superseded_valid_at: int | None
+    conflicts_with: list[str]
+    conflicts_total: int
+    reason: str | None
+    revision: int
+    config_generation: int
+    owner: str
+    input_hash: str
+    recorded_from: int
+    recorded_at: int
+    recorded_to: int | None
+    explicit_disposition: Disposition | None
+    stale: bool
+
+
+class Memories(Struct, kw_only=True):
+    items: list[Memory]
+    next_cursor: str | None
+    complete: bool
+    revision: int
+
+
+class History(ReadOne, kw_only=True):
+    limit: PageSize = 64
+    cursor: str | None = None
+
+
+class StoredEvidence(Struct, kw_only=True):
+    evidence: Evidence
+    owner: str
+    recorded_at: int
+    revision: int
+    forgotten: bool = False
+    context_only: bool = False
+    materialization: None = None

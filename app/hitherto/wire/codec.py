@@ -1,0 +1,179 @@
+"""JSON in and out, with errors that name the field."""
+
+import json
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from hitherto.errors import HithertoError, error
+from hitherto.wire.base import Strict, Time
+from hitherto.wire.times import parse_time
+
+T = TypeVar("T", bound=Strict)
+
+MAX_DEPTH = 32
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LOCATED = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.DOTALL)
+_FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
+
+
+def _enc_hook(value: object) -> object:
+    if isinstance(value, Time):
+        return int(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
+
+
+def _dec_hook(kind: type, value: object) -> object:
+    return Time(parse_time(value.isoformat() if isinstance(value, date | datetime) else value))
+
+
+encode = msgspec.json.Encoder(enc_hook=_enc_hook).encode
+# Equal requests give equal bytes, whatever their key order and spacing were.
+canonical = msgspec.json.Encoder(enc_hook=_enc_hook, order="sorted").encode
+
+
+def to_json(value: object) -> Any:
+    return msgspec.to_builtins(value, enc_hook=_enc_hook)
+
+
+def convert(value: object, kind: Any) -> Any:
+    """Build a struct from JSON that is known to be right, such as a stored body or a response."""
+    return msgspec.convert(value, kind, dec_hook=_dec_hook)
+
+
+@cache
+def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
+    return msgspec.json.Decoder(kind, dec_hook=_dec_hook)
+
+
+def decode(body: bytes, kind: type[T]) -> T:
+    """The request in `body`, not yet checked. An empty body is an empty object."""
+    try:
+        request: T = _decoder(kind).decode(body.removeprefix(b"\xef\xbb\xbf").strip() or b"{}")
+    except msgspec.ValidationError as invalid:
+        raise _describe(str(invalid), kind) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as broken:
+        raise _describe_broken(body, broken) from None
+    except RecursionError:
+        raise error("InvalidMemoryRequest", f"the body nests deeper than {MAX_DEPTH} levels") from None
+    if b"\\u0000" in body or body.count(b"{") + body.count(b"[") > MAX_DEPTH:
+        _check_storable(to_json(request), "", 0)
+    return request
+
+
+def decode_query(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
+    """The request in a query string, where text stands bare and everything else is JSON."""
+    fields = {field.encode_name: field.type for field in _struct_type(inspect.type_info(kind)).fields}
+    values: dict[str, Any] = {}
+    for name, text in pairs:
+        if name in values:
+            raise error("InvalidMemoryRequest", f"{name}: given twice; give it once")
+        values[name] = _from_query(text, _plain(fields[name])) if name in fields else text
+    return decode(json.dumps(values).encode(), kind)
+
+
+def _from_query(text: str, kind: inspect.Type) -> object:
+    is_year = isinstance(kind, inspect.CustomType) and re.fullmatch(r"-?\d{4}", text)
+    if is_year or isinstance(kind, inspect.StrType | inspect.LiteralType):
+        return text
+    try:
+        return msgspec.json.decode(text.lower() if isinstance(kind, inspect.BoolType) else text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _check_storable(value: object, path: str, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise error("InvalidMemoryRequest", f"{path}: nests deeper than {MAX_DEPTH} levels; flatten it")
+    if isinstance(value, str):
+        if found := _UNSTORABLE.search(value):
+            what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
+            raise error("InvalidCharacter", f"{path or 'the body'}: contains {what}; remove it")
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            _check_storable(key, path, depth)
+            # The keys inside metadata are content, which a message must not repeat.
+            inner = path if path.endswith("metadata") else f"{path}.{key}".lstrip(".")
+            _check_storable(member, inner, depth + 1)
+    elif isinstance(value, list):
+        for index, member in enumerate(value):
+            if type(member) is not float:
+                _check_storable(member, path if path.endswith("metadata") else f"{path}[{index}]", depth + 1)
+
+
+def _describe_broken(body: bytes, cause: Exception) -> HithertoError:
+    """Python's own parser is more lenient, so it can find the field that msgspec stopped at."""
+    try:
+        _check_storable(json.loads(body.decode(errors="surrogateescape"), parse_constant=_refuse_constant), "", 0)
+    except HithertoError as named:
+        return named if isinstance(cause, msgspec.DecodeError) else _not_utf8(named.message.split(":")[0])
+    except (ValueError, RecursionError):
+        pass
+    if isinstance(cause, UnicodeDecodeError):
+        return _not_utf8("the body")
+    return error("UnexpectedToken", f"the body is not valid JSON: {str(cause).removeprefix('JSON is malformed: ')}")
+
+
+def _not_utf8(path: str) -> HithertoError:
+    return error("InvalidCharacter", f"{path}: is not valid UTF-8; encode the body as UTF-8")
+
+
+def _refuse_constant(name: str) -> None:
+    raise error("InvalidNumber", f"the body contains {name}, which JSON does not allow; send finite numbers")
+
+
+def _describe(message: str, root: type) -> HithertoError:
+    located = _LOCATED.fullmatch(message)
+    assert located
+    problem, path = located[1], located[2] or ""
+    if field := _FIELD.fullmatch(problem):
+        name = f"{path}.{field[2][:80]}".lstrip(".")
+        if field[1] == "missing required":
+            return error("MissingField", f"{name}: is required")
+        known = ", ".join(field.encode_name for field in _struct_type(_type_at(root, path)).fields)
+        return error("UnknownField", f"{name}: no such field; the fields here are {known or 'none'}")
+    path = path or "the body"
+    if problem.startswith("Invalid enum value"):
+        literal = _type_at(root, path)
+        assert isinstance(literal, inspect.LiteralType)
+        return error("InvalidEnumTag", f"{path}: must be one of {', '.join(map(str, literal.values))}")
+    problem = problem[0].lower() + problem[1:].replace("`", "")
+    if ", got " in problem or "a time is" in problem:
+        return error("UnexpectedToken", f"{path}: {problem}")
+    return error("InvalidNumber" if "out of range" in problem else "InvalidMemoryRequest", f"{path}: {problem}")
+
+
+def _plain(kind: inspect.Type) -> inspect.Type:
+    """The type without its description or its `None`."""
+    if isinstance(kind, inspect.Metadata):
+        return _plain(kind.type)
+    if isinstance(kind, inspect.UnionType):
+        return _plain(next(member for member in kind.types if not isinstance(member, inspect.NoneType)))
+    return kind
+
+
+def _struct_type(kind: inspect.Type) -> inspect.StructType:
+    assert isinstance(kind, inspect.StructType)
+    return kind
+
+
+def _type_at(root: type, path: str) -> inspect.Type:
+    kind = inspect.type_info(root)
+    for step in re.findall(r"\[[^]]*]|[^.[]+", path):
+        if isinstance(kind, inspect.CollectionType):
+            kind = _plain(kind.item_type)
+        else:
+            kind = _plain(next(field.type for field in _struct_type(kind).fields if field.encode_name == step))
+    return kind
+
+
+def time_schema(_kind: type) -> dict[str, Any]:
+    """The JSON Schema of `Time`, the only type that msgspec does not know."""
+    return {"anyOf": [{"type": "integer", "title": "epoch milliseconds"}, {"type": "string", "title": "ISO 8601"}]}

@@ -1,0 +1,225 @@
+"""Spaces and their configuration."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from hitherto.errors import error
+from hitherto.wire.base import Duration, Json, PageSize, Read, Revision, Strict, check_id, refuse_unoffered
+
+MAX_INPUT_BYTES = 4 * 2**20
+
+
+class Features(Strict, kw_only=True):
+    reconciliation: Literal["explicit", "deterministic", "model"] = "deterministic"
+    semantic_recall: bool = False
+    lineage: bool = True
+    assertion_distillation: bool = False
+    entity_extraction: bool = False
+    summaries: bool = False
+
+
+class Predicate(Strict, kw_only=True):
+    name: str
+    cardinality: Literal["one", "many"] = "many"
+    subject_type: str | None = None
+    object_type: str | None = None
+
+
+class SourceRule(Strict, kw_only=True):
+    source_id: str
+    principal: str | None = None
+    producer: str | None = None
+    authority: Annotated[int, Meta(ge=0, le=65_535)] = 0
+
+
+class Model(Strict, kw_only=True):
+    provider: str
+    model: str
+    revision: str
+    dimensions: Annotated[int, Meta(ge=1, le=3072)] | None = None
+
+
+class Models(Strict, kw_only=True):
+    embedder: Model | None = None
+    extractor: Model | None = None
+    generator: Model | None = None
+    decider: Model | None = None
+
+
+class ScreeningRule(Strict, kw_only=True):
+    """A secret of the tenant's own: `prefix`, then characters from `alphabet`. Lengths count both."""
+
+    id: str
+    prefix: Annotated[str, Meta(min_length=2, max_length=64)]
+    min_length: Annotated[int, Meta(ge=1, le=4096)] = 16
+    max_length: Annotated[int, Meta(ge=1, le=4096)] = 256
+    alphabet: Literal["alphanumeric", "base64url", "base64", "hex"] = "base64url"
+
+
+class Screening(Strict, kw_only=True):
+    version: Annotated[int, Meta(ge=1, lt=2**31)] = 1
+    mode: Literal["reject", "redact", "off"] = "reject"
+    custom_rules: Annotated[list[ScreeningRule], Meta(max_length=64)] = []
+    allow_fingerprints: Annotated[list[Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]], Meta(max_length=1024)] = []
+
+
+class SemanticDiscovery(Strict, kw_only=True):
+    enabled: bool = False
+    name_threshold: float = 0.8
+    view_threshold: float = 0.85
+    neighbors: int = 32
+
+
+class Config(Strict, kw_only=True):
+    features: Features = field(default_factory=Features)
+    predicates: Annotated[list[Predicate], Meta(max_length=4096)] = []
+    source_rules: Annotated[list[SourceRule], Meta(max_length=1024)] = []
+    processing: Literal["external", "managed", "hybrid"] = "external"
+    models: Models = field(default_factory=Models)
+    intake_screening: Screening = field(default_factory=Screening)
+    max_input_bytes: Annotated[int, Meta(ge=1, le=MAX_INPUT_BYTES)] = 262_144
+    max_output_items: Annotated[int, Meta(ge=1, le=256)] = 128
+    max_recall_tokens: Annotated[int, Meta(ge=1, le=65_536)] = 8192
+    max_attempts: Annotated[int, Meta(ge=1, le=32)] = 3
+    retention_ms: Duration | None = None
+    change_retention_ms: Duration = 604_800_000
+    version: Annotated[int, Meta(ge=1, le=1)] = 1
+    generation: Revision = 1
+    embedding_generation: Revision = 1
+    ontology_version: str = "memory/v1"
+    policy_version: str = "memory/v1"
+    ontology_pack: Literal["none", "software_team_v1"] = "none"
+    semantic_discovery: SemanticDiscovery = field(default_factory=SemanticDiscovery)
+
+    def check(self, at: str = "") -> None:
+        self._check_rules(at)
+        refuse_unoffered(self.features, f"{at}features.", "entity_extraction", "summaries")
+        refuse_unoffered(self.semantic_discovery, f"{at}semantic_discovery.", "enabled")
+        if self.ontology_pack != "none":
+            refuse_unoffered(self, at, "ontology_pack")
+        for index, rule in enumerate(self.intake_screening.custom_rules):
+            if not max(rule.min_length, len(rule.prefix) + 1) <= rule.max_length:
+                where = f"{at}intake_screening.custom_rules[{index}].max_length"
+                raise error("InvalidMemoryConfig", f"{where}: must reach min_length and exceed the prefix")
+        if self.processing != "external" and not self.features.assertion_distillation:
+            raise error("InvalidMemoryConfig", f"{at}processing: needs features.assertion_distillation")
+        if self.features.assertion_distillation and not (self.models.extractor or self.models.generator):
+            raise error("MemoryModelRequired", f"{at}features.assertion_distillation: needs models.generator")
+        if self.features.reconciliation == "model" and not (self.models.decider or self.models.generator):
+            raise error("MemoryModelRequired", f"{at}features.reconciliation: needs models.decider")
+
+    def _check_rules(self, at: str) -> None:
+        names = set()
+        for index, predicate in enumerate(self.predicates):
+            check_id(f"{at}predicates[{index}].name", predicate.name)
+            refuse_unoffered(predicate, f"{at}predicates[{index}].", "subject_type", "object_type")
+            if predicate.name in names:
+                raise error("InvalidMemoryConfig", f"{at}predicates[{index}].name: declared twice; keep one")
+            names.add(predicate.name)
+        for index, rule in enumerate(self.source_rules):
+            check_id(f"{at}source_rules[{index}].source_id", rule.source_id)
+            if rule.authority and rule.principal is None:
+                where = f"{at}source_rules[{index}].principal"
+                raise error("InvalidMemoryConfig", f"{where}: is required for an authority above 0")
+
+
+def check_space_name(path: str, name: str) -> None:
+    if not re.fullmatch(r"[^/.\x00-\x1f\x7f]{1,128}", name):
+        raise error("InvalidMemoryId", f"{path}: must be 1 to 128 characters without '/', '.' or controls")
+
+
+class CreateSpace(Strict, kw_only=True):
+    space: str
+    config: Config = field(default_factory=Config)
+
+    def check(self, at: str = "") -> None:
+        check_space_name("space", self.space)
+        self.config.check("config.")
+
+
+class Configure(Strict, kw_only=True):
+    config: Annotated[Json, Meta(description="A JSON Merge Patch on the present config.")]
+    expected_revision: Revision | None = None
+
+
+class SpaceState(Struct, kw_only=True):
+    table_id: int
+    database: str = "default"
+    namespace: str = "public"
+    space: str
+    config: Config
+    pending_config: Config | None
+    revision: int
+    purged_revision: int
+    owner: str
+    created_at: int
+
+
+class Capabilities(Struct, kw_only=True):
+    native: bool = True
+    model_free: bool = True
+    generator_available: bool
+    embedder_available: bool
+
+
+class Inspection(Struct, kw_only=True):
+    state: SpaceState
+    capabilities: Capabilities
+
+
+class SpaceSummary(Struct, kw_only=True):
+    space: str
+    revision: int
+    owner: str
+    created_at: int
+
+
+class Spaces(Struct, kw_only=True):
+    items: list[SpaceSummary]
+    next_cursor: str | None
+
+
+ChangeKind = Literal[
+    "evidence_observed",
+    "assertion_changed",
+    "assertion_superseded",
+    "assertion_retracted",
+    "assertion_disputed",
+    "configuration_changed",
+    "context_invalidated",
+    "lineage_changed",
+    "record_changed",
+    "record_deleted",
+]
+
+
+class ListChanges(Read, kw_only=True):
+    cursor: str | None = None
+    start: Literal["latest", "beginning"] = "latest"
+    limit: PageSize = 64
+
+
+class ChangeTarget(Struct):
+    kind: str
+    id: str
+    revision: int
+
+
+class Change(Struct, kw_only=True):
+    id: str
+    branch: str
+    kind: ChangeKind
+    target: ChangeTarget | None
+    revision: int
+    recorded_at: int
+
+
+class Changes(Struct, kw_only=True):
+    items: list[Change]
+    next_cursor: str
+    caught_up: bool
+    revision: int
+    retained_from: int
+    retained_after: int

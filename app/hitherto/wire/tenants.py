@@ -1,0 +1,86 @@
+"""The operator's view: tenants and keys."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hitherto.errors import error
+from hitherto.wire.base import Ids, Strict, Time, check_id
+from hitherto.wire.spaces import check_space_name
+
+Grant = Literal["read", "write", "curator", "admin"]
+Quota = Annotated[int, Meta(ge=0, lt=2**62)] | None
+
+
+class Limits(Strict, kw_only=True):
+    """A tenant's limits. Null means no limit."""
+
+    max_spaces: Quota = None
+
+
+class CreateTenant(Strict, kw_only=True):
+    name: str
+
+    def check(self, at: str = "") -> None:
+        if not re.fullmatch(r"\w[\w.-]{0,127}", self.name):
+            raise error("InvalidMemoryId", "name: must be 1 to 128 letters, digits, '_', '.' or '-'")
+
+
+class SetLimits(Strict, kw_only=True):
+    limits: Annotated[dict[str, Quota], Meta(description="The limits to change; null lifts one.")]
+
+
+class Usage(Struct, kw_only=True):
+    spaces: int
+    items: int
+    bytes: int
+
+
+class Tenant(Struct, kw_only=True):
+    name: str
+    created_at: int
+    limits: Limits
+    usage: Usage
+
+
+class Tenants(Struct):
+    items: list[Tenant]
+
+
+class NewTenant(Struct):
+    name: str
+    key: str
+
+
+class CreateKey(Strict, kw_only=True):
+    principal: str = "default"
+    grants: Annotated[list[Grant], Meta(min_length=1, max_length=4)] = []
+    spaces: Ids | None = None
+    expires_at: Time | None = None
+
+    def check(self, at: str = "") -> None:
+        check_id("principal", self.principal)
+        if self.spaces == []:
+            raise error("InvalidMemoryRequest", "spaces: must name a space; leave it out to allow all")
+        for index, name in enumerate(self.spaces or ()):
+            check_space_name(f"spaces[{index}]", name)
+
+
+class NewKey(Struct):
+    id: str
+    key: str
+
+
+class Key(Struct, kw_only=True):
+    id: str
+    principal: str
+    grants: list[Grant]
+    spaces: list[str] | None
+    created_at: int
+    expires_at: int | None
+    revoked_at: int | None
+
+
+class Keys(Struct):
+    items: list[Key]

@@ -1,0 +1,29 @@
+-- name: conflicts
+SELECT d.item_id, (rivals.names)[1 : :most] AS names, coalesce(cardinality(rivals.names), 0) AS total
+FROM json_populate_recordset(NULL::state, :states::json) d, LATERAL (
+    SELECT array_agg(s.name ORDER BY s.name) AS names FROM {visible} s
+    WHERE s.slot = d.slot AND s.valid_from < d.valid_to AND s.valid_to > d.holds_from
+      AND s.valid && tstzrange(instant(d.holds_from), instant(d.valid_to))
+      AND s.competes AND s.value_key <> d.value_key AND d.holds_from < d.valid_to
+) rivals;
+
+-- name: past_states
+-- Every state that the branch has seen of an item since the purged revision.
+SELECT {state_columns} FROM unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (
+    SELECT * FROM state s WHERE s.shard = :shard AND s.item_id = :id AND s.branch_id = b.id OFFSET 0
+) s
+WHERE s.known_from <= b.cap AND s.known_from > :after AND s.known_to > least(:purged, b.cap) AND s.lifecycle <> 0
+ORDER BY CASE WHEN :newest THEN -s.known_from ELSE s.known_from END LIMIT :limit;
+
+-- name: writes_of_states
+SELECT r.operation_id, r.action, r.principal,
+       (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = s.origin_id) AS origin
+FROM json_populate_recordset(NULL::state, :states::json) WITH ORDINALITY s LEFT JOIN LATERAL (
+    SELECT * FROM revision r WHERE r.shard = :shard AND r.branch_id = s.branch_id AND r.revision = s.known_from OFFSET 0
+) r ON true
+ORDER BY s.ordinality;
+
+-- name: count_citations
+SELECT count(DISTINCT (target_id, span_start, span_end))
+FROM (SELECT * FROM link WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) OFFSET 0) l
+WHERE relation = 1 AND ground = 0 AND target_id IS NOT NULL;

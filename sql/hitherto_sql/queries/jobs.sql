@@ -1,0 +1,85 @@
+-- name: insert_job
+INSERT INTO job (tenant_id, kind, queue, space_id, branch_id, operation_id, lane, run_at, cursor, total)
+VALUES (:tenant_id, :kind, :queue, :space_id, :branch_id, :operation_id, :lane, now_ms() + :delay, :cursor, :total)
+RETURNING job_id;
+
+-- name: due_queues
+SELECT * FROM due_queues();
+
+-- name: lease_job
+SELECT * FROM lease_job(:queue, :lease_ms);
+
+-- name: leased
+job_id = :job_id AND lease = :lease AND phase = 'running'
+
+-- name: hold_job
+SELECT job_id FROM job WHERE {leased} FOR UPDATE;
+
+-- name: renew_lease
+-- A step in its transaction holds the row, which keeps the job as well as a lease does.
+UPDATE job SET run_at = now_ms() + :delay WHERE job_id = ({hold_job} SKIP LOCKED);
+
+-- name: save_job
+UPDATE job SET phase = :phase, cursor = :cursor, done = :done, total = :total, result = :result,
+               revision = :revision, revised_at = :revised_at, run_at = now_ms() + :delay,
+               attempts = 0, error_code = NULL, error = NULL
+WHERE job_id = :job_id;
+
+-- name: release_job
+UPDATE job SET phase = :phase, run_at = now_ms() + :delay, attempts = :attempts, error_code = :code,
+               error = :error, result = coalesce(:details, result)
+WHERE {leased};
+
+-- name: retry_job
+UPDATE job SET phase = 'pending', run_at = now_ms(), attempts = 0, error_code = NULL, error = NULL
+WHERE job_id = (SELECT job_id FROM job WHERE job_id = :job_id AND phase IN ('failed', 'pending') FOR UPDATE)
+RETURNING queue;
+
+-- name: receipts
+-- The receipt of the operation o.
+SELECT o.*, j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result, j.cursor,
+       j.revision AS job_revision, j.revised_at,
+       (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = o.branch_id) AS branch
+FROM o LEFT JOIN LATERAL (SELECT * FROM job j WHERE j.job_id = o.job_id OFFSET 0) j ON true
+
+-- name: operation_by_id
+-- The fence keeps space_id, which only guards, from choosing the index.
+WITH o AS (SELECT * FROM operation WHERE shard = :shard AND operation_id = :id OFFSET 0)
+{receipts} WHERE o.space_id = :space_id;
+
+-- name: operation_owner
+SELECT owner FROM operation WHERE shard = :shard AND operation_id = :id;
+
+-- name: insert_operation
+WITH o AS (
+    INSERT INTO operation (tenant_id, shard, operation_id, space_id, branch_id, action, owner, request_hash,
+                           revision, generation, created_at, job_id, report)
+    VALUES (:tenant_id, :shard, :id, :space_id, :branch_id, :action, :principal, :request_hash,
+            :revision, :generation, :created_at, :job_id, :report)
+    RETURNING *
+)
+{receipts};
+
+-- name: free_operation
+WITH unstaged AS (DELETE FROM staged WHERE shard = :shard AND job_id = :job_id),
+     dropped AS (DELETE FROM job WHERE job_id = :job_id)
+DELETE FROM operation WHERE shard = :shard AND operation_id = :id;
+
+-- name: receipt_page
+WHERE o.created_at <= :time AND (o.created_at, o.operation_id) < (:time, :last::bytea)
+  AND (:reader::text IS NULL OR o.owner = :reader)
+  AND (:phase::text IS NULL OR coalesce(j.phase, 'succeeded') = :phase)
+ORDER BY o.created_at DESC, o.operation_id DESC LIMIT :limit
+
+-- name: list_operations
+WITH o AS (SELECT * FROM operation WHERE shard = :shard AND space_id = :space_id)
+{receipts} {receipt_page};
+
+-- name: list_job_operations
+-- Few operations are in any phase but succeeded, so these are found from their jobs.
+WITH o AS (
+    SELECT o.* FROM job j,
+    LATERAL (SELECT * FROM operation o WHERE o.shard = :shard AND o.operation_id = j.operation_id OFFSET 0) o
+    WHERE j.space_id = :space_id AND j.phase = :phase AND o.job_id = j.job_id
+)
+{receipts} {receipt_page};

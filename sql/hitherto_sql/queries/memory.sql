@@ -1,0 +1,100 @@
+-- `OFFSET 0` keeps a lateral subquery as written: one index probe for each outer row.
+
+-- name: visible
+visible(:shard, :branches::bigint[], :caps::bigint[])
+
+-- name: readable
+(s.reader IS NULL OR :reader::text IS NULL OR s.reader = :reader)
+
+-- name: state_columns
+s.item_id, s.kind, s.name, s.reader, s.origin_id, s.recorded_from, s.branch_id, s.known_from, s.recorded_at,
+s.generation, s.subject_key, s.slot, s.value_key, s.fact_key, s.valid_from, s.dependent, s.correction_id,
+s.holds_from, s.valid_to, s.successor_id, s.lifecycle, s.rule, s.competes, s.provisional
+
+-- name: states_by_item
+SELECT s.* FROM unnest(:ids::bigint[]) wanted (id),
+LATERAL (SELECT {state_columns} FROM {visible} s WHERE s.item_id = wanted.id OFFSET 0) s;
+
+-- name: states_by_name
+SELECT s.* FROM unnest(:kinds::smallint[], :names::text[]) wanted (kind, name),
+LATERAL (SELECT {state_columns} FROM {visible} s WHERE s.kind = wanted.kind AND s.name = wanted.name OFFSET 0) s;
+
+-- name: item_columns
+i.item_id, i.kind, i.name, i.owner, i.private, i.revision, i.created_at, i.digest, i.body,
+(SELECT json_agg(json_build_array(
+            l.relation, l.target_id,
+            (SELECT t.name FROM item t WHERE t.shard = :shard AND t.item_id = l.target_id),
+            l.ground, l.span_start, l.span_end) ORDER BY l.position)
+ FROM link l WHERE l.shard = :shard AND l.item_id = i.item_id) AS links
+
+-- name: items_by_id
+SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.item_id = ANY (:ids::bigint[]);
+
+-- name: insert_items
+WITH links AS (
+    INSERT INTO link (tenant_id, shard, item_id, position, relation, target_id, ground, span_start, span_end)
+    SELECT :tenant_id::integer, :shard, l[0]::bigint, l[1]::integer, l[2]::smallint, (l ->> 3)::bigint,
+           l[5]::smallint, (l ->> 6)::integer, (l ->> 7)::integer
+    FROM jsonb_array_elements(:links::jsonb) l
+)
+INSERT INTO item (tenant_id, shard, item_id, kind, name, owner, private, revision, created_at, digest, body)
+SELECT :tenant_id, :shard, i.*
+FROM unnest(:item_ids::bigint[], :kinds::smallint[], :names::text[], :owners::text[], :privates::boolean[],
+            :revisions::bigint[], :created_ats::bigint[], :digests::bytea[], :bodies::text[]::jsonb[]) i;
+
+-- name: close_states
+UPDATE state SET known_to = :revision
+WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND branch_id = :branch_id AND known_to = forever();
+
+-- name: insert_states
+INSERT INTO state (
+    tenant_id, shard, known_to, item_id, kind, name, reader, origin_id, recorded_from, branch_id, known_from,
+    recorded_at, generation, subject_key, slot, value_key, fact_key, valid_from, dependent, correction_id,
+    holds_from, valid_to, successor_id, lifecycle, rule, competes, provisional)
+SELECT :tenant_id::integer, :shard, coalesce(s.known_to, forever()), {state_columns}
+FROM json_populate_recordset(NULL::state, :states::json) s;
+
+-- name: commit_revision
+WITH advanced AS (
+    UPDATE space SET revision = :revision, revised_at = :created_at, last_id = :last_id, usage = :usage
+    WHERE space_id = :space_id
+)
+INSERT INTO revision (tenant_id, shard, space_id, branch_id, revision, created_at, operation_id, action,
+                      principal, change_kinds, change_items)
+VALUES (:tenant_id, :shard, :space_id, :branch_id, :revision, :created_at, :operation_id, :action,
+        :principal, :kinds, :items);
+
+-- name: revision_at_time
+SELECT revision FROM revision
+WHERE shard = :shard AND space_id = :space_id AND created_at <= :time
+ORDER BY created_at DESC LIMIT 1;
+
+-- name: space_columns
+space_id, shard, uid, name, salt, owner, created_at, config AS config_text, generation, settled, revision,
+revised_at, last_id, purged_revision, usage, now_ms() AS now
+
+-- name: space_by_name
+SELECT {space_columns} FROM space WHERE name = :name;
+
+-- name: lock_space
+{space_by_name} FOR NO KEY UPDATE;
+
+-- name: space_by_id
+SELECT {space_columns} FROM space WHERE space_id = :id;
+
+-- name: lock_space_by_id
+{space_by_id} FOR NO KEY UPDATE;
+
+-- name: branch_columns
+b.branch_id, b.name, b.ancestors, b.caps, b.generation, b.owner, b.private, b.status, b.created_revision,
+b.created_at, b.expires_at,
+(SELECT c.config FROM configuration c
+ WHERE c.shard = :shard AND c.space_id = :space_id AND c.generation = b.generation) AS config_text
+
+-- name: branch_by_name
+SELECT {branch_columns} FROM branch b
+WHERE b.shard = :shard AND b.name = :name AND b.space_id = :space_id
+ORDER BY b.created_revision DESC LIMIT 1;
+
+-- name: branch_by_id
+SELECT {branch_columns} FROM branch b WHERE b.shard = :shard AND b.branch_id = :id;

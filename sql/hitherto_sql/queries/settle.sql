@@ -1,0 +1,51 @@
+-- name: claim_facts
+-- What the rules need to know of the claim s.item_id, whose latest correction is s.correction_id.
+SELECT i.body ->> 'predicate' AS predicate,
+       coalesce((i.body -> 'valid_to')::bigint, forever()) AS asserted_end,
+       NOT (i.body ? 'modality' OR i.body @> '{"role": "hypothesized"}' OR i.body ? 'only_targets') AS factual,
+       i.body ? 'stability' AS born_provisional,
+       i.revision AS item_revision,
+       (SELECT array_remove(array_agg(l.target_id), NULL) FROM link l
+        WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = 3) AS supersedes,
+       (SELECT json_agg(json_build_array(
+                   o.item_id, o.name, coalesce((o.body -> 'valid_from')::bigint, -forever()),
+                   CASE WHEN o.kind = 6 THEN o.revision END,
+                   EXISTS (SELECT FROM {visible} v WHERE v.item_id = o.item_id AND v.lifecycle <> 4 OFFSET 0)))
+        FROM link l, LATERAL (SELECT * FROM item o WHERE o.shard = :shard AND o.item_id = l.item_id OFFSET 0) o
+        WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation = 3) AS superseders,
+       CASE WHEN :ranked THEN (
+           SELECT json_agg(json_build_array(
+                      coalesce(e.body ->> 'source_id', e.name), e.owner, coalesce(e.body ->> 'producer', 'external')))
+           FROM link l, LATERAL (SELECT * FROM item e WHERE e.shard = :shard AND e.item_id = l.target_id OFFSET 0) e
+           WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = 1) END AS sources,
+       (SELECT json_build_array(c.body -> 'lifecycle', c.body -> 'stability', c.revision)
+        FROM item c WHERE c.shard = :shard AND c.item_id = s.correction_id) AS correction
+FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
+
+-- name: facts_by_item
+SELECT s.item_id, facts.*
+FROM unnest(:ids::bigint[], :corrections::bigint[]) s (item_id, correction_id), LATERAL ({claim_facts}) facts;
+
+-- name: slot_windows
+-- The claims in each window (see reconcile/window.py). A window from "no start" is the whole slot,
+-- competing or not. Any other reaches back to the undated claims too, so that the caller finds them.
+SELECT {state_columns}, facts.*, reach.loaded_to
+FROM unnest(:slots::bigint[], :firsts::bigint[], :lasts::bigint[], :aheads::integer[]) w (slot, first, last, ahead),
+LATERAL (
+    SELECT coalesce(min(later.valid_from), forever()) AS loaded_to
+    FROM unnest(:branches::bigint[]) b (id), LATERAL (
+        SELECT s.valid_from FROM {visible} s
+        WHERE s.slot = w.slot AND s.branch_id = b.id AND s.valid_from > w.last AND s.competes
+        ORDER BY s.valid_from OFFSET w.ahead LIMIT 1
+    ) later
+) reach,
+LATERAL (
+    SELECT * FROM {visible} s
+    WHERE s.slot = w.slot AND s.valid_from > -forever() AND s.valid_from <= reach.loaded_to
+      AND s.valid_to >= w.first AND (s.competes OR w.first = -forever())
+    UNION ALL
+    SELECT * FROM {visible} s
+    WHERE s.slot = w.slot AND s.valid_from = -forever() AND (s.competes OR w.first = -forever())
+    OFFSET 0
+) s,
+LATERAL ({claim_facts}) facts;

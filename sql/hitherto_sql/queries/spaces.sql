@@ -1,0 +1,69 @@
+-- name: lock_tenant
+SELECT FROM tenant WHERE tenant_id = :tenant_id FOR NO KEY UPDATE;
+
+-- name: insert_space
+INSERT INTO space (tenant_id, space_id, shard, name, salt, owner, created_at, config, generation, revision,
+                   revised_at, last_id)
+SELECT :tenant_id::integer, id, (SELECT max(shard) FROM shard), :name::text, :salt, :owner, now_ms(), '{}', 1, 1, 0, id << 36
+FROM (SELECT nextval('space_ids') AS id WHERE NOT EXISTS (SELECT FROM space WHERE name = :name)) new;
+
+-- name: count_spaces
+SELECT count(*) FROM space WHERE name IS NOT NULL;
+
+-- name: list_spaces
+SELECT name AS space, revision, owner, created_at FROM space
+WHERE name > :after AND (:allowed::text[] IS NULL OR name = ANY (:allowed))
+ORDER BY name LIMIT :limit;
+
+-- name: save_config
+WITH saved AS (UPDATE space SET config = :config, generation = :revision, settled = :settled WHERE space_id = :space_id)
+INSERT INTO configuration (tenant_id, shard, space_id, generation, config, settled_revision)
+VALUES (:tenant_id, :shard, :space_id, :revision, :config, CASE WHEN :settled THEN :revision::bigint END);
+
+-- name: config_at
+SELECT config, generation, settled_revision FROM configuration
+WHERE shard = :shard AND space_id = :space_id AND generation <= :revision
+ORDER BY generation DESC LIMIT 1;
+
+-- name: configs_since_settled
+SELECT config FROM configuration
+WHERE shard = :shard AND space_id = :space_id AND generation >= (
+    SELECT max(generation) FROM configuration
+    WHERE shard = :shard AND space_id = :space_id AND settled_revision IS NOT NULL);
+
+-- name: mark_settled
+WITH settled AS (UPDATE space SET settled = true WHERE space_id = :space_id AND generation = :generation RETURNING 1)
+UPDATE configuration SET settled_revision = :at
+WHERE shard = :shard AND space_id = :space_id AND generation = :generation AND EXISTS (SELECT FROM settled);
+
+-- name: unsettle_predicates
+WITH added AS (
+    INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)
+    SELECT DISTINCT :tenant_id::integer, :shard, :space_id::integer, :at::bigint, s.slot
+    FROM item i, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = i.item_id OFFSET 0) s
+    WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until AND i.kind = 2
+      AND i.body ->> 'predicate' IN (SELECT unnest(:predicates::text[]))
+    ON CONFLICT DO NOTHING RETURNING 1
+)
+SELECT count(*) FROM added;
+
+-- name: take_unsettled
+DELETE FROM unsettled
+WHERE shard = :shard AND space_id = :space_id AND revision = :at AND slot = ANY (ARRAY(
+    SELECT slot FROM unsettled WHERE shard = :shard AND space_id = :space_id AND revision = :at LIMIT :limit))
+RETURNING slot;
+
+-- name: changes_after
+SELECT c.*, i.kind, i.name, i.owner, coalesce(i.private AND i.kind <> 6, false) AS private,
+       (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = c.branch_id) AS branch
+FROM (
+    SELECT c.* FROM unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (
+        SELECT r.branch_id, r.revision, r.created_at, c.*
+        FROM revision r, unnest(r.change_kinds, r.change_items) WITH ORDINALITY c (change_kind, item_id, position)
+        WHERE r.shard = :shard AND r.branch_id = b.id AND r.revision BETWEEN :after AND b.cap
+          AND (r.revision > :after OR c.position > :position)
+        ORDER BY r.revision, c.position LIMIT :limit
+    ) c
+    ORDER BY c.revision, c.position LIMIT :limit
+) c LEFT JOIN LATERAL (SELECT * FROM item i WHERE i.shard = :shard AND i.item_id = c.item_id OFFSET 0) i ON true
+ORDER BY c.revision, c.position;

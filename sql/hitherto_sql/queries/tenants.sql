@@ -1,0 +1,42 @@
+-- name: find_key
+SELECT * FROM find_key(:hash);
+
+-- name: find_keyless_tenant
+SELECT * FROM find_keyless_tenant();
+
+-- name: find_tenant
+SELECT find_tenant(:name);
+
+-- name: list_tenants
+SELECT * FROM list_tenants();
+
+-- name: next_tenant_id
+SELECT nextval('tenant_ids');
+
+-- name: insert_tenant
+INSERT INTO tenant (tenant_id, name) VALUES (:tenant_id, :name) ON CONFLICT DO NOTHING RETURNING tenant_id;
+
+-- name: describe_tenant
+SELECT t.name, t.created_at, t.limits, u.*
+FROM tenant t, (
+    SELECT count(name) AS spaces, coalesce(sum((usage -> 'items')::bigint), 0)::bigint AS items,
+           coalesce(sum((usage -> 'bytes')::bigint), 0)::bigint AS bytes
+    FROM space
+) u;
+
+-- name: set_limits
+UPDATE tenant SET limits = limits || :limits::jsonb;
+
+-- name: insert_key
+INSERT INTO api_key (tenant_id, secret_hash, principal, grants, spaces, expires_at)
+VALUES (:tenant_id, :hash, :principal, :grants, :spaces, :expires_at)
+RETURNING key_id;
+
+-- name: key_columns
+key_id::text AS id, principal, grants, spaces, created_at, expires_at, revoked_at
+
+-- name: list_keys
+SELECT {key_columns} FROM api_key ORDER BY created_at, key_id;
+
+-- name: revoke_key
+UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms()) WHERE key_id = :id RETURNING {key_columns};

@@ -1,0 +1,38 @@
+"""How costs grow with a space: `python -m tests.bench.growth SMALL LARGE`."""
+
+import sys
+
+from tests.bench.measure import Wire, filled, medians, report, running, synthetic
+from tests.support.api import observation
+
+
+def main(small=1000, large=100_000):
+    # Apart, so that the small space does not share the large one's indexes.
+    with running() as first, running() as second:
+        wires = {size: Wire(filled(*service, size)) for service, size in [(first, small), (second, large)]}
+
+        def compare(what, path, body, most):
+            works = [lambda turn, size=size: wires[size].post(path, body(turn, size)) for size in wires]
+            report(f"{what}, {small} -> {large} claims", *medians(*works), most)
+
+        def some(turn, size):
+            return turn * 7919 % size
+
+        def newer(turn, size):
+            return observation(
+                synthetic(
+                    some(turn, size),
+                    id=f"n{turn}",
+                    value="new",
+                    valid_from=2 * 10**12 + turn,
+                    evidence=[{"id": f"ev-n{turn}"}],
+                )
+            )
+
+        compare("Subject recall", "/recall", lambda turn, size: {"subject": f"service{some(turn, size) // 5}"}, 1.3)
+        compare("Explain", "/explain", lambda turn, size: {"id": f"c{some(turn, size)}"}, 1.3)
+        compare("Observe", "/observations", newer, 1.3)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.api import ONE, new_tenant
+from tests.support.deployment import Deployment, real_servers
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with real_servers() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def service(servers):
+    """An API and a worker that most tests share, each test as a tenant of its own."""
+    with Deployment(servers) as deployment:
+        deployment.start_worker()
+        deployment.start_api()
+        yield deployment
+        logs = "".join(path.read_text() for path in deployment.logs.iterdir())
+        assert not [line for line in logs.splitlines() if "_crashed" in line]
+
+
+@pytest.fixture
+def tenant(service):
+    return new_tenant(service.url)
+
+
+@pytest.fixture
+def space(tenant):
+    return tenant.new_space(**ONE)
+
+
+@pytest.fixture
+def deployment(servers):
+    """A database with no process on it yet, for tests that start and kill their own."""
+    with Deployment(servers, lease_ms=1000) as fresh:
+        yield fresh

@@ -1,0 +1,189 @@
+"""Real servers and real Hitherto processes, for tests and benchmarks."""
+
+import asyncio
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import asyncpg
+import httpx
+
+from hitherto.embedded.stack import OWNER_ROLE, POSTGRES_SETTINGS, Stack
+from hitherto.settings import Settings
+
+OPERATOR_KEY = "operator-key-for-tests"
+HITHERTO = [sys.executable, "-m", "hitherto"]
+_numbers = itertools.count(1)
+
+
+def clean_environment(**settings):
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("HITHERTO_") or k == "HITHERTO_CACHE_DIR"}
+    return kept | {f"HITHERTO_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(look, seconds=60):
+    """What `look` returns, once that is true."""
+    deadline = time.monotonic() + seconds
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return seen
+
+
+def is_up(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/readyz", verify=False).status_code == 200
+
+
+def sql(url, query, *values):
+    async def run():
+        connection = await asyncpg.connect(url)
+        try:
+            return await connection.fetch(query, *values)
+        finally:
+            await connection.close()
+
+    return asyncio.run(run())
+
+
+class Servers:
+    """PostgreSQL and Redis. `url(role, database)` and `broker(number)` say where."""
+
+    def __init__(self, url, broker):
+        self.url, self.broker = url, broker
+
+
+def _docker_answers():
+    import docker
+
+    with suppress(Exception):
+        return docker.from_env(timeout=2).ping()
+
+
+@contextmanager
+def real_servers():
+    """In containers where Docker runs, and on the embedded stack where it does not."""
+    with _containers() if _docker_answers() else embedded_servers() as servers:
+        yield servers
+
+
+@contextmanager
+def embedded_servers():
+    folder = tempfile.mkdtemp(prefix="hitherto-test-")
+    try:
+        with Stack(Settings(data_dir=folder, cache_dir=os.environ.get("HITHERTO_CACHE_DIR"))) as stack:
+            servers = Servers(stack.url, lambda number: f"{stack.settings.broker_url}?virtual_host={number}")
+            servers.stack = stack
+            yield servers
+    finally:
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def _containers():
+    from testcontainers.postgres import PostgresContainer
+    from testcontainers.redis import RedisContainer
+
+    options = " ".join(f"-c {name}={value}" for name, value in POSTGRES_SETTINGS.items())
+    postgres = PostgresContainer("pgvector/pgvector:pg18", username=OWNER_ROLE, password="test", dbname="postgres")
+    with postgres.with_command(f"postgres {options}"), RedisContainer("redis:8") as redis:
+        database_at = f"{postgres.get_container_host_ip()}:{postgres.get_exposed_port(5432)}"
+        redis_at = f"{redis.get_container_host_ip()}:{redis.get_exposed_port(6379)}"
+        yield Servers(
+            lambda role, database="postgres": f"postgresql://{role}:test@{database_at}/{database}",
+            lambda number: f"redis://{redis_at}/{number}",
+        )
+
+
+class Deployment:
+    """A migrated database of its own, on which processes run apart, as they do when hosted."""
+
+    def __init__(self, servers, **settings):
+        number = next(_numbers)
+        self.servers, self.database, self.processes = servers, f"test_{number}", []
+        self.logs = Path(tempfile.mkdtemp(prefix="hitherto-logs-"))
+        sql(servers.url(OWNER_ROLE), f"CREATE DATABASE {self.database}")
+        self.owner_url = servers.url(OWNER_ROLE, self.database)
+        self.settings = {
+            "database_url": servers.url("hitherto", self.database),
+            "broker_url": servers.broker(number % 16),
+            "operator_key": OPERATOR_KEY,
+            "hash_key": "hash-key-for-tests",
+            **settings,
+        }
+        self.run("migrate", maintenance_url=self.owner_url, check=True)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            self.kill(process)
+        sql(self.servers.url(OWNER_ROLE), f"DROP DATABASE {self.database} WITH (FORCE)")
+        shutil.rmtree(self.logs)
+
+    def run(self, *arguments, check=False, **settings):
+        environment = clean_environment(**self.settings | settings)
+        done = subprocess.run([*HITHERTO, *arguments], env=environment, capture_output=True, text=True, timeout=60)
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def start(self, *arguments, **settings):
+        with (self.logs / f"{arguments[0]}.log").open("ab") as log:
+            environment = clean_environment(**self.settings | settings)
+            process = subprocess.Popen(
+                [*HITHERTO, *arguments], env=environment, stdout=log, stderr=log, start_new_session=True
+            )
+        self.processes.append(process)
+        return process
+
+    def start_api(self, port=None, **settings):
+        port = port or free_port()
+        process = self.start("serve", "--port", str(port), **settings)
+        self.url = process.url = f"http://127.0.0.1:{port}"
+        eventually(lambda: is_up(self.url) or process.poll() is not None)
+        assert process.poll() is None, (self.logs / "serve.log").read_text()
+        return process
+
+    def start_worker(self, concurrency=2, **settings):
+        return self.start("worker", "--concurrency", str(concurrency), **settings)
+
+    @staticmethod
+    def kill(process):
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def sql(self, query, *values):
+        return sql(self.owner_url, query, *values)
+
+    @contextmanager
+    def transaction(self, url=None):
+        """Yields a function that runs statements in one open transaction."""
+        loop = asyncio.new_event_loop()
+        connection = loop.run_until_complete(asyncpg.connect(url or self.owner_url))
+        try:
+            loop.run_until_complete(connection.execute("BEGIN"))
+            yield lambda query, *values: loop.run_until_complete(connection.fetch(query, *values))
+        finally:
+            loop.run_until_complete(connection.close())
+            loop.close()
+
+    def redis(self):
+        import redis
+
+        url = self.settings["broker_url"]
+        return redis.Redis.from_url(url.replace("redis+socket", "unix").replace("virtual_host", "db"))

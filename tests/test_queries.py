@@ -1,0 +1,49 @@
+"""Plans, checked as the restricted role, under the settings that the service uses."""
+
+import json
+import re
+from pathlib import Path
+
+import hitherto_sql
+from hitherto.storage.database import PLANNER_SETTINGS
+
+SOURCE = "".join(path.read_text() for path in (Path(__file__).parents[1] / "app").rglob("*.py"))
+QUERIES = [name for name in hitherto_sql.blocks() if f'"{name}"' in SOURCE]
+# Small tables, where a tenant's rows may be read in any way.
+DIRECTORIES = {"tenant", "api_key", "space", "shard", "deployment", "migration", "job"}
+
+
+def scans(plan):
+    if "Index Name" in plan or plan["Node Type"] == "Seq Scan":
+        yield plan
+    for child in plan.get("Plans", ()):
+        yield from scans(child)
+
+
+def test_every_query_is_used():
+    included = set(re.findall(r"\{(\w+)}", "".join(hitherto_sql.blocks().values())))
+    assert set(hitherto_sql.blocks()) == set(QUERIES) | included
+
+
+def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(service, space):
+    indexes = service.sql("""SELECT indexrelid::regclass::text, indrelid::regclass::text, attname FROM pg_index
+                             JOIN pg_attribute ON attrelid = indexrelid AND attnum = 1""")
+    leading = {index: (table, column) for index, table, column in indexes}
+    service.sql("INSERT INTO shard SELECT max(shard) + 1 FROM shard")
+    service.sql("CALL create_partitions()")
+    wrong = []
+    with service.transaction(service.settings["database_url"]) as run:
+        for setting in PLANNER_SETTINGS:
+            run(f"SET LOCAL {setting}")
+        for name in QUERIES:
+            query = hitherto_sql.query(name, 1)
+            if ":shard" not in hitherto_sql.expand(name):
+                continue
+            run(f"PREPARE {name} AS {query.sql}")
+            nulls = f"({', '.join(['NULL'] * len(query.parameters))})" if query.parameters else ""
+            for scan in scans(json.loads(run(f"EXPLAIN (FORMAT JSON) EXECUTE {name} {nulls}")[0][0])[0]["Plan"]):
+                table, column = leading.get(scan.get("Index Name"), (scan.get("Relation Name"), None))
+                seeks = re.search(rf"\({column} [=<>]", scan.get("Index Cond", ""))
+                if table not in DIRECTORIES and not (seeks and not re.search(r"_([2-9]|\d\d)$", table)):
+                    wrong.append((name, table, scan.get("Index Name"), scan.get("Index Cond")))
+    assert wrong == []

@@ -1,0 +1,36 @@
+"""What `hitherto worker` runs."""
+
+import asyncio
+import os
+import sys
+import warnings
+
+import click
+from celery.exceptions import SecurityWarning
+
+from hitherto import logs
+from hitherto.errors import HithertoError
+from hitherto.settings import Settings
+from hitherto.storage.bell import JOBS
+from hitherto.storage.schema import check_database
+from hitherto_workers.tasks import create_app
+
+
+@click.command()
+@click.option("--queues", default=JOBS)
+@click.option("--concurrency", default=2)
+def main(queues: str, concurrency: int) -> None:
+    logs.configure()
+    try:
+        settings = Settings.load()
+        app = create_app(settings, queues.split(","))
+        asyncio.run(check_database(settings.require("database_url"), settings.load_hash_key()))
+    except HithertoError as failure:
+        sys.exit(f"Error: {failure.message}")
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # about root; messages are JSON, never pickles
+    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--hostname={os.getpid()}@%h"]
+    app.start(["--quiet", "worker", *options, *quiet])
+
+
+main()

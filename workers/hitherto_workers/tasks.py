@@ -1,0 +1,64 @@
+"""The one task, and the sweeper that makes up for messages and workers that were lost."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Sequence
+from functools import cache
+
+from celery import Celery, signals
+
+from hitherto.errors import HithertoError
+from hitherto.jobs.runner import Runner
+from hitherto.logs import log
+from hitherto.memory.service import Service
+from hitherto.operations import JOB_KINDS
+from hitherto.settings import Settings
+from hitherto.storage.bell import WORK, celery_app
+
+SWEEP_SECONDS = 1.0
+_TASK_SECONDS = 2.0  # then other queues get a turn, and a worker that is asked to stop can
+
+
+def create_app(settings: Settings, queues: Sequence[str]) -> Celery:
+    app = celery_app(settings.require("broker_url"))
+
+    @cache
+    def process() -> tuple[asyncio.AbstractEventLoop, Runner]:
+        """One loop and one pool for each child process, made after the fork."""
+        loop = asyncio.new_event_loop()
+        return loop, Runner(loop.run_until_complete(Service.open(settings)), JOB_KINDS)
+
+    @app.task(name=WORK, shared=False)
+    def work(queue: str) -> None:
+        loop, runner = process()
+        loop.run_until_complete(_work(runner, queue))
+
+    def start_sweeper(**_: object) -> None:
+        log.info("worker_ready", queues=queues)
+        threading.Thread(target=lambda: asyncio.run(_sweep(settings, queues)), name="sweeper", daemon=True).start()
+
+    signals.worker_ready.connect(start_sweeper, weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery from replacing ours
+    return app
+
+
+async def _work(runner: Runner, queue: str) -> None:
+    deadline = time.monotonic() + _TASK_SECONDS
+    try:
+        while await runner.run_one(queue):
+            if time.monotonic() > deadline:
+                return runner.service.bell.ring(queue)
+    except HithertoError as failure:  # the lease lapses, and the sweeper finds the job again
+        log.warning("work_interrupted", code=failure.code)
+
+
+async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
+    runner = Runner(await Service.open(settings), JOB_KINDS)
+    while True:
+        try:
+            for queue in set(await runner.sweep()) & set(queues):
+                runner.service.bell.ring(queue)
+        except Exception:  # noqa: BLE001 (without its sweeper a worker would look well and miss jobs)
+            log.warning("sweep_failed", exc_info=True)
+        await asyncio.sleep(SWEEP_SECONDS)
