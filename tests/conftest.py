@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.api import ONE, new_tenant
 from tests.support.deployment import Deployment, real_servers
+from tests.support.endpoint import ScriptedEndpoint
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,9 +18,15 @@ def servers():
 
 
 @pytest.fixture(scope="session")
-def service(servers):
+def endpoint():
+    with ScriptedEndpoint() as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def service(servers, endpoint):
     """An API and a worker that most tests share, each test as a tenant of its own."""
-    with Deployment(servers) as deployment:
+    with Deployment(servers, endpoints=endpoint.setting) as deployment:
         deployment.start_worker()
         deployment.start_api()
         yield deployment

@@ -28,6 +28,8 @@ def nested(depth):
         (body(metadata={"n": float("nan")}), "InvalidNumber", "NaN"),
         (body(colour="red"), "UnknownField", "assertions[0].colour"),
         (body(kind="gossip"), "InvalidEnumTag", "assertions[0].kind: must be one of"),
+        (body(kind="x` - at `$.id"), "InvalidEnumTag", "assertions[0].kind"),
+        (b'{"x` - at `$.foo": 1}', "UnknownField", "the body"),
         (body(subject=7), "UnexpectedToken", "assertions[0].subject"),
         (body(subject="é" * 129), "InvalidMemoryId", "assertions[0].subject"),
         (body(valid_from="2026-02-30"), "InvalidMemoryRequest", "assertions[0].valid_from"),

@@ -6,6 +6,7 @@ import pytest
 from hitherto.embedded.stack import OWNER_ROLE
 from tests.support.api import ONE, claim, json_lines, new_tenant, observation
 from tests.support.deployment import eventually
+from tests.support.endpoint import LETTERS
 
 # These hold no tenant's data, and the service's role cannot change them.
 SHARED_TABLES = {"migration", "shard", "deployment"}
@@ -14,9 +15,12 @@ TABLES = """SELECT relname, relispartition, relrowsecurity AND relforcerowsecuri
 
 
 def fill_every_table(deployment, tenant):
-    space = tenant.new_space(**ONE)
+    space = tenant.new_space(**ONE, features={"semantic_recall": True}, models={"embedder": LETTERS})
     space.add(claim("a", "A", 1), claim("b", "B", 2))
     space.load([observation(claim("c", "C", 3))])
+    space.pin("a")
+    space.access(memory_ids=["a"])
+    eventually(lambda: space.recall()["unembedded"] == 0)
     [(tenant_id,)] = deployment.sql("SELECT tenant_id FROM tenant WHERE name = $1", tenant.tenant)
     # Rows that exist only while a job runs.
     deployment.sql("INSERT INTO staged VALUES ($1, 1, 0, 1, '')", tenant_id)

@@ -9,11 +9,13 @@ from hitherto.imports import job as import_job
 from hitherto.imports import upload
 from hitherto.jobs import receipts
 from hitherto.jobs.job import JobKind
+from hitherto.learning import brief, consolidation, use
 from hitherto.memory import scope
 from hitherto.memory.scope import Scope
 from hitherto.memory.service import Call, Caller
 from hitherto.memory.write import Write
 from hitherto.recall import listing, recall
+from hitherto.search import embedding_job
 from hitherto.spaces import changes, configure, spaces
 from hitherto.tenants import tenants
 from hitherto.wire import actions as a
@@ -50,18 +52,26 @@ _reads(a.INSPECT, spaces.inspect)
 _writes(a.CONFIGURE, configure.configure)
 _reads(a.CHANGES, changes.changes)
 
+_writes(a.REMEMBER, writing.remember)
 _writes(a.OBSERVE, writing.observe)
 _writes(a.ASSERTIONS, writing.add_claims)
 _answers(a.IMPORT, upload.start_import)
 _writes(a.CORRECT, writing.correct)
 _writes(a.OUTCOME, writing.record_outcome)
 
-_reads(a.RECALL, recall.recall)
+_answers(a.RECALL, recall.recall)
 _reads(a.LIST, listing.list_claims)
 _reads(a.GET, reading.get)
 _reads(a.HISTORY, reading.history)
 _reads(a.EVIDENCE, reading.evidence)
 _reads(a.EXPLAIN, explain.explain)
+
+_reads(a.BRIEF, brief.brief)
+_writes(a.PIN, use.pin)
+_writes(a.ACCESS, use.access)
+_reads(a.USAGE, use.usage)
+_reads(a.OUTCOMES, use.list_outcomes)
+_reads(a.CONSOLIDATE, consolidation.consolidate)
 
 _answers(a.OPERATION, receipts.operation)
 _answers(a.OPERATIONS, receipts.operations)
@@ -77,6 +87,8 @@ _answers(a.REVOKE_KEY, tenants.revoke_key)
 JOB_KINDS = {
     "import": JobKind(import_job.step),
     "configure": JobKind(configure.step, max_attempts=None),
+    "embed": JobKind(embedding_job.step, max_attempts=None),
+    "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
 }
 
 

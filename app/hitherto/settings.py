@@ -16,14 +16,22 @@ PREFIX = "HITHERTO_"
 Positive = Annotated[int, Meta(ge=1)]
 
 
+class Endpoint(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    url: Annotated[str, Meta(pattern="^https?://")]
+    api_key: str | None = None
+    models: list[str] | None = None  # those that tenants may pick; by default any
+    timeout: Annotated[float, Meta(gt=0)] = 120
+
+
 class Settings(msgspec.Struct, kw_only=True, frozen=True):
     database_url: str | None = None
-    broker_url: str | None = None
+    broker_url: Annotated[str, Meta(pattern=r"^(rediss?|redis\+socket)://")] | None = None
     maintenance_url: str | None = None
     operator_key: Annotated[str, Meta(min_length=8)] | None = None
     hash_key: Annotated[str, Meta(min_length=8)] | None = None
     data_dir: str | None = None
     cache_dir: str | None = None
+    endpoints: str = "{}"
     pool_size: Positive = 10
     pool_timeout_ms: Positive = 5000
     statement_timeout_ms: Positive = 30_000
@@ -34,14 +42,22 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     def load(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
         given = {name: value for name in cls.__struct_fields__ if (value := environment.get(_variable(name)))}
         try:
-            return msgspec.convert(given, cls, strict=False)
+            settings = msgspec.convert(given, cls, strict=False)
         except msgspec.ValidationError as invalid:
             problem, _, name = str(invalid).partition(" - at `$.")
             raise setup_error(f"{_variable(name.rstrip('`'))} is not valid: {problem}") from None
+        settings.load_endpoints()
+        return settings
 
     def to_environment(self) -> dict[str, str]:
         values = msgspec.structs.asdict(self)
         return {_variable(name): str(value) for name, value in values.items() if value is not None}
+
+    def load_endpoints(self) -> dict[str, Endpoint]:
+        try:
+            return msgspec.json.decode(self.endpoints, type=dict[str, Endpoint])
+        except msgspec.DecodeError as invalid:
+            raise setup_error(f'{PREFIX}ENDPOINTS must read {{"name": {{"url": ...}}}}: {invalid}') from None
 
     def require(self, name: str) -> str:
         if not (value := getattr(self, name)):

@@ -8,12 +8,14 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from hitherto.errors import error
-from hitherto.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys
+from hitherto.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
 from hitherto.memory.model import Item, Kind, Link, Relation, State
 from hitherto.memory.screening import REDACTED, screen
 from hitherto.memory.settle import settle
 from hitherto.memory.write import Report, Write
 from hitherto.reconcile.rules import FOREVER, Lifecycle
+from hitherto.search.embedders import EXTERNAL
+from hitherto.search.vectors import check_offered, store_vectors
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
 from hitherto.wire.codec import convert
 from hitherto.wire.spaces import Config
@@ -27,6 +29,7 @@ _CONFLICTS = {Kind.EVIDENCE: "MemoryEvidenceConflict", Kind.CLAIM: "MemoryAssert
 class Known(NamedTuple):
     item: Item
     state: State
+    vector: list[float] | None = None
 
 
 def vet(observation: Observation, config: Config, report: Report) -> Observation:
@@ -115,7 +118,9 @@ class Intake:
         self.admitted += added.values()
 
     async def store(self) -> None:
-        await self.write.insert_items([known.item for known in self.admitted])
+        items = [known.item for known in self.admitted]
+        await self.write.insert_items(items)
+        await store_vectors(self.write, items, {k.item.item_id: k.vector for k in self.admitted if k.vector})
         await settle(self.write, [known.state for known in self.admitted])
 
     def _draft(self, kind: Kind, request: Evidence | Claim) -> Known:
@@ -130,7 +135,7 @@ class Intake:
     def _draft_claim(self, claim: Claim) -> Known:
         draft = self._draft(Kind.CLAIM, claim)
         draft.state.valid_to = FOREVER if claim.valid_to is None else claim.valid_to
-        return draft
+        return draft._replace(vector=claim.embedding)
 
     def _is_new(self, item: Item, at: str) -> bool:
         if not (known := self.known.get((item.kind, item.name))):
@@ -148,9 +153,15 @@ class Intake:
             self.known[Kind.EVIDENCE, evidence.id] = draft
 
     def _admit_claim(self, claim: Claim, at: str) -> None:
-        draft = item, state = self._draft_claim(claim)
+        draft = item, state, _ = self._draft_claim(claim)
         if not self._is_new(item, at):
             return
+        check_offered(self.write, claim.embedding, claim.embedding_model, at)
+        embedder = self.write.space.vectors.active.model
+        if embedder and embedder.provider == EXTERNAL and claim.embedding is None:
+            raise error(
+                "MemoryExternalVectorRequired", f"{at}embedding: is required, as the space's embedder is external"
+            )
         for number, ground in enumerate(_grounds(claim)):
             within = f"{at}support_sets[{number - 1}]." if number else at
             item.links += self.cite(ground.evidence, within, item.private, number)
@@ -164,6 +175,7 @@ class Intake:
                 if relation is Relation.SUPERSEDES:
                     self._check_supersedes(claim, state, name, path)
                 item.links.append(Link(relation, self._target(Kind.CLAIM, name, path, item.private).item.item_id, name))
+        place_in_thread(self.write.hasher, item, self.known[Kind.EVIDENCE, claim.evidence[0].id].item)
         self.known[Kind.CLAIM, claim.id] = draft
 
     def cite(self, citations: Sequence[Citation], at: str, private: bool, ground: int = 0) -> list[Link]:
@@ -194,7 +206,7 @@ class Intake:
     def _premise(self, claim: Item, name: str, path: str) -> Item:
         if name == claim.name:
             raise error("MemoryDependencyCycle", f"{path}: a claim cannot depend on itself")
-        item, state = self._target(Kind.CLAIM, name, path, claim.private, "MemoryDependencyMissing")
+        item, state, _ = self._target(Kind.CLAIM, name, path, claim.private, "MemoryDependencyMissing")
         if state.lifecycle == Lifecycle.RETRACTED or state.valid_to <= max(self.write.now, state.holds_from):
             raise error("MemoryDependencyStale", f"{path}: has ended or is retracted; depend on a claim that holds")
         return item
@@ -202,7 +214,7 @@ class Intake:
     def _check_supersedes(self, claim: Claim, state: State, name: str, path: str) -> None:
         if name == claim.id:
             raise error("MemoryInvalidSupersession", f"{path}: a claim cannot supersede itself")
-        target, theirs = self._target(Kind.CLAIM, name, path, private=True)
+        target, theirs, _ = self._target(Kind.CLAIM, name, path, private=True)
         if (claim.modality, claim.stability) != ("actual", "settled") or claim.role == "hypothesized":
             problem = "only an actual, settled claim that is not hypothesized can supersede another"
         elif theirs.slot != state.slot:

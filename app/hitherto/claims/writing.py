@@ -10,7 +10,7 @@ from hitherto.memory.screening import screen
 from hitherto.memory.settle import settle
 from hitherto.memory.write import Write
 from hitherto.wire.base import Json
-from hitherto.wire.claims import AddClaims, Correction, Observation, Outcome
+from hitherto.wire.claims import AddClaims, Correction, Observation, Outcome, Remember
 from hitherto.wire.codec import encode
 
 
@@ -28,6 +28,13 @@ async def observe(write: Write, observation: Observation) -> None:
     await intake.load(set(mentioned_names(observation)))
     intake.admit(observation)
     await intake.store()
+
+
+async def remember(write: Write, request: Remember) -> None:
+    request = screen(request, write.config.intake_screening, write.report.screening)  # names the caller's fields
+    name = (write.operation_id or b"").hex()[:14]
+    write.report.result = {"memory_id": f"m{name}", "evidence_id": f"e{name}"}
+    await observe(write, request.as_observation(f"m{name}", f"e{name}"))
 
 
 async def add_claims(write: Write, request: AddClaims) -> None:

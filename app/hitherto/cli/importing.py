@@ -89,7 +89,7 @@ def import_(
         return print_json(receipt)
     known = receipt["progress"]["done"] - result["claims"]
     click.echo(
-        f"Imported {result['claims']} claims into {space}."
+        f"Imported {result['claims']} claim{'s' * (result['claims'] != 1)} into {space}."
         + f" {known} rows added nothing new." * (known > 0)
         + f" Skipped {result['invalid']} invalid rows." * bool(result["invalid"])
     )

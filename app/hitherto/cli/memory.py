@@ -1,5 +1,6 @@
 """Commands that read and write memory."""
 
+import json
 from typing import Any
 
 import click
@@ -7,11 +8,13 @@ import click
 from hitherto.cli.shell import (
     branch_option,
     call,
+    ensure_space,
     json_option,
     pages,
     plain,
     print_json,
     print_table,
+    progress,
     say,
     space_option,
     when,
@@ -41,12 +44,16 @@ def _time(text: str | None) -> str | int | None:
 @branch_option
 @json_option
 def recall(space: str, branch: str, as_json: bool, **body: Any) -> None:
-    """Show what is true now, or was at a date."""
+    """Show what is true now, or was at a date. QUERY is a question or some words."""
     budget = call(actions.INSPECT, space=space)["state"]["config"]["max_recall_tokens"]
     body |= {"valid_at": _time(body["valid_at"]), "known_at": _time(body["known_at"]), "token_budget": budget}
     answer = call(actions.RECALL, body, space=space, branch=branch)
     if as_json:
         return print_json(answer)
+    if period := answer["interpreted_date"]:
+        say(f'Read "{period["text"]}" as {when(period["valid_from"])} up to {when(period["valid_to"])}.')
+    for warning in answer["warnings"]:
+        say(f"Warning: {warning}")
     memories = [item["memory"] for item in answer["items"]]
     if not memories:
         return say("Nothing matches." + " --history also shows what has ended." * (not body["include_history"]))
@@ -109,4 +116,45 @@ def spaces(as_json: bool) -> None:
     print_table(["space", "revision", "created"], ([i["space"], i["revision"], when(i["created_at"])] for i in items))
 
 
-COMMANDS = [recall, explain, spaces]
+@click.command()
+@click.argument("text")
+@space_option
+@click.option("--subject", help="What it is about.")
+@click.option("--predicate", help="Which property of the subject it gives.")
+@click.option("--value", help="That property's value.")
+@click.option("--valid-from", metavar="DATE", help="When it became true.")
+@click.option("--valid-to", metavar="DATE", help="When it stopped being true.")
+@click.option("--kind", help="semantic, preference, constraint, lesson, ...")
+@click.option("--visibility", type=click.Choice(["private", "team"]), help="By default private.")
+@branch_option
+@json_option
+def remember(space: str, branch: str, as_json: bool, **body: Any) -> None:
+    """Store TEXT and print its id. The space is created if it does not exist."""
+    ensure_space(space)
+    body |= {name: _time(body[name]) for name in ("valid_from", "valid_to")}
+    receipt = call(actions.REMEMBER, body, space=space, branch=branch)
+    for warning in receipt["warnings"]:
+        say(f"Warning: {warning}")
+    print_json(receipt) if as_json else click.echo(receipt["result"]["memory_id"])
+
+
+@click.command()
+@click.argument("patch", default="")
+@space_option
+def configure(space: str, patch: str) -> None:
+    """Apply PATCH, a JSON object, to a space's config, and print the config.
+
+    For example, to search by meaning as well: '{"features": {"semantic_recall": true}}'
+    """
+    if patch:
+        try:
+            config = json.loads(patch)
+        except ValueError as broken:
+            raise click.BadParameter(f"is not valid JSON: {broken}", param_hint="PATCH") from None
+        ensure_space(space)
+        with progress("Applying") as show:
+            call(actions.CONFIGURE, {"config": config}, space=space, on_progress=show)
+    print_json(call(actions.INSPECT, space=space)["state"]["config"])
+
+
+COMMANDS = [remember, configure, recall, explain, spaces]

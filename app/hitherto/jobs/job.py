@@ -45,6 +45,10 @@ class Job:
     phase: Phase = "running"
     delay: int = 0
 
+    @property
+    def is_chore(self) -> bool:
+        return "chore" in self.cursor
+
     def finish(self, result: Json | None = None) -> None:
         self.phase, self.result, self.total = "succeeded", result or self.result, self.done
 
@@ -62,7 +66,10 @@ class Job:
             yield session
             delay = self.service.settings.lease_ms if self.phase == "running" else self.delay
             saved = ("phase", "cursor", "done", "total", "result", "revision", "revised_at")
-            await session.fetch("save_job", delay=delay, **{name: getattr(self, name) for name in saved})
+            if self.is_chore and self.phase == "succeeded":
+                await session.fetch("delete_chore", shard=self.cursor["chore"], id=self.operation_id)
+            else:
+                await session.fetch("save_job", delay=delay, **{name: getattr(self, name) for name in saved})
         self.attempts = 0
 
     async def scope(self, session: Session, *, lock: bool = False) -> Scope:

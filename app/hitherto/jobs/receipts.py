@@ -80,19 +80,9 @@ async def _replay(write: Write, request_hash: bytes) -> Receipt | None:
 async def _record(write: Write, operation_id: bytes, request_hash: bytes) -> Receipt:
     if write.revises:
         await write.commit_revision()
-    row = await write.row(
-        "insert_operation",
-        id=operation_id,
-        action=write.call.action,
-        request_hash=request_hash,
-        revision=write.space.revision,
-        generation=write.space.generation,
-        created_at=write.created_at,
-        job_id=write.job_id,
-        report=write.report,
+    return _receipt(
+        await write.insert_operation(operation_id, write.call.action, request_hash, write.job_id, write.report)
     )
-    assert row
-    return _receipt(row)
 
 
 def _receipt(row: Row) -> Receipt:
@@ -108,7 +98,7 @@ def _receipt(row: Row) -> Receipt:
         created_at=row["revised_at"] or row["created_at"],
         intake_screening=report.screening,
         warnings=report.warnings,
-        result=row["result"] or report.result,
+        result={**(row["result"] or {}), **(report.result or {})} or None,
     )
     if row["phase"]:
         receipt.phase, receipt.attempts = row["phase"], row["attempts"]

@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
-from hitherto.memory.model import Item, Kind, Link, Relation, State
+from hitherto.memory.model import ID_BITS, Item, Kind, Link, Relation, State
 from hitherto.reconcile.rules import UNDATED
 from hitherto.storage.hashing import Hasher
+from hitherto.text.words import phrase
 from hitherto.wire.base import Json, Strict
 from hitherto.wire.claims import Citation, Claim, Span, SupportSet
 
@@ -48,6 +49,15 @@ def copy_keys(hasher: Hasher, item: Item, state: State) -> State:
         state.valid_from = body.get("valid_from", UNDATED)
         state.dependent = any(link.relation == Relation.DEPENDS_ON for link in item.links)
     return state
+
+
+def place_in_thread(hasher: Hasher, claim: Item, evidence: Item) -> None:
+    body = evidence.body
+    if thread := body.get("thread_id"):
+        claim.thread_key = hasher.key("thread", thread)
+        claim.position = body.get("ordinal", evidence.item_id % 2**ID_BITS)  # else in the order of arrival
+    if author := body.get("author"):
+        claim.author_key = hasher.key("author", phrase(author))
 
 
 def citations(links: list[Link]) -> list[Citation]:

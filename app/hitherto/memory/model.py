@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from hitherto.reconcile.rules import FOREVER, UNDATED, Lifecycle, Rule, Verdict
 from hitherto.storage.database import Row
-from hitherto.wire.spaces import Config
+from hitherto.wire.spaces import Config, Model
 
 ID_BITS = 36
 
@@ -71,12 +71,20 @@ class Item(Struct):
     digest: bytes
     body: dict[str, Any]
     links: list[Link]
+    uid: UUID | None = None  # given when it is stored
+    thread_key: int | None = None
+    position: int | None = None
+    author_key: int | None = None
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
         item = cls(*row[: len(cls.__struct_fields__)])
         item.links = [Link(*link) for link in item.links or ()]
         return item
+
+    @property
+    def is_searched(self) -> bool:
+        return self.kind in (Kind.CLAIM, Kind.RECORD)
 
     def targets(self, relation: Relation) -> list[int]:
         return [link.target_id for link in self.links if link.relation == relation and link.target_id]
@@ -155,6 +163,24 @@ def parse_config(text: str) -> tuple[Config, Rules]:
 class Usage(Struct, kw_only=True):
     items: int = 0
     bytes: int = 0
+    documents: int = 0  # claims and records, on any branch
+    words: int = 0  # the sum of their lengths, for BM25
+    old_languages: list[str] = []  # some postings are still in these
+
+
+class Embedding(Struct, kw_only=True):
+    """One generation of a space's vectors."""
+
+    generation: int = 1
+    model: Model | None = None
+    dimensions: int | None = None  # with no model, those of the first record's vector
+    waiting: int = 0  # about how many items lack one; above 0 exactly while a job is at work
+    done_to: int = 0  # every item up to this id has one
+
+
+class Vectors(Struct, kw_only=True):
+    active: Embedding = msgspec.field(default_factory=Embedding)
+    next: Embedding | None = None
 
 
 class Space(Struct, kw_only=True):
@@ -173,11 +199,16 @@ class Space(Struct, kw_only=True):
     last_id: int
     purged_revision: int
     usage: Usage
+    vectors: Vectors
     now: int  # the database's clock when the row was read
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
-        fields: dict[str, Any] = {**row, "usage": Usage(**row["usage"])}
+        fields: dict[str, Any] = {
+            **row,
+            "usage": Usage(**row["usage"]),
+            "vectors": msgspec.convert(row["vectors"], Vectors),
+        }
         return cls(**fields)
 
     @property

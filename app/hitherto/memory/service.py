@@ -7,6 +7,7 @@ from typing import Self
 from msgspec import Struct, field
 
 from hitherto.errors import error
+from hitherto.memory.endpoints import Endpoints
 from hitherto.settings import Settings
 from hitherto.storage.bell import Bell
 from hitherto.storage.database import Database
@@ -21,14 +22,22 @@ class Service:
     database: Database
     bell: Bell
     hash_key: str
+    endpoints: Endpoints
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
         database = await Database.open(settings.require("database_url"), settings)
-        return cls(settings, database, Bell(settings.require("broker_url")), settings.load_hash_key())
+        return cls(
+            settings,
+            database,
+            Bell(settings.require("broker_url")),
+            settings.load_hash_key(),
+            Endpoints(settings.load_endpoints()),
+        )
 
     async def close(self) -> None:
         self.bell.close()
+        await self.endpoints.close()
         await self.database.close()
 
 

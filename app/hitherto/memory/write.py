@@ -1,5 +1,6 @@
 """One write to a space: a transaction that holds the space's lock and makes the next revision."""
 
+import secrets
 from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
@@ -9,14 +10,16 @@ from msgspec import Struct, field
 
 from hitherto.errors import error
 from hitherto.memory.model import Branch, ChangeKind, Item, Kind, Link, Space, State
+from hitherto.memory.postings import Postings
 from hitherto.memory.scope import Scope
 from hitherto.memory.service import Call
 from hitherto.reconcile.rules import Lifecycle
 from hitherto.storage.bell import JOBS
-from hitherto.storage.database import Session
+from hitherto.storage.database import Row, Session
 from hitherto.wire.base import Json
 from hitherto.wire.codec import canonical, encode
 from hitherto.wire.receipts import ScreeningCounts
+from hitherto.wire.spaces import Config
 
 MAX_WARNINGS = 32
 
@@ -86,15 +89,17 @@ class Write(Scope):
     async def insert_items(self, items: Sequence[Item]) -> None:
         if not items:
             return
-        bodies = [encode(item.body) for item in items]
-        self.space.usage.items += len(items)
-        self.space.usage.bytes += sum(map(len, bodies))
-        await self.fetch(
-            "insert_items",
-            **{f"{name}s": [getattr(item, name) for item in items] for name in Item.__struct_fields__[:-2]},
-            bodies=[body.decode() for body in bodies],
-            links=[[item.item_id, index, *link] for item in items for index, link in enumerate(item.links)],
-        )
+        postings, usage = Postings(self, items), self.space.usage
+        rows = [
+            msgspec.structs.asdict(item) | {"digest": f"\\x{item.digest.hex()}", "terms": terms, "links": None}
+            for item, terms in zip(items, postings.terms_by_item, strict=True)
+        ]
+        usage.items += len(items)
+        usage.bytes += sum(len(encode(item.body)) for item in items)
+        usage.documents += sum(item.is_searched for item in items)
+        usage.words += postings.length
+        links = [[item.item_id, index, *link] for item in items for index, link in enumerate(item.links)]
+        await self.fetch("insert_items", items=rows, links=links, **postings.columns)
 
     async def put_states(self, states: Sequence[State], *, replaces: bool) -> None:
         """Make `states` current. `replaces` says whether the branch sees any of their items already."""
@@ -123,18 +128,59 @@ class Write(Scope):
         self.queues.add(JOBS)
         return self.job_id
 
-    async def commit_revision(self) -> None:
+    async def start_chore(self, kind: str, cursor: Json, *, listed: bool = False, **columns: Any) -> None:
+        """Start a job that no caller waits for, and that leaves no trace once it has succeeded.
+
+        If it is `listed`, it shows among the operations until then, so that its failures can be seen.
+        """
+        operation_id = secrets.token_bytes(32) if listed else None
+        columns |= {"operation_id": operation_id, "branch_id": columns.get("branch_id")}
+        job_id = await add_job(self, kind, {**cursor, "chore": self.space.shard}, **columns)
+        if operation_id:
+            await self.insert_operation(operation_id, kind, operation_id, job_id, Report())
+        self.queues.add(JOBS)
+
+    async def insert_operation(
+        self, id: bytes, action: str, request_hash: bytes, job_id: int | None, report: Report
+    ) -> Row:
         space = self.space
-        space.revision, space.revised_at = self.revision, self.created_at
+        values = {"revision": space.revision, "generation": space.generation, "created_at": self.created_at}
+        rows = await self.fetch(
+            "insert_operation", id=id, action=action, request_hash=request_hash, job_id=job_id, report=report, **values
+        )
+        return rows[0]
+
+    async def save_config(self, config: Config, *, settled: bool) -> None:
+        """Make `config` the space's, from this write's revision on."""
+        space = self.space
+        self.config = msgspec.structs.replace(
+            config,
+            generation=self.revision,
+            embedding_generation=space.vectors.active.generation,
+            features=msgspec.structs.replace(config.features, lineage=True),
+        )
+        space.config_text, space.generation, space.settled = encode(self.config).decode(), self.revision, settled
+        await self.fetch("save_config", config=space.config_text, settled=settled)
+        self.announce(ChangeKind.CONFIGURATION_CHANGED)
+
+    def _counters(self) -> Json:
+        counters = {name: getattr(self.space, name) for name in ("revised_at", "last_id", "usage", "vectors")}
+        return counters | {"space_revision": self.space.revision}
+
+    async def save_space(self) -> None:
+        """Keep the space's counters, for a step that changes them and makes no revision."""
+        await self.fetch("save_space", **self._counters())
+
+    async def commit_revision(self) -> None:
+        self.space.revision, self.space.revised_at = self.revision, self.created_at
         await self.fetch(
             "commit_revision",
             created_at=self.created_at,
-            last_id=space.last_id,
-            usage=space.usage,
             operation_id=self.operation_id,
             action=self.call.action,
             kinds=[kind for kind, _ in self._changes],
             items=[item_id for _, item_id in self._changes],
+            **self._counters(),
         )
 
 

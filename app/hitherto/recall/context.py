@@ -8,7 +8,8 @@ from hitherto.wire.times import format_time
 _MAX_SOURCES = 3
 _PIECES = re.compile(r"( ?[A-Za-z]+(?![A-Za-z0-9]))|( ?[0-9]+(?![A-Za-z0-9]))|( ?[A-Za-z0-9]+)|( ?[^ ]| )")
 _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_UNSAYABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{3}|[qxzj](?![aeiou])|^[^aeiouy]{3}$")
+_UNSAYABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{3}|[qzj](?![aeiou])|^[^aeiouy]{2,3}$")
+_ENGLISH_ENDING = re.compile(r"([ts]ion|ment|ing|ed|ly|[ae]nce|it(y|ie)|ure|ive|[ai]ble|[cnrt]al|ous|ful|ness|ght|ter|ate)s?$")
 
 
 def context_line(item: Recalled) -> str:
@@ -42,15 +43,17 @@ def estimate_tokens(text: str) -> int:
         if word:
             total += sum(map(_price, _PARTS.findall(word)))
         elif digits:
-            total += len(digits.lstrip()) * 0.75 + 0.5
+            total += len(digits.lstrip()) * 0.6 + 0.6
         else:
             total += len((mixed or other).encode().lstrip(b" ")) or 1
-    return int(total) + bool(text) + 1 if text else 0
+    return int(total) + 2  # one for rounding, and one for the end of the line
 
 
 def _price(part: str) -> float:
     if part.isupper():
-        return 0.4 + len(part) * 0.6
+        return 0.6 + len(part) * 0.55
+    if len(part) > 4 and _ENGLISH_ENDING.search(part):
+        return 1.2 + 0.5 * part[0].isupper() + 0.3 * max(len(part) - 11, 0)
     if _UNSAYABLE.search(part.lower()):
-        return 0.5 + len(part) * 0.5
-    return max(1.1, len(part) * (0.42 if part[0].isupper() else 0.27))
+        return 0.5 + len(part) * 0.55
+    return max(1.2, len(part) * 0.44 if part[0].isupper() else 1.2 + (len(part) - 6) * 0.25)

@@ -9,7 +9,7 @@ from hitherto.memory.scope import Scope
 from hitherto.recall.where import compile_where, equals
 from hitherto.reconcile.rules import FOREVER, Lifecycle
 from hitherto.storage.database import Row
-from hitherto.wire.recall import Filters
+from hitherto.wire.recall import Filters, Period
 
 _DEFAULTS = {"predicate": None, "kind": "semantic", "scope": "", "modality": "actual", "role": "reported"}
 
@@ -17,20 +17,21 @@ _DEFAULTS = {"predicate": None, "kind": "semantic", "scope": "", "modality": "ac
 class Selection:
     """Holds the parameters of the query block `selected`."""
 
-    def __init__(self, scope: Scope, filters: Filters, kind: Kind = Kind.CLAIM) -> None:
+    def __init__(self, scope: Scope, filters: Filters, kind: Kind = Kind.CLAIM, period: Period | None = None) -> None:
         self.scope = scope
         self.filters = filters
-        self.time = scope.now if filters.valid_at is None else filters.valid_at
+        time = scope.now if filters.valid_at is None else filters.valid_at
+        self.first, self.last = (period.valid_from, period.valid_to - 1) if period else (time, time)
         # Restatements are folded only in the present; in history each is an event of its own.
         self.collapses = filters.valid_at is None and not filters.include_history
-        timeless = filters.include_history and filters.valid_at is None
+        timeless = filters.include_history and filters.valid_at is None and not period
         self._stale: set[int] = set()
         self._judged: set[int] = set()
         self.parameters: dict[str, Any] = {
             "kind": kind,
             "subject_key": filters.subject and subject_key(scope.hasher, filters.subject),
-            "starts_by": FOREVER if timeless else self.time,
-            "ends_after": -FOREVER if timeless else self.time,
+            "starts_by": FOREVER if timeless else self.last,
+            "ends_after": -FOREVER if timeless else self.first,
             "history": filters.include_history,
             "provisional": filters.include_provisional,
             "lifecycle": filters.lifecycle and Lifecycle[filters.lifecycle.upper()],
@@ -53,7 +54,10 @@ class Selection:
             if not met or self.filters.include_history:
                 return rows
             self._judged |= met
-            if not (stale := await find_stale(self.scope, met, self.time)):
+            stale = met
+            for time in {self.first, self.last}:  # of a period, either end will do
+                stale = await find_stale(self.scope, stale, time)
+            if not stale:
                 return rows
             self._stale |= stale
 

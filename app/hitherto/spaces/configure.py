@@ -4,10 +4,12 @@ from typing import Any
 
 from hitherto.errors import HithertoError, error
 from hitherto.jobs.job import Job
-from hitherto.memory.model import Rules, parse_config
+from hitherto.memory.model import Item, Rules, parse_config
+from hitherto.memory.postings import Postings
 from hitherto.memory.settle import settle
 from hitherto.memory.write import Write
-from hitherto.spaces.spaces import save_config
+from hitherto.search.embedding_job import change_embedder, pending_config
+from hitherto.text.words import LANGUAGES
 from hitherto.wire.codec import decode, encode, to_json
 from hitherto.wire.spaces import Config, Configure
 
@@ -21,16 +23,33 @@ async def configure(write: Write, request: Configure) -> None:
             "branch: configure works on main only; a fork keeps the rules it began with",
         )
     write.expect_revision(request.expected_revision)
+    space, old = write.space, write.config
     try:
-        config = decode(encode(_merge_patch(to_json(write.config), request.config)), Config)
+        present = to_json(pending_config(old, space.vectors) or old)
+        config = decode(encode(_merge_patch(present, request.config)), Config)
         config.check()
     except HithertoError as invalid:
         raise error(invalid.code, f"config.{invalid.message}") from None
-    settled = write.space.settled and parse_config(encode(config).decode())[1] == write.branch.rules
-    await save_config(write, config, settled=settled)
+    if config.language != old.language:
+        space.usage.old_languages.append(old.language)
+    same_rules = parse_config(encode(config).decode())[1] == write.branch.rules
+    settled = space.settled and same_rules and not space.usage.old_languages
     if not settled:
-        cursor = {"generation": write.revision, "after": write.space.main_id, "until": write.space.last_id}
-        await write.enqueue("configure", cursor, lane=f"configure {write.space.space_id}")
+        cursor = {"generation": write.revision, "after": space.main_id, "until": space.last_id}
+        cursor["indexed"] = space.main_id if space.usage.old_languages else space.last_id
+        await write.enqueue("configure", cursor, lane=f"configure {space.space_id}")
+    await write.save_config(await adopt(write, config), settled=settled)
+
+
+async def adopt(write: Write, config: Config) -> Config:
+    """Check a config against what this server offers. Returns the part of it that applies at once."""
+    if config.language not in LANGUAGES:
+        raise error("InvalidMemoryConfig", f"config.language: must be one of {', '.join(LANGUAGES)}")
+    if config.retention_ms is not None:
+        raise error("MemoryCapabilityUnavailable", "config.retention_ms: evidence cannot expire yet")
+    if config.features.assertion_distillation or config.features.reconciliation == "model":
+        raise error("MemoryCapabilityUnavailable", "config.features: this server runs no language model")
+    return await change_embedder(write, config)
 
 
 def _merge_patch(target: Any, patch: Any) -> Any:
@@ -47,7 +66,7 @@ def _merge_patch(target: Any, patch: Any) -> Any:
 
 
 async def step(job: Job) -> None:
-    """First list the slots that the change of rules concerns, then reconcile them a batch at a time."""
+    """List the slots that new rules concern, reconcile them, and index the words again in a new language."""
     async with job.write() as write:
         cursor, generation = job.cursor, job.cursor["generation"]
         write.revises = False
@@ -66,10 +85,27 @@ async def step(job: Job) -> None:
             await settle(write, [], slots=slots)
             job.done += len(slots)
             write.revises = True
+        elif cursor["indexed"] < cursor["until"]:
+            cursor["indexed"] = await _index_again(write, cursor["indexed"], cursor["until"])
         else:
             # If the config has changed again, the job behind this one settles the space.
+            if write.space.generation == generation:
+                write.space.usage.old_languages = []
+                await write.save_space()
             await write.fetch("mark_settled", generation=generation, at=write.space.revision)
             job.finish({"slots": job.done})
+
+
+async def _index_again(write: Write, after: int, until: int) -> int:
+    """Post a batch of items in the space's present language. Returns the id that it reached."""
+    items = [
+        Item.from_row(row) for row in await write.fetch("items_after", after=after, until=until, limit=write.batch_size)
+    ]
+    ids, postings = [item.item_id for item in items], Postings(write, items)
+    await write.for_each("delete_postings", ids)
+    await write.fetch("insert_postings", **postings.columns)
+    await write.fetch("set_terms", ids=ids, by_item=dict(zip(ids, postings.terms_by_item, strict=True)))
+    return ids[-1] if ids else until
 
 
 def _concerned(history: list[Rules]) -> list[str]:

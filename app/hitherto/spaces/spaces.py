@@ -2,19 +2,18 @@
 
 import secrets
 
-from msgspec.structs import replace
-
 from hitherto.errors import error
 from hitherto.jobs.receipts import write_once
 from hitherto.memory.cursors import seal, unseal
-from hitherto.memory.model import Branch, ChangeKind, Space, parse_config
+from hitherto.memory.model import Branch, Space, parse_config
 from hitherto.memory.scope import Scope, check_space_allowed, find_space
 from hitherto.memory.service import Call
 from hitherto.memory.write import Write
+from hitherto.search.embedding_job import pending_config
+from hitherto.spaces.configure import adopt
 from hitherto.storage.database import Session
 from hitherto.storage.hashing import Hasher
 from hitherto.wire.base import Page, Read
-from hitherto.wire.codec import encode
 from hitherto.wire.receipts import Receipt
 from hitherto.wire.spaces import (
     Capabilities,
@@ -62,21 +61,7 @@ async def _find_or_insert(session: Session, call: Call, _request: CreateSpace) -
 async def _configure_first(write: Write, request: CreateSpace) -> None:
     if write.space.revision > 1:
         raise error("MemorySpaceExists", "space: this name is taken; use the space, or choose another name")
-    await save_config(write, request.config, settled=True)
-
-
-async def save_config(write: Write, config: Config, *, settled: bool) -> None:
-    """Make `config` the space's, from this write's revision on."""
-    if config.retention_ms is not None:
-        raise error("MemoryCapabilityUnavailable", "config.retention_ms: evidence cannot expire yet")
-    features = config.features
-    if features.semantic_recall or features.assertion_distillation or features.reconciliation == "model":
-        raise error("MemoryCapabilityUnavailable", "config.features: no model is available on this server")
-    config = replace(config, generation=write.revision, features=replace(features, lineage=True))
-    space = write.space
-    space.config_text, space.generation, space.settled = encode(config).decode(), write.revision, settled
-    await write.fetch("save_config", config=space.config_text, settled=settled)
-    write.announce(ChangeKind.CONFIGURATION_CHANGED)
+    await write.save_config(await adopt(write, request.config), settled=True)
 
 
 async def inspect(scope: Scope, _request: Read) -> Inspection:
@@ -89,13 +74,13 @@ async def inspect(scope: Scope, _request: Read) -> Inspection:
         table_id=space.space_id,
         space=scope.call.space,
         config=config,
-        pending_config=None,
+        pending_config=pending_config(config, space.vectors),
         revision=scope.revision,
         purged_revision=space.purged_revision,
         owner=space.owner,
         created_at=space.created_at,
     )
-    return Inspection(state=state, capabilities=Capabilities(generator_available=False, embedder_available=False))
+    return Inspection(state=state, capabilities=Capabilities(generator_available=False, embedder_available=True))
 
 
 async def list_spaces(call: Call, request: Page) -> Spaces:

@@ -32,6 +32,8 @@ async def migrate(owner_url: str, service_url: str) -> list[str]:
     It is one transaction under one lock: a failure changes nothing, and a second run waits for the first.
     """
     async with connect(owner_url) as session:
+        if (encoding := await session.value("server_encoding")) != "UTF8":
+            raise setup_error(f"the database's encoding is {encoding}; create one with ENCODING 'UTF8'")
         try:
             async with session.connection.transaction():
                 await session.fetch("lock_migrations")
@@ -44,6 +46,11 @@ async def migrate(owner_url: str, service_url: str) -> list[str]:
                 await _admit_role(session, service_url)
         except asyncpg.PostgresError as failure:
             hint = getattr(failure, "hint", None) or ""
+            if isinstance(failure, asyncpg.InsufficientPrivilegeError):
+                hint = (
+                    "Have an administrator run CREATE EXTENSION vector and create the role in HITHERTO_DATABASE_URL, "
+                    "and make the role in HITHERTO_MAINTENANCE_URL the database's owner."
+                )
             raise setup_error(f"the migration failed and changed nothing: {failure.args[0]}. {hint}") from failure
     return [migration.name for migration in missing]
 

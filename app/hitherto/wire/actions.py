@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from hitherto.wire import claims, explain, recall, receipts, spaces, tenants
+from hitherto.wire import claims, explain, learning, recall, receipts, spaces, tenants
 from hitherto.wire.base import Named, Nothing, Page, Read, ReadOne, Strict
 from hitherto.wire.receipts import Receipt
 
@@ -72,6 +72,10 @@ CHANGES = Action(
     "changes", "POST ~/changes, GET ~/changes", spaces.ListChanges, spaces.Changes, "read",
     "Follow what changes in a space, in order, from a cursor.")
 
+REMEMBER = _write(
+    "remember", "POST ~/remember", claims.Remember, "write",
+    "Store one fact, preference or lesson that a later task will need. Text alone is enough. With subject, "
+    "predicate, value and valid_from, a newer value replaces an older one if the predicate has one at a time.")
 OBSERVE = _write(
     "observe", "POST ~/observations", claims.Observation, "write",
     "Store evidence and the claims drawn from it. Give valid_from so that a new value replaces the old "
@@ -109,6 +113,25 @@ EVIDENCE = Action(
 EXPLAIN = Action(
     "explain", "POST ~/memories/{id}/explain, POST ~/explain", explain.Explain, explain.Explanation, "read",
     "Show why a claim is believed or was replaced: its evidence, decisions and successor.")
+
+BRIEF = Action(
+    "brief", "POST ~/brief, GET ~/brief", learning.AskBrief, learning.Brief, "read",
+    "Get what to know before starting a task: pins, constraints, preferences and lessons first.")
+PIN = _write(
+    "pin", "POST ~/pins", learning.Pin, "write curator",
+    "Keep a claim at the top of the brief, or release it.")
+ACCESS = _write(
+    "access", "POST ~/accesses", learning.Access, "write",
+    "Record that these memories were used. Reading alone never counts.")
+USAGE = Action(
+    "usage", "GET ~/memories/{id}/usage", ReadOne, learning.MemoryUsage, "read",
+    "See how often a claim was used, and how the tasks that used it went.")
+OUTCOMES = Action(
+    "outcomes", "GET ~/outcomes", learning.ListOutcomes, learning.Outcomes, "read",
+    "List outcomes, newest first, by memory or by task.")
+CONSOLIDATE = Action(
+    "consolidate", "POST ~/consolidation", learning.Consolidate, learning.Consolidation, "read",
+    "Report the claims that need attention: disputed, duplicated, stale or harmful. It changes nothing.")
 
 OPERATION = Action(
     "operation", "GET ~/operations/{id}", Named, Receipt, "read write curator",

@@ -87,5 +87,5 @@ def check_each(path: str, parts: Sequence[Strict]) -> None:
 
 def refuse_unoffered(request: Strict, at: str, *fields: str) -> None:
     for field in fields:
-        if getattr(request, field):
+        if getattr(request, field) not in (None, False, []):
             raise error("MemoryCapabilityUnavailable", f"{at}{field}: Hitherto does not offer this; leave it out")

@@ -168,6 +168,38 @@ class Observation(Strict, kw_only=True):
         check_each(f"{at}assertions", self.assertions)
 
 
+class Remember(Strict, kw_only=True):
+    """The short form of an observation: one text, as evidence and as the claim that cites it."""
+
+    text: Annotated[str, Meta(description="One self-contained statement.")]
+    subject: Annotated[str, Meta(description="What it is about. Use the same name each time.")] = "note"
+    predicate: Annotated[str, Meta(description="Which property of the subject it gives.")] = "note"
+    value: Annotated[str, Meta(description="The property's value; by default the text.")] | None = None
+    valid_from: Annotated[Time, Meta(description="When it became true.")] | None = None
+    valid_to: Time | None = None
+    kind: ClaimKind = "semantic"
+    visibility: Visibility = "private"
+    source_id: str | None = None
+    author: str | None = None
+    thread_id: str | None = None
+    metadata: Json = {}
+    data_subjects: Annotated[Ids, Meta(description="The people it is about, for erasure.")] = []
+
+    def check(self, at: str = "") -> None:
+        check_text("text", self.text)
+        observation = self.as_observation("memory", "evidence")
+        observation.evidence[0].check()
+        observation.assertions[0].check()
+
+    def as_observation(self, memory_id: str, evidence_id: str) -> Observation:
+        def fields(kind: type[Strict]) -> Json:
+            return {name: getattr(self, name) for name in self.__struct_fields__ if name in kind.__struct_fields__}
+
+        claim = Claim(id=memory_id, statement=self.text, evidence=[Citation(evidence_id)], **fields(Claim))
+        claim.value = self.text if self.value is None else self.value
+        return Observation(evidence=[Evidence(id=evidence_id, **fields(Evidence))], assertions=[claim])
+
+
 class AddClaims(Strict, kw_only=True):
     assertions: list[Claim]
 

@@ -18,7 +18,7 @@ T = TypeVar("T", bound=Strict)
 
 MAX_DEPTH = 32
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_LOCATED = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.DOTALL)
+_LOCATED = re.compile(r"(.*) - at `\$\.?([\w.\[\]]*)`", re.DOTALL)
 _FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
 
 
@@ -58,7 +58,10 @@ def decode(body: bytes, kind: type[T]) -> T:
     try:
         request: T = _decoder(kind).decode(body.removeprefix(b"\xef\xbb\xbf").strip() or b"{}")
     except msgspec.ValidationError as invalid:
-        raise _describe(str(invalid), kind) from None
+        try:
+            raise _describe(str(invalid), kind) from None
+        except (AssertionError, StopIteration):  # the name of an unknown field mimics a path
+            raise error("UnknownField", "the body: has a field that does not exist; remove it") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as broken:
         raise _describe_broken(body, broken) from None
     except RecursionError:
@@ -80,6 +83,8 @@ def decode_query(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
 
 
 def _from_query(text: str, kind: inspect.Type) -> object:
+    if isinstance(kind, inspect.CustomType):
+        text = re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", text)  # an offset's plus sign, left unescaped
     is_year = isinstance(kind, inspect.CustomType) and re.fullmatch(r"-?\d{4}", text)
     if is_year or isinstance(kind, inspect.StrType | inspect.LiteralType):
         return text
@@ -113,7 +118,7 @@ def _describe_broken(body: bytes, cause: Exception) -> HithertoError:
     try:
         _check_storable(json.loads(body.decode(errors="surrogateescape"), parse_constant=_refuse_constant), "", 0)
     except HithertoError as named:
-        return named if isinstance(cause, msgspec.DecodeError) else _not_utf8(named.message.split(":")[0])
+        return named if body.decode(errors="ignore").encode() == body else _not_utf8(named.message.split(":")[0])
     except (ValueError, RecursionError):
         pass
     if isinstance(cause, UnicodeDecodeError):
@@ -131,8 +136,7 @@ def _refuse_constant(name: str) -> None:
 
 def _describe(message: str, root: type) -> HithertoError:
     located = _LOCATED.fullmatch(message)
-    assert located
-    problem, path = located[1], located[2] or ""
+    problem, path = located.groups() if located else (message, "")
     if field := _FIELD.fullmatch(problem):
         name = f"{path}.{field[2][:80]}".lstrip(".")
         if field[1] == "missing required":
@@ -147,7 +151,8 @@ def _describe(message: str, root: type) -> HithertoError:
     problem = problem[0].lower() + problem[1:].replace("`", "")
     if ", got " in problem or "a time is" in problem:
         return error("UnexpectedToken", f"{path}: {problem}")
-    return error("InvalidNumber" if "out of range" in problem else "InvalidMemoryRequest", f"{path}: {problem}")
+    code = "InvalidMemoryConfig" if path.startswith("config.") or root.__name__ == "Config" else "InvalidMemoryRequest"
+    return error("InvalidNumber" if "out of range" in problem else code, f"{path}: {problem}")
 
 
 def _plain(kind: inspect.Type) -> inspect.Type:

@@ -37,7 +37,7 @@ class SourceRule(Strict, kw_only=True):
 class Model(Strict, kw_only=True):
     provider: str
     model: str
-    revision: str
+    revision: str = ""
     dimensions: Annotated[int, Meta(ge=1, le=3072)] | None = None
 
 
@@ -79,6 +79,7 @@ class Config(Strict, kw_only=True):
     processing: Literal["external", "managed", "hybrid"] = "external"
     models: Models = field(default_factory=Models)
     intake_screening: Screening = field(default_factory=Screening)
+    language: Annotated[str, Meta(description='For stemming: "english", "german", ... or "none".')] = "english"
     max_input_bytes: Annotated[int, Meta(ge=1, le=MAX_INPUT_BYTES)] = 262_144
     max_output_items: Annotated[int, Meta(ge=1, le=256)] = 128
     max_recall_tokens: Annotated[int, Meta(ge=1, le=65_536)] = 8192

@@ -22,6 +22,7 @@ CREATE TABLE space (
     last_id bigint NOT NULL,
     purged_revision bigint NOT NULL DEFAULT 0,
     usage jsonb NOT NULL DEFAULT '{}',
+    vectors jsonb NOT NULL DEFAULT '{}',  -- its embedder, and how far that has come
     PRIMARY KEY (space_id, tenant_id),
     CONSTRAINT space_name_is_unique UNIQUE (tenant_id, name)
 ) WITH (fillfactor = 50);

@@ -19,8 +19,14 @@ CREATE TABLE item (
     created_at bigint NOT NULL,
     digest bytea NOT NULL,
     body jsonb NOT NULL,  -- the wire fields, less references and defaults
+    terms bigint[] NOT NULL,  -- its postings, so that they can be deleted whatever has changed since
+    -- Of a claim: where its first evidence stands in a thread, and who wrote that.
+    thread_key bigint,
+    position bigint,
+    author_key bigint,
     PRIMARY KEY (item_id, tenant_id, shard)
 ) PARTITION BY LIST (shard);
+CREATE INDEX item_by_thread ON item (thread_key, position) WHERE thread_key IS NOT NULL;
 CALL protect('item');
 
 -- References bind to rows, so an id is stored once and erasing its item erases it everywhere.

@@ -25,6 +25,10 @@ UPDATE job SET phase = :phase, cursor = :cursor, done = :done, total = :total, r
                attempts = 0, error_code = NULL, error = NULL
 WHERE job_id = :job_id;
 
+-- name: delete_chore
+WITH listing AS (DELETE FROM operation WHERE shard = :shard AND operation_id = :id)
+DELETE FROM job WHERE job_id = :job_id;
+
 -- name: release_job
 UPDATE job SET phase = :phase, run_at = now_ms() + :delay, attempts = :attempts, error_code = :code,
                error = :error, result = coalesce(:details, result)
@@ -35,7 +39,7 @@ UPDATE job SET phase = 'pending', run_at = now_ms(), attempts = 0, error_code = 
 WHERE job_id = (SELECT job_id FROM job WHERE job_id = :job_id AND phase IN ('failed', 'pending') FOR UPDATE)
 RETURNING queue;
 
--- name: receipts
+-- name: receipt_of
 -- The receipt of the operation o.
 SELECT o.*, j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result, j.cursor,
        j.revision AS job_revision, j.revised_at,
@@ -45,7 +49,7 @@ FROM o LEFT JOIN LATERAL (SELECT * FROM job j WHERE j.job_id = o.job_id OFFSET 0
 -- name: operation_by_id
 -- The fence keeps space_id, which only guards, from choosing the index.
 WITH o AS (SELECT * FROM operation WHERE shard = :shard AND operation_id = :id OFFSET 0)
-{receipts} WHERE o.space_id = :space_id;
+{receipt_of} WHERE o.space_id = :space_id;
 
 -- name: operation_owner
 SELECT owner FROM operation WHERE shard = :shard AND operation_id = :id;
@@ -58,7 +62,7 @@ WITH o AS (
             :revision, :generation, :created_at, :job_id, :report)
     RETURNING *
 )
-{receipts};
+{receipt_of};
 
 -- name: free_operation
 WITH unstaged AS (DELETE FROM staged WHERE shard = :shard AND job_id = :job_id),
@@ -73,7 +77,7 @@ ORDER BY o.created_at DESC, o.operation_id DESC LIMIT :limit
 
 -- name: list_operations
 WITH o AS (SELECT * FROM operation WHERE shard = :shard AND space_id = :space_id)
-{receipts} {receipt_page};
+{receipt_of} {receipt_page};
 
 -- name: list_job_operations
 -- Few operations are in any phase but succeeded, so these are found from their jobs.
@@ -82,4 +86,4 @@ WITH o AS (
     LATERAL (SELECT * FROM operation o WHERE o.shard = :shard AND o.operation_id = j.operation_id OFFSET 0) o
     WHERE j.space_id = :space_id AND j.phase = :phase AND o.job_id = j.job_id
 )
-{receipts} {receipt_page};
+{receipt_of} {receipt_page};

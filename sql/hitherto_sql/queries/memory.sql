@@ -25,7 +25,8 @@ i.item_id, i.kind, i.name, i.owner, i.private, i.revision, i.created_at, i.diges
             l.relation, l.target_id,
             (SELECT t.name FROM item t WHERE t.shard = :shard AND t.item_id = l.target_id),
             l.ground, l.span_start, l.span_end) ORDER BY l.position)
- FROM link l WHERE l.shard = :shard AND l.item_id = i.item_id) AS links
+ FROM link l WHERE l.shard = :shard AND l.item_id = i.item_id) AS links,
+i.uid, i.thread_key, i.position, i.author_key
 
 -- name: items_by_id
 SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.item_id = ANY (:ids::bigint[]);
@@ -36,11 +37,14 @@ WITH links AS (
     SELECT :tenant_id::integer, :shard, l[0]::bigint, l[1]::integer, l[2]::smallint, (l ->> 3)::bigint,
            l[5]::smallint, (l ->> 6)::integer, (l ->> 7)::integer
     FROM jsonb_array_elements(:links::jsonb) l
+), postings AS (
+    {insert_postings}
 )
-INSERT INTO item (tenant_id, shard, item_id, kind, name, owner, private, revision, created_at, digest, body)
-SELECT :tenant_id, :shard, i.*
-FROM unnest(:item_ids::bigint[], :kinds::smallint[], :names::text[], :owners::text[], :privates::boolean[],
-            :revisions::bigint[], :created_ats::bigint[], :digests::bytea[], :bodies::text[]::jsonb[]) i;
+INSERT INTO item (tenant_id, shard, item_id, uid, kind, name, owner, private, revision, created_at, digest, body,
+                  terms, thread_key, position, author_key)
+SELECT :tenant_id, :shard, item_id, coalesce(uid, gen_random_uuid()), kind, name, owner, private, revision,
+       created_at, digest, body, terms, thread_key, position, author_key
+FROM json_populate_recordset(NULL::item, :items::json);
 
 -- name: close_states
 UPDATE state SET known_to = :revision
@@ -54,10 +58,13 @@ INSERT INTO state (
 SELECT :tenant_id::integer, :shard, coalesce(s.known_to, forever()), {state_columns}
 FROM json_populate_recordset(NULL::state, :states::json) s;
 
+-- name: save_space
+UPDATE space SET revision = :space_revision, revised_at = :revised_at, last_id = :last_id, usage = :usage, vectors = :vectors
+WHERE space_id = :space_id;
+
 -- name: commit_revision
 WITH advanced AS (
-    UPDATE space SET revision = :revision, revised_at = :created_at, last_id = :last_id, usage = :usage
-    WHERE space_id = :space_id
+    {save_space}
 )
 INSERT INTO revision (tenant_id, shard, space_id, branch_id, revision, created_at, operation_id, action,
                       principal, change_kinds, change_items)
@@ -71,7 +78,7 @@ ORDER BY created_at DESC LIMIT 1;
 
 -- name: space_columns
 space_id, shard, uid, name, salt, owner, created_at, config AS config_text, generation, settled, revision,
-revised_at, last_id, purged_revision, usage, now_ms() AS now
+revised_at, last_id, purged_revision, usage, vectors, now_ms() AS now
 
 -- name: space_by_name
 SELECT {space_columns} FROM space WHERE name = :name;

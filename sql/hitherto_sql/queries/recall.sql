@@ -41,17 +41,19 @@ ORDER BY s.name LIMIT :limit;
 -- name: fold_matches
 -- A page of the facts among `matches`: each is its earliest claim, with the ids of all that restate it.
 facts AS (
-    SELECT array_agg(item_id ORDER BY valid_from, name) AS members, (array_agg(name ORDER BY valid_from, name))[1] AS name
-    FROM matches GROUP BY CASE WHEN :collapses THEN fact_key ELSE item_id END
+    SELECT array_agg(item_id ORDER BY valid_from, name) AS members, (array_agg(name ORDER BY valid_from, name))[1] AS name,
+           1 + :utility_weight::float8 * max(CASE WHEN :utility_weight > 0 THEN (SELECT utility FROM ({utility_of}) u) ELSE 0 END) AS score
+    FROM matches s GROUP BY CASE WHEN :collapses THEN fact_key ELSE item_id END
 ),
 page AS (
-    SELECT *, count(*) OVER () AS remaining FROM facts WHERE name > :after ORDER BY name LIMIT :limit
+    SELECT *, count(*) OVER () AS remaining FROM facts
+    WHERE (-score, name) > (-:after_score::float8, :after) AND score >= coalesce(:min_score, score)
+    ORDER BY score DESC, name LIMIT :limit
 )
-SELECT {state_columns}, page.members, page.remaining, (SELECT count(*) FROM matches) AS scanned,
-       CASE WHEN page.name = (SELECT min(name) FROM page)
-            THEN (SELECT array_agg(item_id) FROM matches WHERE dependent) END AS dependents
+SELECT {state_columns}, page.members, page.score, page.remaining, (SELECT count(*) FROM matches) AS scanned,
+       CASE WHEN row_number() OVER () = 1 THEN (SELECT array_agg(item_id) FROM matches WHERE dependent) END AS dependents
 FROM page, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = page.members[1] OFFSET 0) s
-ORDER BY page.name
+ORDER BY page.score DESC, page.name
 
 -- name: recall_subject
 WITH matches AS (SELECT item_id, name, valid_from, fact_key, dependent FROM ({of_subject}) s), {fold_matches};

@@ -52,6 +52,9 @@ WHERE pg_has_role(session_user, oid, 'MEMBER')
 ORDER BY rolsuper DESC
 LIMIT 1;
 
+-- name: server_encoding
+SHOW server_encoding;
+
 -- name: offer_fingerprint
 INSERT INTO deployment (key_fingerprint) VALUES (:fingerprint) ON CONFLICT DO NOTHING;
 

@@ -1,0 +1,1 @@
+"""Learning from use: outcomes, pins, accesses, the brief and the consolidation report."""

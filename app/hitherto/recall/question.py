@@ -1,0 +1,114 @@
+"""Answering a question: gather candidates by words and by meaning, rank them, and take a page."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from hitherto.errors import HithertoError
+from hitherto.learning.utility import utilities
+from hitherto.memory.model import State
+from hitherto.memory.scope import Scope
+from hitherto.memory.service import Service
+from hitherto.recall.page import Hit
+from hitherto.recall.ranking import Candidate, Ranking
+from hitherto.recall.selection import Selection
+from hitherto.search.arms import by_meaning, by_words, query_terms
+from hitherto.search.embedders import embed
+from hitherto.storage.database import Row
+from hitherto.text.periods import find_period
+from hitherto.wire.recall import Recall
+from hitherto.wire.spaces import Model
+
+DEPTH = 50  # candidates from each arm
+MAX_RANKED = 2048  # how far the pages of one question reach
+_THREAD_SOURCES = 30
+_EMBED_SECONDS = 15
+
+
+async def embed_question(service: Service, model: Model, text: str, warnings: list[str]) -> list[float] | None:
+    """None if the model fails, for words alone are a better answer than an error."""
+    try:
+        [parts] = await asyncio.wait_for(embed(service, model, [text]), _EMBED_SECONDS)
+    except (HithertoError, TimeoutError) as failure:
+        cause = failure.message if isinstance(failure, HithertoError) else "the embedder was too slow"
+        warnings.append(f"searched by words only: {cause}")
+        return None
+    return parts[0] if len(parts) == 1 else [sum(numbers) for numbers in zip(*parts, strict=True)]
+
+
+class Question:
+    """`served` holds a mark for each item of the earlier pages, so that none comes twice or is skipped."""
+
+    def __init__(self, request: Recall, now: int, served: Sequence[int]) -> None:
+        self.request = request
+        self.served = set(served)
+        self.wanted = len(served) + request.limit + 1
+        reads_dates = request.interpret_dates and request.valid_at is None
+        self.period = find_period(request.query, now) if reads_dates else None
+        self.ranking = Ranking(request.query, self.period)
+
+    def _selections(self, scope: Scope) -> list[Selection]:
+        """A date adds a second search rather than changing the first, so that it can only widen."""
+        present = Selection(scope, self.request)
+        return [present, Selection(scope, self.request, period=self.period)] if self.period else [present]
+
+    async def _gather(
+        self, scope: Scope, arm: Callable[[Selection, int], Awaitable[list[Row]]]
+    ) -> tuple[list[Row], bool]:
+        """Rows for enough different facts from each selection, and whether any were left behind."""
+        gathered, cut = [], False
+        for selection in self._selections(scope):
+            limit = max(DEPTH, self.wanted)
+            while len(rows := await arm(selection, limit)) == limit:
+                if len({self._mark(scope, row) for row in rows}) >= max(self.wanted, DEPTH // 2):
+                    cut = True
+                    break
+                limit *= 8
+            gathered += rows
+        return gathered, cut
+
+    def _mark(self, scope: Scope, row: Row) -> int:
+        return int(row["fact_key"] if self._folds(scope, row) else row["item_id"]) % 2**40
+
+    def _folds(self, scope: Scope, row: Row) -> bool:
+        in_present = self.request.valid_at is None and not self.request.include_history
+        return in_present and bool(row["holds_from"] <= scope.now < row["valid_to"])
+
+    async def search_words(self, scope: Scope) -> None:
+        weights = query_terms(scope, self.request.query, self.period.text if self.period else "")
+        rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
+        self.ranking.add_words(rows)
+
+    async def search_meaning(self, scope: Scope, vector: Sequence[float]) -> None:
+        rows, cut = await self._gather(scope, lambda selection, limit: by_meaning(selection, vector, limit))
+        self.ranking.add_meaning(rows, cut=cut)
+
+    async def rank(self, scope: Scope) -> list[Candidate]:
+        """The candidates not yet served, best first, one for each fact."""
+        request, ranking = self.request, self.ranking
+        if sources := ranking.best_in_threads(_THREAD_SOURCES):
+            columns = {f"{name}s": [row[name] for row in sources] for name in ("item_id", "thread_key", "position")}
+            ranking.add_neighbours(await Selection(scope, request).fetch("thread_neighbours", **columns))
+        candidates = ranking.score(scope)
+        if request.utility_weight:
+            learnt = await utilities(scope, ranking.candidates)
+            for candidate in candidates:
+                candidate.signals["utility"] = request.utility_weight * learnt[candidate.row["item_id"]].score
+                candidate.score += candidate.signals["utility"]
+        best: dict[int, Candidate] = {}
+        for candidate in sorted(candidates, key=lambda candidate: (-round(candidate.score, 6), candidate.row["name"])):
+            if request.min_score is None or candidate.score >= request.min_score:
+                best.setdefault(self._mark(scope, candidate.row), candidate)
+        return [candidate for mark, candidate in best.items() if mark not in self.served]
+
+    async def hits(self, scope: Scope, candidates: Sequence[Candidate]) -> list[Hit]:
+        rows = [candidate.row for candidate in candidates]
+        facts = [row["fact_key"] if self._folds(scope, row) else None for row in rows]
+        found = await Selection(scope, self.request).fetch(
+            "facts_of", ids=[row["item_id"] for row in rows], facts=facts
+        )
+        by_id = {row["candidate_id"]: row for row in found}
+        return [
+            Hit(State.from_row(row), row["members"][1:], self._mark(scope, c.row), round(c.score, 6), c.signals)
+            for c in candidates
+            if (row := by_id.get(c.row["item_id"]))  # else it was erased while the question was being embedded
+        ]

@@ -1,0 +1,1 @@
+"""Finding items by their words and by their meaning."""

@@ -1,0 +1,1 @@
+"""Reading natural language without a model: words, and dates in questions."""

@@ -1,0 +1,142 @@
+-- name: insert_postings
+INSERT INTO posting (tenant_id, shard, term, item_id, count, length)
+SELECT :tenant_id::integer, :shard, *
+FROM unnest(:terms::bigint[], :term_items::bigint[], :counts::smallint[], :lengths::smallint[]);
+
+-- name: delete_postings
+DELETE FROM posting WHERE shard = :shard AND item_id = :id AND term = ANY (
+    (SELECT terms FROM item WHERE shard = :shard AND item_id = :id)::bigint[]);
+
+-- name: set_terms
+UPDATE item i SET terms = ARRAY(SELECT jsonb_array_elements(:by_item::jsonb -> i.item_id::text)::bigint)
+WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
+
+-- name: items_after
+SELECT {item_columns} FROM item i
+WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until ORDER BY i.item_id LIMIT :limit;
+
+-- name: candidate
+-- What ranking needs of the state s and its item i.
+s.item_id, s.name, s.fact_key, s.valid_from, s.holds_from, s.valid_to, {own_dependents}, i.*
+
+-- name: candidate_item
+LATERAL (
+    SELECT i.thread_key, i.position, i.author_key, coalesce(i.body ->> 'subject', '') AS subject,
+           i.body @> '{"kind": "episodic"}' AS episodic
+    FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
+) i
+
+-- name: admitted
+-- The state of the item c.item_id, if the request selects it.
+LATERAL (
+    SELECT * FROM (SELECT * FROM {visible} s WHERE s.item_id = c.item_id OFFSET 0) s WHERE s.kind = :kind AND {selected}
+) s
+
+-- name: best_by_words
+-- BM25 with k1 = 1.2 and b = 0.3. Everything is scored, and then checked in order until there are enough.
+WITH weighted AS MATERIALIZED (
+    SELECT t.term, t.weight * ln(1 + (greatest(:documents::float8 - p.items, 0) + 0.5) / (p.items + 0.5)) AS weight
+    FROM unnest(:terms::bigint[], :weights::float8[]) t (term, weight), LATERAL (
+        SELECT count(*) AS items FROM posting p
+        WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id
+    ) p
+)
+SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score
+FROM (
+    SELECT p.item_id, sum(t.weight * p.count * 2.2 / (p.count + 0.84::float8 + 0.36 * p.length::float8 / :mean_length::float8)) AS score
+    FROM weighted t, LATERAL (
+        SELECT p.item_id, p.count, p.length FROM posting p
+        WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id OFFSET 0
+    ) p
+    WHERE :subject_key::bigint IS NULL OR p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key)
+    GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC OFFSET 0
+) c, {admitted}, {candidate_item}
+ORDER BY c.score DESC LIMIT :limit;
+
+-- name: cosine_distance
+e.vector <=> (SELECT :vector::text::halfvec)
+
+-- name: nearest_in_pool
+SELECT {candidate}, 1 - c.distance AS score
+FROM (
+    SELECT e.item_id, {cosine_distance} AS distance FROM embedding e
+    WHERE e.shard = :shard AND e.item_id BETWEEN :main_id AND :end_id AND e.generation = :generation
+    ORDER BY distance LIMIT :pool
+) c, {admitted}, {candidate_item}
+ORDER BY c.distance LIMIT :limit;
+
+-- name: nearest_among
+-- Among the states `selection`.
+SELECT {candidate}, 1 - s.distance AS score
+FROM (
+    SELECT s.*, e.distance FROM selection s, LATERAL (
+        SELECT {cosine_distance} AS distance FROM embedding e
+        WHERE e.shard = :shard AND e.item_id = s.item_id AND e.generation = :generation OFFSET 0
+    ) e
+    ORDER BY e.distance LIMIT :limit
+) s, {candidate_item}
+ORDER BY s.distance
+
+-- name: nearest_of_subject
+WITH selection AS ({of_subject}) {nearest_among};
+
+-- name: nearest_of_space
+WITH selection AS ({of_space}) {nearest_among};
+
+-- name: thread_neighbours
+-- The two claims on each side of some others in their threads, with how many turns away each is.
+SELECT {candidate}, c.sources, c.offsets
+FROM (
+    SELECT n.item_id, array_agg(t.item_id) AS sources, array_agg(n.turns) AS offsets
+    FROM unnest(:item_ids::bigint[], :thread_keys::bigint[], :positions::bigint[]) t (item_id, thread_key, position),
+    LATERAL (
+        (SELECT i.item_id, dense_rank() OVER (ORDER BY i.position) AS turns FROM item i
+         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position > t.position
+         ORDER BY i.position LIMIT 2)
+        UNION ALL
+        (SELECT i.item_id, -dense_rank() OVER (ORDER BY i.position DESC) FROM item i
+         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position < t.position
+         ORDER BY i.position DESC LIMIT 2)
+    ) n
+    GROUP BY n.item_id
+) c, {admitted}, {candidate_item};
+
+-- name: facts_of
+-- For each candidate, the earliest selected claim that states its fact, or itself if it has no fact to fold by.
+SELECT {state_columns}, c.id AS candidate_id, f.members, f.dependents
+FROM unnest(:ids::bigint[], :facts::bigint[]) c (id, fact), LATERAL (
+    SELECT coalesce(array_agg(s.item_id ORDER BY s.valid_from, s.name), ARRAY[c.id]) AS members,
+           array_agg(s.item_id) FILTER (WHERE s.dependent) AS dependents
+    FROM (SELECT * FROM {visible} s WHERE s.fact_key = c.fact OFFSET 0) s WHERE {selected}
+) f, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = f.members[1] OFFSET 0) s;
+
+-- name: insert_vectors
+INSERT INTO embedding (tenant_id, shard, item_id, generation, part, vector)
+SELECT :tenant_id::integer, :shard, v.id, :generation::bigint, v.part, v.vector::halfvec
+FROM unnest(:ids::bigint[], :parts::smallint[], :vectors::text[]) v (id, part, vector)
+WHERE (SELECT i.kind IN (2, 3) FROM item i WHERE i.shard = :shard AND i.item_id = v.id)
+ON CONFLICT DO NOTHING;
+
+-- name: unembedded
+SELECT item_id, text FROM (
+    SELECT *, sum(octet_length(text)) OVER (ORDER BY item_id) - octet_length(text) AS before
+    FROM (
+        SELECT i.item_id, coalesce(i.body ->> 'statement', i.body ->> 'text') AS text FROM item i
+        WHERE i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id
+          AND (i.kind = 2 OR i.kind = 3 AND i.body ? 'text')
+          AND NOT EXISTS (
+              SELECT FROM embedding e
+              WHERE e.shard = :shard AND e.item_id = i.item_id AND e.generation = :generation OFFSET 0)
+        ORDER BY i.item_id LIMIT :limit
+    ) i
+) i
+WHERE before < :bytes::bigint ORDER BY item_id;
+
+-- name: has_bare_vectors
+SELECT true FROM item i
+WHERE i.shard = :shard AND i.item_id BETWEEN :main_id AND :end_id AND i.kind = 3 AND NOT i.body ? 'text'
+  AND EXISTS (SELECT FROM embedding e WHERE e.shard = :shard AND e.item_id = i.item_id OFFSET 0)
+LIMIT 1;
+
+-- name: drop_vectors
+DELETE FROM embedding WHERE shard = :shard AND item_id > :after AND item_id <= :until AND generation = :generation;

@@ -1,0 +1,52 @@
+"""An OpenAI-compatible endpoint on loopback, which a test scripts for each model's name."""
+
+import json
+import threading
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from string import ascii_lowercase
+
+LETTERS = {"provider": "scripted", "model": "letters", "revision": "1", "dimensions": 26}
+
+
+def count_letters(body):
+    """A toy embedder: texts are near if they use the same letters."""
+    vectors = [
+        [text.lower().count(c) + 0.01 for c in ascii_lowercase][: body.get("dimensions")] for text in body["input"]
+    ]
+    return 200, {"data": [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)][::-1]}
+
+
+class ScriptedEndpoint:
+    """`scripts[model]` takes a request's body and returns a status, a body, and optionally headers."""
+
+    def __init__(self):
+        self.scripts = defaultdict(lambda: count_letters)
+        endpoint = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+                allowed = self.headers["authorization"] == "Bearer endpoint-key"
+                status, answer, *headers = endpoint.scripts[body["model"]](body) if allowed else (401, {})
+                content = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
+                self.send_response(status)
+                for header in {"Content-Length": str(len(content)), **dict(*headers)}.items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(content)
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        named = {"url": f"http://127.0.0.1:{self.server.server_port}/v1", "api_key": "endpoint-key"}
+        self.setting = json.dumps({"scripted": named, "impatient": named | {"timeout": 0.3}})
+
+    def __enter__(self):
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.server.shutdown()
+        self.server.server_close()
