@@ -19,6 +19,8 @@ def fill_every_table(deployment, tenant):
     space.add(claim("a", "A", 1), claim("b", "B", 2))
     space.load([observation(claim("c", "C", 3))])
     space.pin("a")
+    space.call("branch", {"id": "x"})
+    space.checkpoint_lineage("c")
     space.access(memory_ids=["a"])
     eventually(lambda: space.recall()["unembedded"] == 0)
     [(tenant_id,)] = deployment.sql("SELECT tenant_id FROM tenant WHERE name = $1", tenant.tenant)
@@ -26,7 +28,6 @@ def fill_every_table(deployment, tenant):
     deployment.sql("INSERT INTO staged VALUES ($1, 1, 0, 1, '')", tenant_id)
     deployment.sql("INSERT INTO staged_name VALUES ($1, 1, 0, 1, 1)", tenant_id)
     deployment.sql("INSERT INTO unsettled VALUES ($1, 1, 0, 1, 1)", tenant_id)
-    deployment.sql("INSERT INTO branch VALUES ($1, 1, 0, 0, 'x', '{}', '{}', 0, '', false, 'open', 0, 0)", tenant_id)
     return tenant_id
 
 
@@ -84,6 +85,17 @@ def test_two_values_cannot_hold_at_one_instant(service, space):
     space.add(claim("first", "A", 1000), claim("second", "B", 2000))
     with service.transaction() as run, pytest.raises(asyncpg.ExclusionViolationError, match="exclusion"):
         run("UPDATE state SET valid_to = 2001 WHERE name = 'first' AND known_to = forever()")
+
+
+def test_nor_can_a_branch_hold_a_value_against_one_that_it_inherits(service, space):
+    space.add(claim("inherited", "A", 1000))
+    space.call("branch", {"id": "x"})
+    space.but(branch="x").add(claim("overlay", "B", 2000))
+    with service.transaction() as run, pytest.raises(asyncpg.ExclusionViolationError):
+        run("CREATE TEMP TABLE copy AS SELECT * FROM state WHERE name = 'overlay'")
+        run("DELETE FROM state WHERE branch_id = (SELECT branch_id FROM copy)")
+        run("ALTER TABLE copy DROP valid")
+        run("INSERT INTO state SELECT * FROM copy")
 
 
 def test_validity_is_exact_at_the_ends_of_the_calendar(service, space):

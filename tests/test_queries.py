@@ -25,14 +25,14 @@ def test_every_query_is_used():
     assert set(hitherto_sql.blocks()) == set(QUERIES) | included
 
 
-def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(service, space):
-    indexes = service.sql("""SELECT indexrelid::regclass::text, indrelid::regclass::text, attname FROM pg_index
+def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(deployment):
+    indexes = deployment.sql("""SELECT indexrelid::regclass::text, indrelid::regclass::text, attname FROM pg_index
                              JOIN pg_attribute ON attrelid = indexrelid AND attnum = 1""")
     leading = {index: (table, column) for index, table, column in indexes}
-    service.sql("INSERT INTO shard SELECT max(shard) + 1 FROM shard")
-    service.sql("CALL create_partitions()")
+    deployment.sql("INSERT INTO shard SELECT max(shard) + 1 FROM shard")
+    deployment.sql("CALL create_partitions()")
     wrong = []
-    with service.transaction(service.settings["database_url"]) as run:
+    with deployment.transaction(deployment.settings["database_url"]) as run:
         for setting in PLANNER_SETTINGS:
             run(f"SET LOCAL {setting}")
         for name in QUERIES:
@@ -46,4 +46,4 @@ def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(servic
                 seeks = re.search(rf"\({column} [=<>]", scan.get("Index Cond", ""))
                 if table not in DIRECTORIES and not (seeks and not re.search(r"_([2-9]|\d\d)$", table)):
                     wrong.append((name, table, scan.get("Index Name"), scan.get("Index Cond")))
-    assert wrong == []
+    assert not wrong, "\n".join(map(str, wrong))

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from hitherto.branches import diff, lineage, merge, purge
 from hitherto.claims import explain, reading, writing
 from hitherto.errors import error
 from hitherto.imports import job as import_job
@@ -15,6 +16,8 @@ from hitherto.memory.scope import Scope
 from hitherto.memory.service import Call, Caller
 from hitherto.memory.write import Write
 from hitherto.recall import listing, recall
+from hitherto.records import reading as record_reading
+from hitherto.records import writing as record_writing
 from hitherto.search import embedding_job
 from hitherto.spaces import changes, configure, spaces
 from hitherto.tenants import tenants
@@ -73,6 +76,26 @@ _reads(a.USAGE, use.usage)
 _reads(a.OUTCOMES, use.list_outcomes)
 _reads(a.CONSOLIDATE, consolidation.consolidate)
 
+_answers(a.FORK, lineage.fork)
+_answers(a.FORK_LINEAGE, lineage.fork)
+_reads(a.BRANCHES, lineage.list_branches)
+_reads(a.LINEAGE, lineage.lineage)
+_answers(a.DIFF, diff.diff)
+_answers(a.MERGE, merge.merge)
+_answers(a.DISCARD, lineage.discard)
+_writes(a.CHECKPOINT, lineage.checkpoint)
+_reads(a.CHECKPOINTS, lineage.list_checkpoints)
+_writes(a.RELEASE, lineage.release)
+_writes(a.REVERT, merge.revert)
+_writes(a.PURGE, purge.purge)
+
+_writes(a.PUT_RECORD, record_writing.put_record)
+_writes(a.PUT_RECORDS, record_writing.put_records)
+_writes(a.DELETE_RECORD, record_writing.delete_record)
+_reads(a.GET_RECORD, record_reading.get_record)
+_reads(a.LIST_RECORDS, record_reading.list_records)
+_answers(a.SEARCH_RECORDS, record_reading.search_records)
+
 _answers(a.OPERATION, receipts.operation)
 _answers(a.OPERATIONS, receipts.operations)
 _answers(a.RETRY, receipts.retry)
@@ -87,6 +110,11 @@ _answers(a.REVOKE_KEY, tenants.revoke_key)
 JOB_KINDS = {
     "import": JobKind(import_job.step),
     "configure": JobKind(configure.step, max_attempts=None),
+    "merge": JobKind(merge.merge_step),
+    "revert": JobKind(merge.revert_step),
+    "purge": JobKind(purge.purge_step),
+    "retention": JobKind(purge.retention_step, max_attempts=None),
+    "reclaim": JobKind(purge.reclaim_step, max_attempts=None),
     "embed": JobKind(embedding_job.step, max_attempts=None),
     "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
 }

@@ -49,7 +49,7 @@ class _Walk:
         while self.queue and len(self.nodes) < self.request.max_nodes:
             item, state, depth = self.queue.popleft()
             if item.kind == Kind.EVIDENCE:
-                self._add(Node(resource=self._resource(item, state), record=evidence_of(item), links=[]))
+                self._add(Node(resource=self._resource(item, state), record=evidence_of(item, state), links=[]))
             elif state:
                 await self._add_claim(item, state, depth)
         truncated = self.truncated or bool(self.queue)

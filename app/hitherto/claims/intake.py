@@ -2,7 +2,6 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct, json
 from msgspec.structs import replace
@@ -11,11 +10,11 @@ from hitherto.errors import error
 from hitherto.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
 from hitherto.memory.model import Item, Kind, Link, Relation, State
 from hitherto.memory.screening import REDACTED, screen
-from hitherto.memory.settle import settle
 from hitherto.memory.write import Report, Write
 from hitherto.reconcile.rules import FOREVER, Lifecycle
 from hitherto.search.embedders import EXTERNAL
-from hitherto.search.vectors import check_offered, store_vectors
+from hitherto.search.storing import Draft, store
+from hitherto.search.vectors import check_offered
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
 from hitherto.wire.codec import convert
 from hitherto.wire.spaces import Config
@@ -24,12 +23,6 @@ from hitherto.wire.times import looks_like_seconds
 Name = tuple[int, str]  # an item's kind and id
 
 _CONFLICTS = {Kind.EVIDENCE: "MemoryEvidenceConflict", Kind.CLAIM: "MemoryAssertionConflict"}
-
-
-class Known(NamedTuple):
-    item: Item
-    state: State
-    vector: list[float] | None = None
 
 
 def vet(observation: Observation, config: Config, report: Report) -> Observation:
@@ -88,13 +81,13 @@ class Intake:
 
     def __init__(self, write: Write) -> None:
         self.write = write
-        self.known = ChainMap[Name, Known]()
-        self.admitted: list[Known] = []
+        self.known = ChainMap[Name, Draft]()
+        self.admitted: list[Draft] = []
 
     async def load(self, names: set[Name]) -> None:
         states = await self.write.states_named(names)
         items = await self.write.items(state.item_id for state in states.values())
-        self.known.update({name: Known(items[state.item_id], state) for name, state in states.items()})
+        self.known.update({name: Draft(items[state.item_id], state) for name, state in states.items()})
 
     def assume(self, observation: Observation) -> None:
         """Treat an observation that has been admitted before, but not stored, as stored."""
@@ -118,21 +111,18 @@ class Intake:
         self.admitted += added.values()
 
     async def store(self) -> None:
-        items = [known.item for known in self.admitted]
-        await self.write.insert_items(items)
-        await store_vectors(self.write, items, {k.item.item_id: k.vector for k in self.admitted if k.vector})
-        await settle(self.write, [known.state for known in self.admitted])
+        await store(self.write, self.admitted)
 
-    def _draft(self, kind: Kind, request: Evidence | Claim) -> Known:
+    def _draft(self, kind: Kind, request: Evidence | Claim) -> Draft:
         write = self.write
         item = write.new_item(kind, request.id, body_of(request), private=request.visibility == "private", said=request)
-        return Known(item, copy_keys(write.hasher, item, write.first_state(item)))
+        return Draft(item, copy_keys(write.hasher, item, write.first_state(item)))
 
-    def _draft_evidence(self, evidence: Evidence) -> Known:
+    def _draft_evidence(self, evidence: Evidence) -> Draft:
         names_itself = evidence.source_id == evidence.id
         return self._draft(Kind.EVIDENCE, replace(evidence, source_id=None) if names_itself else evidence)
 
-    def _draft_claim(self, claim: Claim) -> Known:
+    def _draft_claim(self, claim: Claim) -> Draft:
         draft = self._draft(Kind.CLAIM, claim)
         draft.state.valid_to = FOREVER if claim.valid_to is None else claim.valid_to
         return draft._replace(vector=claim.embedding)
@@ -189,7 +179,7 @@ class Intake:
             links.append(Link(Relation.CITES, evidence.item_id, citation.id, ground, *span))
         return links
 
-    def _target(self, kind: Kind, name: str, path: str, private: bool, missing: str = "MemoryNotFound") -> Known:
+    def _target(self, kind: Kind, name: str, path: str, private: bool, missing: str = "MemoryNotFound") -> Draft:
         if not (known := self.known.get((kind, name))):
             raise error(
                 missing,

@@ -38,11 +38,17 @@ async def history(scope: Scope, request: History) -> Memories:
     )
 
 
-def evidence_of(item: Item) -> StoredEvidence:
+def evidence_of(item: Item, state: State | None) -> StoredEvidence:
     defaults: Json = {"source_id": item.name, "source_version": sha256(item.body["text"].encode()).hexdigest()}
     evidence = Evidence(id=item.name, visibility="private" if item.private else "team", **defaults | item.body)
-    return StoredEvidence(evidence=evidence, owner=item.owner, recorded_at=item.created_at, revision=item.revision)
+    return StoredEvidence(
+        evidence=evidence,
+        owner=item.owner,
+        recorded_at=state.recorded_at if state else item.created_at,
+        revision=state.known_from if state else item.revision,
+    )
 
 
 async def evidence(scope: Scope, request: ReadOne) -> StoredEvidence:
-    return evidence_of(await scope.item((await scope.find(Kind.EVIDENCE, request.id)).item_id))
+    state = await scope.find(Kind.EVIDENCE, request.id)
+    return evidence_of(await scope.item(state.item_id), state)

@@ -9,6 +9,7 @@ from hitherto.memory.model import Item, Kind, Link, Relation, State
 from hitherto.memory.screening import screen
 from hitherto.memory.settle import settle
 from hitherto.memory.write import Write
+from hitherto.search.storing import Draft, store
 from hitherto.wire.base import Json
 from hitherto.wire.claims import AddClaims, Correction, Observation, Outcome, Remember
 from hitherto.wire.codec import encode
@@ -77,5 +78,4 @@ async def record_outcome(write: Write, outcome: Outcome) -> None:
     paths = {f"used_memory_ids[{index}]": name for index, name in enumerate(outcome.used_memory_ids)}
     used = await write.find_all(Kind.CLAIM, paths)
     item.links = list(dict.fromkeys(Link(Relation.USED, state.item_id, state.name) for state in used))
-    await write.insert_items([item])
-    await settle(write, [write.first_state(item)])
+    await store(write, [Draft(item, write.first_state(item))])

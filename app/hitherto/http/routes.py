@@ -21,12 +21,21 @@ from hitherto.wire.receipts import UNFINISHED, Receipt
 
 
 def action_routes() -> list[HTTPRouteHandler]:
-    return [_route(action, method, path) for action in ACTIONS.values() for method, path in action.endpoints]
+    endpoints = [(action, method, path) for action in ACTIONS.values() for method, path in action.endpoints]
+    routes = [_route(*endpoint) for endpoint in endpoints]
+    # A fixed path wins over a parameter for every method, which would put the id "search" out of reach.
+    for parent, _, last in {path.rpartition("/") for *_, path in endpoints if not path.endswith("}")}:
+        routes += [
+            _route(a, method, f"{parent}/{last}", last) for a, method, path in endpoints if path == f"{parent}/{{id}}"
+        ]
+    return routes
 
 
-def _route(action: Action[Any, Any], method: str, path: str) -> HTTPRouteHandler:
+def _route(action: Action[Any, Any], method: str, path: str, fixed_id: str | None = None) -> HTTPRouteHandler:
     async def answer(request: HttpRequest) -> ASGIResponse:
         state, headers = request.app.state, read_headers(request.scope)
+        if fixed_id:
+            request.scope["path_params"] = {**request.scope["path_params"], "id": fixed_id}
         caller = await identify(state.service, headers, local=state.local)
         authorize(action, caller)  # before the body is read
         call = Call(service=state.service, caller=caller, action=action.name)

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from hitherto.errors import HithertoError, error
+from hitherto.jobs.conflicts import name_conflicts
 from hitherto.memory.cursors import seal, unseal
 from hitherto.memory.model import Branch, Space
 from hitherto.memory.scope import Scope, find_branch, find_space, in_space, require_open
@@ -130,6 +131,8 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
 
     if receipt.phase in UNFINISHED:
         await poll(call.wait, has_ended)
+    if "clashes" in (receipt.result or ()):
+        receipt = await operation(call, Named(id=receipt.id))
     if receipt.phase == "failed":
         raise failure_of(receipt)
     if receipt.phase == "running":
@@ -151,6 +154,12 @@ async def _find(scope: Scope, receipt_id: str) -> Row:
     return row
 
 
+async def _named(scope: Scope, receipt: Receipt) -> Receipt:
+    if receipt.result and "clashes" in receipt.result:
+        receipt.result["conflicts"] = await name_conflicts(scope, receipt.result.pop("clashes"))
+    return receipt
+
+
 async def _whole_space(session: Session, call: Call) -> Scope:
     """Receipts belong to the space, so they can be read after their branch has closed."""
     space = await find_space(session, call)
@@ -159,7 +168,8 @@ async def _whole_space(session: Session, call: Call) -> Scope:
 
 async def operation(call: Call, request: Named) -> Receipt:
     async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
-        return _receipt(await _find(await _whole_space(session, call), request.id))
+        scope = await _whole_space(session, call)
+        return await _named(scope, _receipt(await _find(scope, request.id)))
 
 
 async def operations(call: Call, request: ListOperations) -> Receipts:
@@ -170,10 +180,11 @@ async def operations(call: Call, request: ListOperations) -> Receipts:
         rows = await scope.fetch(
             query, time=time, last=bytes.fromhex(last), phase=request.phase, limit=request.limit + 1
         )
-    page = rows[: request.limit]
+        page = rows[: request.limit]
+        items = [await _named(scope, _receipt(row)) for row in page]
     position = [page[-1]["created_at"], page[-1]["operation_id"].hex()] if len(rows) > len(page) else None
     cursor = position and seal(scope.hasher, b"operations", position)
-    return Receipts(items=[_receipt(row) for row in page], next_cursor=cursor or None)
+    return Receipts(items=items, next_cursor=cursor or None)
 
 
 async def retry(call: Call, request: Named) -> Receipt:

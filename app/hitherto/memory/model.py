@@ -163,6 +163,8 @@ def parse_config(text: str) -> tuple[Config, Rules]:
 class Usage(Struct, kw_only=True):
     items: int = 0
     bytes: int = 0
+    branches: int = 0  # that are open
+    forks: int = 0  # ever made
     documents: int = 0  # claims and records, on any branch
     words: int = 0  # the sum of their lengths, for BM25
     old_languages: list[str] = []  # some postings are still in these
@@ -198,6 +200,7 @@ class Space(Struct, kw_only=True):
     revised_at: int
     last_id: int
     purged_revision: int
+    purged_at: int
     usage: Usage
     vectors: Vectors
     now: int  # the database's clock when the row was read

@@ -32,13 +32,13 @@ class Postings:
     def __init__(self, scope: Scope, items: Sequence[Item]) -> None:
         self.columns: dict[str, list[int]] = {"terms": [], "term_items": [], "counts": [], "lengths": []}
         self.terms_by_item: list[list[int]] = []
-        self.length = 0
+        self.lengths: list[int] = []
         keys: dict[str, int] = {}
         for item in items:
             counts = _count_terms(item, scope.config.language) if item.is_searched else {}
             length = sum(counts.values())
             posted = {keys.get(t) or keys.setdefault(t, scope.hasher.key("term", t)): n for t, n in counts.items()}
-            self.length += length
+            self.lengths.append(length)
             self.terms_by_item.append(list(posted))
             self.columns["terms"] += posted
             self.columns["term_items"] += [item.item_id] * len(posted)

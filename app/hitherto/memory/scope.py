@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from hitherto.errors import error
 from hitherto.memory.model import ID_BITS, Branch, Item, Kind, Space, State
 from hitherto.memory.service import Call
@@ -23,10 +25,12 @@ class Scope(Session):
         self.branch = branch
         self.revision = revision
         self.now = space.now
+        self.branches = [branch.branch_id, *branch.ancestors]
+        self.caps = [revision, *(min(cap, revision) for cap in branch.caps)]
         view = {
             "branch_id": branch.branch_id,
-            "branches": [branch.branch_id, *branch.ancestors],
-            "caps": [revision, *(min(cap, revision) for cap in branch.caps)],
+            "branches": self.branches,
+            "caps": self.caps,
             "revision": revision,
             "reader": call.caller.reader,
             "principal": call.caller.principal,
@@ -44,6 +48,12 @@ class Scope(Session):
     def at(self, revision: int, branch: Branch | None = None) -> "Scope":
         return Scope(self, self.call, self.space, branch or self.branch, revision)
 
+    def inherited(self) -> "Scope":
+        """What the branch saw when it was forked."""
+        branch = self.branch
+        parent = replace(branch, branch_id=branch.ancestors[0], ancestors=branch.ancestors[1:], caps=branch.caps[1:])
+        return self.at(branch.caps[0], parent)
+
     def at_known(self, revision: int) -> "Scope":
         """The view at a revision that a caller chose, which has to be one that can be answered."""
         if revision > self.space.revision:
@@ -55,7 +65,10 @@ class Scope(Session):
 
     async def as_asked(self, request: Read) -> "Scope":
         if request.known_at is not None:
-            return self.at_known(await self.value("revision_at_time", time=request.known_at) or 0)
+            last = await self.value("revision_at_time", time=request.known_at) or 0
+            # Any revisions missing between the two were on branches that have been reclaimed.
+            kept = request.known_at >= self.space.purged_at
+            return self.at_known(max(last, self.space.purged_revision) if kept else 0)
         return self if request.as_of is None else self.at_known(request.as_of)
 
     def check_size(self, size: int) -> None:
@@ -150,3 +163,18 @@ async def reading(call: Call, request: object = None) -> AsyncIterator[Scope]:
         require_open(branch, space.now)
         scope = Scope(session, call, space, branch, space.revision)
         yield await scope.as_asked(request) if isinstance(request, Read) else scope
+
+
+@asynccontextmanager
+async def reading_again(earlier: Scope) -> AsyncIterator[Scope]:
+    """The same view in a new transaction, for going on after a call to a model."""
+    call = earlier.call
+    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+        space = await find_space(session, call)
+        if space.space_id != earlier.space.space_id:
+            raise error("TableNotFound", "the space was deleted while it was being read")
+        branch = await branch_by_id(session, space, earlier.branch.branch_id)
+        require_open(branch, space.now)
+        scope = Scope(session, call, space, branch, space.revision).at_known(earlier.revision)
+        scope.now = earlier.now
+        yield scope

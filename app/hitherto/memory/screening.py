@@ -57,12 +57,12 @@ _ALPHABETS = {
 }
 
 
-def screen(request: T, policy: Screening, counts: ScreeningCounts) -> T:
+def screen(request: T, policy: Screening, counts: ScreeningCounts, at: str = "") -> T:
     """The request with its secrets redacted and counted. If the policy is to reject, it is refused instead."""
     counts.policy_version = policy.version
     if policy.mode == "off":
         return request
-    screened: T = _Screener(policy, counts).visit(request, "", naming=False)
+    screened: T = _Screener(policy, counts).visit(request, at.rstrip("."), naming=False)
     return screened
 
 

@@ -90,14 +90,16 @@ class Write(Scope):
         if not items:
             return
         postings, usage = Postings(self, items), self.space.usage
+        sizes = [len(encode(item.body)) for item in items]
         rows = [
-            msgspec.structs.asdict(item) | {"digest": f"\\x{item.digest.hex()}", "terms": terms, "links": None}
-            for item, terms in zip(items, postings.terms_by_item, strict=True)
+            msgspec.structs.asdict(item)
+            | {"digest": f"\\x{item.digest.hex()}", "links": None, "terms": terms, "bytes": size, "words": length}
+            for item, terms, size, length in zip(items, postings.terms_by_item, sizes, postings.lengths, strict=True)
         ]
         usage.items += len(items)
-        usage.bytes += sum(len(encode(item.body)) for item in items)
+        usage.bytes += sum(sizes)
         usage.documents += sum(item.is_searched for item in items)
-        usage.words += postings.length
+        usage.words += sum(postings.lengths)
         links = [[item.item_id, index, *link] for item in items for index, link in enumerate(item.links)]
         await self.fetch("insert_items", items=rows, links=links, **postings.columns)
 
@@ -111,15 +113,18 @@ class Write(Scope):
             "known_from": self.revision,
             "recorded_at": self.created_at,
         }
+        absent = [state.item_id for state in states if state.lifecycle == Lifecycle.ABSENT]
+        to_hide = await self.inherited().states(absent) if absent and self.branch.ancestors else {}
         rows = [
             msgspec.structs.replace(state, generation=self.branch.generation, **stamp)
             for state in states
-            if state.lifecycle != Lifecycle.ABSENT or self.branch.ancestors  # main inherits nothing to hide
+            if state.lifecycle != Lifecycle.ABSENT or state.item_id in to_hide
         ]
         if rows:
             await self.fetch("insert_states", states=rows)
+        kept = {(state.kind, state.name) for state in states if state.lifecycle}
         for state in states:
-            if kind := _change_kind(state):
+            if (state.lifecycle or (state.kind, state.name) not in kept) and (kind := _change_kind(state)):
                 self.announce(kind, state.item_id)
 
     async def enqueue(self, kind: str, cursor: Json, *, lane: str | None = None, total: int = 0) -> int:

@@ -9,7 +9,9 @@ _MAX_SOURCES = 3
 _PIECES = re.compile(r"( ?[A-Za-z]+(?![A-Za-z0-9]))|( ?[0-9]+(?![A-Za-z0-9]))|( ?[A-Za-z0-9]+)|( ?[^ ]| )")
 _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UNSAYABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{3}|[qzj](?![aeiou])|^[^aeiouy]{2,3}$")
-_ENGLISH_ENDING = re.compile(r"([ts]ion|ment|ing|ed|ly|[ae]nce|it(y|ie)|ure|ive|[ai]ble|[cnrt]al|ous|ful|ness|ght|ter|ate)s?$")
+_ENGLISH_ENDING = re.compile(
+    r"([ts]ion|ment|ing|ed|ly|[ae]nce|it(y|ie)|ure|ive|[ai]ble|[cnrt]al|ous|ful|ness|ght|ter|ate)s?$"
+)
 
 
 def context_line(item: Recalled) -> str:

@@ -9,9 +9,9 @@ from hitherto.wire.claims import Memories
 from hitherto.wire.recall import ListClaims
 
 
-async def select_in_order(selection: Selection, after: str, limit: int) -> list[State]:
+async def select_in_order(selection: Selection, after: str, limit: int, prefix: str = "") -> list[State]:
     query = "list_subject" if selection.filters.subject else "list_space"
-    return [State.from_row(row) for row in await selection.fetch(query, after=after, limit=limit)]
+    return [State.from_row(row) for row in await selection.fetch(query, after=after, limit=limit, prefix=prefix)]
 
 
 async def list_claims(scope: Scope, request: ListClaims) -> Memories:

@@ -4,7 +4,7 @@ from typing import Any
 
 from hitherto.memory.cursors import next_cursor, resume
 from hitherto.memory.model import State
-from hitherto.memory.scope import Scope, reading
+from hitherto.memory.scope import Scope, reading, reading_again
 from hitherto.memory.screening import screen
 from hitherto.memory.service import Call
 from hitherto.recall.page import Hit, answer, token_budget
@@ -32,9 +32,7 @@ async def recall(call: Call, request: Recall) -> Recollection:
             return await _by_question(scope, question, request.embedding, warnings)
     # No connection is held while a model works.
     vector = await embed_question(call.service, embedding.model, question.ranking.text_to_embed(), warnings)
-    async with reading(call) as later:
-        later = later.at(later.revision, scope.branch).at_known(scope.revision)
-        later.now = scope.now
+    async with reading_again(scope) as later:
         same_embedder = later.space.vectors.active.generation == embedding.generation
         return await _by_question(later, question, vector if same_embedder else None, warnings)
 

@@ -49,6 +49,8 @@ async def adopt(write: Write, config: Config) -> Config:
         raise error("MemoryCapabilityUnavailable", "config.retention_ms: evidence cannot expire yet")
     if config.features.assertion_distillation or config.features.reconciliation == "model":
         raise error("MemoryCapabilityUnavailable", "config.features: this server runs no language model")
+    if config.history_retention_ms not in (None, write.config.history_retention_ms):
+        await write.start_chore("retention", {"retention": config.history_retention_ms})
     return await change_embedder(write, config)
 
 

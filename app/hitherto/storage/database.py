@@ -1,7 +1,7 @@
 """The connection pool, and the one place where a transaction is given its tenant."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, Self
 
@@ -58,11 +58,17 @@ class Session:
         query = hitherto_sql.query(name, values.get("shard", 0))
         return await self.connection.fetch(query.sql, *[values[key] for key in query.parameters])
 
-    async def for_each(self, name: str, ids: Iterable[int], /, **values: Any) -> None:
-        """Run a statement once for each `:id`, in one round trip."""
+    async def for_each(
+        self, name: str, ids: Iterable[int], /, each: Mapping[str, Sequence[Any]] = {}, **values: Any
+    ) -> None:
+        """Run a statement once for each `:id`, in one round trip. `each` has other values that go with the ids."""
         values = {**self.bound, **values}
         query = hitherto_sql.query(name, values["shard"])
-        rows = [[one if key == "id" else values[key] for key in query.parameters] for one in ids]
+        columns = {"id": list(ids), **each}
+        count = len(columns["id"])
+        rows = (
+            zip(*(columns.get(key) or [values[key]] * count for key in query.parameters), strict=True) if count else ()
+        )
         await self.connection.executemany(query.sql, rows)
 
     async def row(self, name: str, /, **values: Any) -> Row | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from hitherto.wire import claims, explain, learning, recall, receipts, spaces, tenants
+from hitherto.wire import branches, claims, explain, learning, recall, receipts, records, spaces, tenants
 from hitherto.wire.base import Named, Nothing, Page, Read, ReadOne, Strict
 from hitherto.wire.receipts import Receipt
 
@@ -132,6 +132,62 @@ OUTCOMES = Action(
 CONSOLIDATE = Action(
     "consolidate", "POST ~/consolidation", learning.Consolidate, learning.Consolidation, "read",
     "Report the claims that need attention: disputed, duplicated, stale or harmful. It changes nothing.")
+
+FORK = _write(
+    "branch", "POST ~/branches", branches.Fork, "write",
+    "Fork the memory, from now or the past, to try something without committing to it. Nothing is copied.")
+FORK_LINEAGE = _write(
+    "fork_lineage", "POST ~/forks", branches.Fork, "write",
+    "The same as branch, under Antfly's name.")
+BRANCHES = Action(
+    "branches", "GET ~/branches", Page, branches.Branches, "read",
+    "List the open branches.")
+LINEAGE = Action(
+    "lineage", "GET ~/lineage", Read, branches.Lineage, "read",
+    "See where the selected branch comes from.")
+DIFF = Action(
+    "diff", "GET ~/branches/{id}/diff", branches.AskDiff, branches.Diff, "read",
+    "See what a branch has added, changed and removed, and what conflicts with its parent.")
+MERGE = _write(
+    "merge", "POST ~/branches/{id}/merge", branches.Merge, "write",
+    "Apply a branch to its parent as one revision, and close it.")
+DISCARD = _write(
+    "discard", "DELETE ~/branches/{id}", branches.NamedWrite, "write",
+    "Throw a branch away and free its name.", destructive=True)
+CHECKPOINT = _write(
+    "checkpoint_lineage", "POST ~/checkpoints", branches.NamedWrite, "write",
+    "Name the present state of the selected branch, to fork from or revert to later.")
+CHECKPOINTS = Action(
+    "checkpoints", "GET ~/checkpoints", Page, branches.Checkpoints, "read",
+    "List the checkpoints.")
+RELEASE = _write(
+    "release_checkpoint", "DELETE ~/checkpoints/{id}", branches.NamedWrite, "write",
+    "Release a checkpoint, so that a purge may reclaim what only it sees.", destructive=True)
+REVERT = _write(
+    "revert_lineage", "POST ~/reverts", branches.Revert, "write",
+    "Return the selected branch to a checkpoint or revision. On main it takes admin.", destructive=True)
+PURGE = _write(
+    "purge", "POST ~/purges", branches.Purge, "admin",
+    "Reclaim old versions. Revisions before before_revision can no longer be read.", destructive=True)
+
+PUT_RECORD = _write(
+    "put_record", "PUT ~/records/{id}", records.Record, "write",
+    "Add or replace a record: an id with text, a vector and metadata.")
+PUT_RECORDS = _write(
+    "put_records", "POST ~/records", records.PutRecords, "write",
+    "Add, replace and delete many records as one revision.", max_body=records.MAX_BATCH_BYTES)
+DELETE_RECORD = _write(
+    "delete_record", "DELETE ~/records/{id}", Named, "write",
+    "Delete a record. It stays readable as_of earlier revisions.", destructive=True)
+GET_RECORD = Action(
+    "get_record", "GET ~/records/{id}", records.GetRecord, records.StoredRecord, "read",
+    "Read a record.")
+LIST_RECORDS = Action(
+    "list_records", "GET ~/records", records.ListRecords, records.Records, "read",
+    "Page through records in order of id.")
+SEARCH_RECORDS = Action(
+    "search_records", "POST ~/records/search", records.SearchRecords, records.Records, "read",
+    "Find the records nearest to a vector or a query.")
 
 OPERATION = Action(
     "operation", "GET ~/operations/{id}", Named, Receipt, "read write curator",

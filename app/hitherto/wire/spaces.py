@@ -85,6 +85,7 @@ class Config(Strict, kw_only=True):
     max_recall_tokens: Annotated[int, Meta(ge=1, le=65_536)] = 8192
     max_attempts: Annotated[int, Meta(ge=1, le=32)] = 3
     retention_ms: Duration | None = None
+    history_retention_ms: Duration | None = None
     change_retention_ms: Duration = 604_800_000
     version: Annotated[int, Meta(ge=1, le=1)] = 1
     generation: Revision = 1

@@ -17,6 +17,7 @@ class Limits(Strict, kw_only=True):
     """A tenant's limits. Null means no limit."""
 
     max_spaces: Quota = None
+    max_branches: Quota = None  # open in one space
 
 
 class CreateTenant(Strict, kw_only=True):

@@ -20,7 +20,8 @@ CREATE TABLE space (
     revision bigint NOT NULL,
     revised_at bigint NOT NULL,
     last_id bigint NOT NULL,
-    purged_revision bigint NOT NULL DEFAULT 0,
+    purged_revision bigint NOT NULL DEFAULT 0,  -- the oldest that can be read
+    purged_at bigint NOT NULL DEFAULT 0,  -- and its record time
     usage jsonb NOT NULL DEFAULT '{}',
     vectors jsonb NOT NULL DEFAULT '{}',  -- its embedder, and how far that has come
     PRIMARY KEY (space_id, tenant_id),
@@ -56,12 +57,25 @@ CREATE TABLE branch (
     created_revision bigint NOT NULL,
     created_at bigint NOT NULL,
     expires_at bigint,
-    reclaimed boolean NOT NULL DEFAULT false,
     PRIMARY KEY (branch_id, tenant_id, shard),
     CONSTRAINT each_ancestor_has_a_cap CHECK (cardinality(ancestors) = cardinality(caps))
 ) PARTITION BY LIST (shard);
-CREATE INDEX branch_by_name ON branch (space_id, name, created_revision);
+CREATE INDEX branch_by_name ON branch (space_id, name, created_revision, tenant_id, shard);
+CREATE INDEX open_branch ON branch (space_id, name, tenant_id, shard) WHERE status = 'open';
 CALL protect('branch');
+
+CREATE TABLE checkpoint (
+    tenant_id integer NOT NULL,
+    shard integer NOT NULL,
+    space_id integer NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    branch_id bigint NOT NULL,
+    revision bigint NOT NULL,
+    owner text NOT NULL,
+    created_at bigint NOT NULL,
+    PRIMARY KEY (space_id, name, tenant_id, shard)
+) PARTITION BY LIST (shard);
+CALL protect('checkpoint');
 
 -- One row a write. It maps record time to revisions, and its arrays are the change feed.
 CREATE TABLE revision (
@@ -78,7 +92,7 @@ CREATE TABLE revision (
     change_items bigint[] NOT NULL,
     PRIMARY KEY (branch_id, revision, tenant_id, shard)
 ) PARTITION BY LIST (shard);
-CREATE INDEX revision_by_time ON revision (space_id, created_at);
+CREATE INDEX revision_by_time ON revision (space_id, created_at, tenant_id, shard);
 CALL protect('revision');
 
 -- The receipt of a write. Its id is a keyed hash of the idempotency key and its scope; it holds no content.
@@ -98,5 +112,5 @@ CREATE TABLE operation (
     report jsonb NOT NULL,
     PRIMARY KEY (operation_id, tenant_id, shard)
 ) PARTITION BY LIST (shard);
-CREATE INDEX operation_by_time ON operation (space_id, created_at);
+CREATE INDEX operation_by_time ON operation (space_id, created_at, tenant_id, shard);
 CALL protect('operation');

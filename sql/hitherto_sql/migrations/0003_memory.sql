@@ -2,7 +2,8 @@
 --
 -- Policies keep an index from serving any operator that is not leakproof, which rules out ranges, jsonb
 -- and enums. So everything searched is an integer or text. Each index leads with a column that only its
--- own queries constrain, and tenant_id comes last, so that no query can settle for the wrong index.
+-- own queries constrain, and ends with tenant_id and shard, which all of them do. So no query can settle
+-- for the wrong index.
 
 -- Anything a caller stored. All kinds share one table so that visibility, merge, revert, purge and
 -- erasure each exist once. Only erasure changes what a row says.
@@ -19,6 +20,8 @@ CREATE TABLE item (
     created_at bigint NOT NULL,
     digest bytea NOT NULL,
     body jsonb NOT NULL,  -- the wire fields, less references and defaults
+    bytes integer NOT NULL,  -- what it adds to its space's usage
+    words integer NOT NULL,
     terms bigint[] NOT NULL,  -- its postings, so that they can be deleted whatever has changed since
     -- Of a claim: where its first evidence stands in a thread, and who wrote that.
     thread_key bigint,
@@ -26,7 +29,8 @@ CREATE TABLE item (
     author_key bigint,
     PRIMARY KEY (item_id, tenant_id, shard)
 ) PARTITION BY LIST (shard);
-CREATE INDEX item_by_thread ON item (thread_key, position) WHERE thread_key IS NOT NULL;
+CREATE INDEX item_by_thread ON item (thread_key, position, tenant_id, shard) WHERE thread_key IS NOT NULL;
+CREATE INDEX item_by_digest ON item (digest, tenant_id, shard);
 CALL protect('item');
 
 -- References bind to rows, so an id is stored once and erasing its item erases it everywhere.
@@ -43,7 +47,7 @@ CREATE TABLE link (
     span_end integer,
     PRIMARY KEY (item_id, position, tenant_id, shard)
 ) PARTITION BY LIST (shard);
-CREATE INDEX link_by_target ON link (target_id, relation);
+CREATE INDEX link_by_target ON link (target_id, relation, tenant_id, shard);
 CALL protect('link');
 
 -- Stands for "no end" in revisions and times, and negated for "no start".
@@ -97,10 +101,11 @@ CREATE TABLE state (
         slot WITH =, branch_id WITH =, valid WITH &&, value_key WITH <>, tenant_id WITH =, shard WITH =
     ) WHERE (competes AND lifecycle IN (1, 3) AND known_to = forever())
 ) PARTITION BY LIST (shard);
-CREATE INDEX state_by_name ON state (kind, branch_id, name, known_to, known_from);
-CREATE INDEX state_by_subject ON state (subject_key, branch_id, known_to, valid_to) WHERE subject_key IS NOT NULL;
-CREATE INDEX state_by_slot ON state (slot, branch_id, valid_from, valid_to, known_to) WHERE slot IS NOT NULL;
-CREATE INDEX state_by_fact ON state (fact_key, branch_id, known_to) WHERE fact_key IS NOT NULL;
+CREATE INDEX state_by_name ON state (kind, branch_id, name, known_to, known_from, tenant_id, shard);
+CREATE INDEX state_by_subject ON state (subject_key, branch_id, known_to, valid_to, tenant_id, shard) WHERE subject_key IS NOT NULL;
+CREATE INDEX state_by_slot ON state (slot, branch_id, valid_from, valid_to, known_to, tenant_id, shard) WHERE slot IS NOT NULL;
+CREATE INDEX state_by_fact ON state (fact_key, branch_id, known_to, tenant_id, shard) WHERE fact_key IS NOT NULL;
+CREATE INDEX closed_state ON state (branch_id, known_to, item_id, tenant_id, shard) WHERE known_to < forever();
 CALL protect('state');
 
 -- The one rule of visibility. A view is a list of branches, nearest first, each read up to its cap. Of

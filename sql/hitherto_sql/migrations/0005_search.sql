@@ -37,6 +37,7 @@ CREATE TABLE pin (
     reason text,
     PRIMARY KEY (item_id, branch_id, tenant_id, shard)
 ) PARTITION BY LIST (shard);
+CREATE INDEX pin_by_branch ON pin (branch_id, tenant_id, shard);
 CALL protect('pin');
 
 CREATE TABLE access (
@@ -49,4 +50,5 @@ CREATE TABLE access (
     last_recalled_at bigint NOT NULL,
     PRIMARY KEY (item_id, branch_id, principal, tenant_id, shard)
 ) PARTITION BY LIST (shard);
+CREATE INDEX access_by_branch ON access (branch_id, tenant_id, shard);
 CALL protect('access');

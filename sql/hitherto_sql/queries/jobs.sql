@@ -35,7 +35,8 @@ UPDATE job SET phase = :phase, run_at = now_ms() + :delay, attempts = :attempts,
 WHERE {leased};
 
 -- name: retry_job
-UPDATE job SET phase = 'pending', run_at = now_ms(), attempts = 0, error_code = NULL, error = NULL
+UPDATE job SET phase = 'pending', run_at = now_ms(), attempts = 0, error_code = NULL, error = NULL,
+               result = result - 'clashes' - 'conflicts_total'
 WHERE job_id = (SELECT job_id FROM job WHERE job_id = :job_id AND phase IN ('failed', 'pending') FOR UPDATE)
 RETURNING queue;
 

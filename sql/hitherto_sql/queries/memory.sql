@@ -41,9 +41,9 @@ WITH links AS (
     {insert_postings}
 )
 INSERT INTO item (tenant_id, shard, item_id, uid, kind, name, owner, private, revision, created_at, digest, body,
-                  terms, thread_key, position, author_key)
+                  bytes, words, terms, thread_key, position, author_key)
 SELECT :tenant_id, :shard, item_id, coalesce(uid, gen_random_uuid()), kind, name, owner, private, revision,
-       created_at, digest, body, terms, thread_key, position, author_key
+       created_at, digest, body, bytes, words, terms, thread_key, position, author_key
 FROM json_populate_recordset(NULL::item, :items::json);
 
 -- name: close_states
@@ -78,7 +78,7 @@ ORDER BY created_at DESC LIMIT 1;
 
 -- name: space_columns
 space_id, shard, uid, name, salt, owner, created_at, config AS config_text, generation, settled, revision,
-revised_at, last_id, purged_revision, usage, vectors, now_ms() AS now
+revised_at, last_id, purged_revision, purged_at, usage, vectors, now_ms() AS now
 
 -- name: space_by_name
 SELECT {space_columns} FROM space WHERE name = :name;

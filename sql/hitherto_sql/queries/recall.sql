@@ -33,7 +33,8 @@ SELECT {state_columns}, {own_dependents} FROM ({of_subject}) s WHERE s.name > :a
 -- Each branch's index gives its names in order, so a page costs the same anywhere in a large space.
 SELECT {state_columns}, {own_dependents} FROM unnest(:branches::bigint[]) b (id), LATERAL (
     SELECT * FROM {visible} s
-    WHERE s.kind = :kind AND s.branch_id = b.id AND s.name > :after AND {selected}
+    WHERE s.kind = :kind AND s.branch_id = b.id AND s.name > :after AND s.name >= :prefix AND s.name < :prefix || repeat(chr(1114111), 65)
+      AND {selected}
     ORDER BY s.name LIMIT :limit
 ) s
 ORDER BY s.name LIMIT :limit;

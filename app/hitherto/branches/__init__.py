@@ -1,0 +1,1 @@
+"""Forking, comparing, merging, reverting and reclaiming."""

@@ -1,0 +1,105 @@
+"""`hitherto branch`."""
+
+from typing import Any
+
+import click
+
+from hitherto.cli.shell import call, json_option, pages, plain, print_json, print_table, say, space_option, when
+from hitherto.errors import HithertoError
+from hitherto.wire import actions
+from hitherto.wire.base import Json
+
+
+@click.group()
+def branch() -> None:
+    """Try things on a branch of the memory, then merge or discard it."""
+
+
+@branch.command("list")
+@space_option
+@json_option
+def list_branches(space: str, as_json: bool) -> None:
+    """List the open branches."""
+    items = [item for page in pages(actions.BRANCHES, space=space) for item in page["items"]]
+    if as_json:
+        return print_json({"items": items})
+    rows = (
+        [b["id"], b["parent"] or "(main)", b["inherited_revision"], b["owner"], when(b["expires_at"])] for b in items
+    )
+    print_table(["branch", "parent", "forked at", "owner", "expires"], rows)
+
+
+@branch.command()
+@click.argument("id")
+@space_option
+@click.option("--from", help="The branch to fork; by default main.")
+@click.option("--revision", type=int, help="Fork from this revision in the past.")
+@click.option("--checkpoint", help="Fork from this checkpoint.")
+@click.option("--ttl-ms", type=int, help="Discard the branch after this long.")
+@click.option("--visibility", type=click.Choice(["private", "team"]), help="By default private.")
+def create(space: str, **body: Any) -> None:
+    """Fork the branch ID. Other commands then take --branch ID."""
+    call(actions.FORK, body, space=space)
+    click.echo(f"Created the branch {plain(body['id'])}.")
+
+
+def _describe(conflict: Json) -> str:
+    where = f" ({conflict['subject']} {conflict['predicate']})" if conflict["subject"] else ""
+    against = f" against the parent's {', '.join(conflict['parent_ids'])}" if conflict["parent_ids"] else ""
+    return plain(f"! {conflict['kind']} conflict: {conflict['id']}{where}{against}")
+
+
+@branch.command()
+@click.argument("id")
+@space_option
+@json_option
+def diff(id: str, space: str, as_json: bool) -> None:
+    """Show what the branch has added (+), changed (~) and removed (-), and its conflicts (!)."""
+    answers = list(pages(actions.DIFF, {"id": id}, space=space))
+    whole = {
+        name: [entry for page in answers for entry in page[name]]
+        for name in ("added", "changed", "removed", "conflicts")
+    }
+    if as_json:
+        return print_json(whole)
+    for sign, name in zip("+~-", whole, strict=False):
+        for entry in whole[name]:
+            turn = (
+                f" ({entry['previous_lifecycle']} -> {entry['lifecycle']})"
+                if name == "changed" and entry["lifecycle"]
+                else ""
+            )
+            click.echo(plain(f"{sign} {entry['id']}: {entry['text']}{turn}"))
+    for conflict in whole["conflicts"]:
+        click.echo(_describe(conflict))
+    if not any(whole.values()):
+        say("The branch has changed nothing.")
+
+
+@branch.command()
+@click.argument("id")
+@space_option
+@click.option(
+    "--strategy", type=click.Choice(["fail_on_conflict", "reconcile", "branch_wins"]), default="fail_on_conflict"
+)
+def merge(space: str, **body: Any) -> None:
+    """Apply the branch to its parent, and close it."""
+    try:
+        receipt = call(actions.MERGE, body, space=space)
+    except HithertoError as failure:
+        for conflict in failure.details.get("conflicts", ()):
+            say(_describe(conflict))
+        raise
+    click.echo(f"Merged {plain(body['id'])} as revision {receipt['revision']}.")
+
+
+@branch.command()
+@click.argument("id")
+@space_option
+def discard(id: str, space: str) -> None:
+    """Throw the branch away."""
+    call(actions.DISCARD, {"id": id}, space=space)
+    click.echo(f"Discarded {plain(id)}.")
+
+
+COMMANDS = [branch]

@@ -1,0 +1,124 @@
+"""Branches, checkpoints and purges."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from hitherto.errors import error
+from hitherto.wire.base import Duration, PageSize, Revision, Strict, Visibility, check_id
+
+Strategy = Literal["fail_on_conflict", "reconcile", "branch_wins"]
+
+
+class Guarded(Strict, kw_only=True):
+    expected_revision: Annotated[Revision, Meta(description="Refuse unless the space is at this revision.")] | None = (
+        None
+    )
+
+
+class Fork(Guarded, kw_only=True):
+    id: str
+    parent: Annotated[str, Meta(description="The branch to fork; by default the selected one.")] = field(
+        default="", name="from"
+    )
+    checkpoint: str | None = None
+    revision: Revision | None = None
+    ttl_ms: Annotated[Duration, Meta(description="Discard the branch after this long.")] | None = None
+    visibility: Visibility = "private"
+
+    def check(self, at: str = "") -> None:
+        check_id("id", self.id)
+        check_id("checkpoint", self.checkpoint)
+        if self.checkpoint is not None and self.revision is not None:
+            raise error("InvalidMemoryRequest", "checkpoint and revision both choose where to fork; give only one")
+
+
+class NamedWrite(Guarded, kw_only=True):
+    id: str = ""
+
+    def check(self, at: str = "") -> None:
+        check_id("id", self.id)
+
+
+class Merge(NamedWrite, kw_only=True):
+    strategy: Strategy = "fail_on_conflict"
+
+
+class Revert(Guarded, kw_only=True):
+    checkpoint: str | None = None
+    revision: Revision | None = None
+
+    def check(self, at: str = "") -> None:
+        check_id("checkpoint", self.checkpoint)
+        if (self.checkpoint is None) == (self.revision is None):
+            raise error("InvalidMemoryRequest", "checkpoint: give it or a revision, and not both")
+
+
+class Purge(Strict, kw_only=True):
+    before_revision: Revision
+    budget: Annotated[int, Meta(ge=1, lt=2**62, description="The most versions to reclaim.")] | None = None
+
+
+class Lineage(Struct, kw_only=True):
+    id: str
+    root: bool
+    revision: int
+    owner: str
+    visibility: Visibility
+    created_at: int
+    expires_at: int | None
+    parent: str | None
+    inherited_revision: int | None
+    depth: int
+    complete: bool = True
+    cursor: None = None
+
+
+class Branches(Struct, kw_only=True):
+    items: list[Lineage]
+    next_cursor: str | None
+
+
+class Checkpoint(Struct, kw_only=True):
+    id: str
+    branch: str
+    revision: int
+    owner: str
+    created_at: int
+
+
+class Checkpoints(Struct, kw_only=True):
+    items: list[Checkpoint]
+    next_cursor: str | None
+
+
+class AskDiff(Strict, kw_only=True):
+    id: str = ""
+    limit: PageSize = 256
+    cursor: str | None = None
+
+
+class Difference(Struct, kw_only=True):
+    id: str
+    kind: str  # assertion or record
+    text: str
+    lifecycle: str | None = None  # of a claim on the branch
+    previous_lifecycle: str | None = None
+
+
+class Conflict(Struct, kw_only=True):
+    id: str  # the branch's side
+    kind: str  # slot, record, id, correction or reverted
+    subject: str | None = None
+    predicate: str | None = None
+    parent_ids: list[str]
+
+
+class Diff(Struct, kw_only=True):
+    added: list[Difference]
+    changed: list[Difference]
+    removed: list[Difference]
+    conflicts: list[Conflict]
+    next_cursor: str | None
+    complete: bool
+    revision: int

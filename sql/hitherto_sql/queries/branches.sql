@@ -1,0 +1,85 @@
+-- name: insert_branches
+INSERT INTO branch (tenant_id, shard, space_id, branch_id, name, ancestors, caps, generation, owner, private, status,
+                    created_revision, created_at, expires_at)
+SELECT :tenant_id::integer, :shard, :space_id::integer, branch_id, name, ancestors, caps, generation, owner, private,
+       status, created_revision, created_at, expires_at
+FROM json_populate_recordset(NULL::branch, :rows::json);
+
+-- name: close_branch
+WITH released AS (
+    DELETE FROM checkpoint WHERE shard = :shard AND space_id = :space_id AND branch_id = :id
+)
+UPDATE branch SET status = :status WHERE shard = :shard AND branch_id = :id;
+
+-- name: open_branches
+SELECT * FROM branch b WHERE b.shard = :shard AND b.space_id = :space_id AND b.status = 'open'
+
+-- name: list_branches
+SELECT {branch_columns},
+       (SELECT p.name FROM branch p WHERE p.shard = :shard AND p.branch_id = b.ancestors[1]) AS parent,
+       (SELECT max(r.revision) FROM revision r WHERE r.shard = :shard AND r.branch_id = b.branch_id) AS revision
+FROM ({open_branches}) b
+WHERE b.name > :after AND coalesce(b.expires_at > :now, true) AND (NOT b.private OR coalesce(b.owner = :reader, true))
+ORDER BY b.name LIMIT :limit;
+
+-- name: open_descendant
+{open_branches} AND :id = ANY (b.ancestors) LIMIT 1;
+
+-- name: insert_checkpoints
+INSERT INTO checkpoint (tenant_id, shard, space_id, name, branch_id, revision, owner, created_at)
+SELECT :tenant_id::integer, :shard, :space_id::integer, name, branch_id, revision, owner, created_at
+FROM json_populate_recordset(NULL::checkpoint, :rows::json)
+ON CONFLICT DO NOTHING RETURNING name;
+
+-- name: all_checkpoints
+SELECT * FROM checkpoint WHERE shard = :shard AND space_id = :space_id
+
+-- name: checkpoint_by_name
+{all_checkpoints} AND name = :name;
+
+-- name: checkpoint_at
+{all_checkpoints} AND branch_id = :id AND revision = :at LIMIT 1;
+
+-- name: delete_checkpoint
+DELETE FROM checkpoint WHERE shard = :shard AND space_id = :space_id AND name = :name;
+
+-- name: list_checkpoints
+SELECT c.*, coalesce(b.name, '') AS branch FROM ({all_checkpoints}) c
+LEFT JOIN LATERAL (SELECT * FROM branch b WHERE b.shard = :shard AND b.branch_id = c.branch_id OFFSET 0) b ON true
+WHERE c.name > :after AND (b.private IS NOT TRUE OR coalesce(b.owner = :reader, true))
+ORDER BY c.name LIMIT :limit;
+
+-- name: any_kind
+s.kind = ANY (ARRAY[1, 2, 3, 4, 6]::smallint[])
+
+-- name: own_states
+SELECT {state_columns} FROM state s
+WHERE s.shard = :shard AND {any_kind} AND s.branch_id = :branch_id AND s.known_from <= :revision AND s.known_to > :revision
+LIMIT :limit;
+
+-- name: states_by_slot
+SELECT s.* FROM unnest(:slots::bigint[]) wanted (slot),
+LATERAL (SELECT {state_columns} FROM {visible} s WHERE s.slot = wanted.slot OFFSET 0) s;
+
+-- name: items_changed_since
+-- The items with a state that began or ended on a branch of the view, between `since` and its cap.
+SELECT DISTINCT s.item_id
+FROM (SELECT * FROM unnest(:branches::bigint[], :caps::bigint[], :since::bigint[]) b (id, cap, since) WHERE since < cap) b,
+LATERAL (
+    SELECT s.item_id FROM state s
+    WHERE s.shard = :shard AND {any_kind} AND s.branch_id = b.id AND s.known_from > b.since AND s.known_from <= b.cap
+      AND s.known_to > b.cap
+    UNION ALL
+    SELECT s.item_id FROM state s
+    WHERE s.shard = :shard AND s.branch_id = b.id AND s.known_to < forever() AND s.known_to > b.since AND s.known_to <= b.cap
+    OFFSET 0
+) s
+LIMIT :limit;
+
+-- name: items_by_digest
+SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.digest = ANY (:digests::bytea[])
+  AND i.item_id >> 36 = :space_id::integer;
+
+-- name: first_vectors
+SELECT item_id, vector::text FROM embedding
+WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND generation = :generation AND part = 0;
