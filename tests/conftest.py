@@ -26,8 +26,8 @@ def endpoint():
 @pytest.fixture(scope="session")
 def service(servers, endpoint):
     """An API and a worker that most tests share, each test as a tenant of its own."""
-    with Deployment(servers, endpoints=endpoint.setting) as deployment:
-        deployment.start_worker()
+    with Deployment(servers, endpoints=endpoint.setting, shard_spaces=10_000) as deployment:
+        deployment.start_worker(maintenance_url=deployment.owner_url)
         deployment.start_api()
         yield deployment
         logs = "".join(path.read_text() for path in deployment.logs.iterdir())

@@ -7,8 +7,8 @@ from tests.support.world import World
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_every_read_on_every_branch_agrees_with_a_model_that_copies_everything(tenant, seed):
-    world = World(tenant.new_space(**naive.CONFIG), Random(seed))
+def test_every_read_on_every_branch_agrees_with_a_model_that_copies_everything(service, tenant, seed):
+    world = World(service, tenant.new_space(**naive.CONFIG), Random(seed))
     for _ in range(70):
         world.step()
         world.check()

@@ -24,6 +24,10 @@ def fill_every_table(deployment, tenant):
     space.access(memory_ids=["a"])
     eventually(lambda: space.recall()["unembedded"] == 0)
     [(tenant_id,)] = deployment.sql("SELECT tenant_id FROM tenant WHERE name = $1", tenant.tenant)
+    space.add(claim("d", source={"expires_at": "2999"}))
+    space.forget(assertion_ids=["d"])
+    deployment.sql("INSERT INTO doomed VALUES ($1, 1, 0, 1, 1)", tenant_id)
+    deployment.sql("INSERT INTO selector VALUES ($1, gen_random_uuid(), '{}', '{}')", tenant_id)
     # Rows that exist only while a job runs.
     deployment.sql("INSERT INTO staged VALUES ($1, 1, 0, 1, '')", tenant_id)
     deployment.sql("INSERT INTO staged_name VALUES ($1, 1, 0, 1, 1)", tenant_id)

@@ -10,7 +10,7 @@ from hitherto.storage.database import PLANNER_SETTINGS
 SOURCE = "".join(path.read_text() for path in (Path(__file__).parents[1] / "app").rglob("*.py"))
 QUERIES = [name for name in hitherto_sql.blocks() if f'"{name}"' in SOURCE]
 # Small tables, where a tenant's rows may be read in any way.
-DIRECTORIES = {"tenant", "api_key", "space", "shard", "deployment", "migration", "job"}
+DIRECTORIES = {"tenant", "api_key", "space", "shard", "deployment", "migration", "job", "erasure", "selector"}
 
 
 def scans(plan):
@@ -21,7 +21,7 @@ def scans(plan):
 
 
 def test_every_query_is_used():
-    included = set(re.findall(r"\{(\w+)}", "".join(hitherto_sql.blocks().values())))
+    included = set(re.findall(r"\{([a-z_]+)}", "".join(hitherto_sql.blocks().values())))
     assert set(hitherto_sql.blocks()) == set(QUERIES) | included
 
 

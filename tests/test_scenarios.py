@@ -7,10 +7,7 @@ from pathlib import Path
 
 import pytest
 
-GROUPS = {"core", "recall", "branches"}
-CASES = [
-    c for c in json.loads((Path(__file__).parent / "data/scenarios.json").read_text())["cases"] if c["group"] in GROUPS
-]
+CASES = json.loads((Path(__file__).parent / "data/scenarios.json").read_text())["cases"]
 
 
 def filled_in(value, answers):

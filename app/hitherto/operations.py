@@ -5,6 +5,9 @@ from typing import Any, TypeVar
 
 from hitherto.branches import diff, lineage, merge, purge
 from hitherto.claims import explain, reading, writing
+from hitherto.erasure import deletion, expiry, ledger, preview, scrub
+from hitherto.erasure import job as erasure_job
+from hitherto.erasure import requests as erasures
 from hitherto.errors import error
 from hitherto.imports import job as import_job
 from hitherto.imports import upload
@@ -96,6 +99,13 @@ _reads(a.GET_RECORD, record_reading.get_record)
 _reads(a.LIST_RECORDS, record_reading.list_records)
 _answers(a.SEARCH_RECORDS, record_reading.search_records)
 
+_writes(a.FORGET, erasures.forget)
+_answers(a.ERASE, erasures.erase)
+_answers(a.ERASURE, erasures.get_erasure)
+_answers(a.ERASURES, erasures.list_erasures)
+_answers(a.ACCESS_REQUEST, preview.access_request)
+_answers(a.DELETE_SPACE, erasures.delete_space)
+
 _answers(a.OPERATION, receipts.operation)
 _answers(a.OPERATIONS, receipts.operations)
 _answers(a.RETRY, receipts.retry)
@@ -106,6 +116,10 @@ _answers(a.SET_LIMITS, tenants.set_limits)
 _answers(a.CREATE_KEY, tenants.create_key)
 _answers(a.KEYS, tenants.list_keys)
 _answers(a.REVOKE_KEY, tenants.revoke_key)
+_answers(a.DELETE_TENANT, erasures.delete_tenant)
+_answers(a.ANY_ERASURE, erasures.get_any_erasure)
+_answers(a.EXPORT_LEDGER, ledger.export)
+_answers(a.REPLAY_LEDGER, ledger.replay)
 
 JOB_KINDS = {
     "import": JobKind(import_job.step),
@@ -115,6 +129,10 @@ JOB_KINDS = {
     "purge": JobKind(purge.purge_step),
     "retention": JobKind(purge.retention_step, max_attempts=None),
     "reclaim": JobKind(purge.reclaim_step, max_attempts=None),
+    "erase": JobKind(erasure_job.step, max_attempts=None),
+    "delete_spaces": JobKind(deletion.step, max_attempts=None),
+    "expire": JobKind(expiry.step, max_attempts=None),
+    "scrub": JobKind(scrub.step, max_attempts=None),
     "embed": JobKind(embedding_job.step, max_attempts=None),
     "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
 }

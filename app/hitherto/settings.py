@@ -37,6 +37,9 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     statement_timeout_ms: Positive = 30_000
     lease_ms: Annotated[int, Meta(ge=300)] = 10_000
     batch_size: Positive = 500
+    scrub_delay_ms: Positive = 3_600_000
+    shard_items: Positive = 200_000
+    shard_spaces: Positive = 500
 
     @classmethod
     def load(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

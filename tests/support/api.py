@@ -63,7 +63,7 @@ class Api:
         response = self.attempt(name, body, **options)
         assert response.is_success, response.text
         answer = response.json()
-        assert name == "operation" or answer.get("phase", "succeeded") == "succeeded", answer
+        assert name in ("operation", "erasure") or answer.get("phase", "succeeded") == "succeeded", answer
         return answer
 
     def refused(self, name, body=None, **options):

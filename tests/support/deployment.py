@@ -59,6 +59,19 @@ def sql(url, query, *values):
     return asyncio.run(run())
 
 
+@contextmanager
+def transaction(url):
+    """Yields a function that runs statements in one open transaction."""
+    loop = asyncio.new_event_loop()
+    connection = loop.run_until_complete(asyncpg.connect(url))
+    try:
+        loop.run_until_complete(connection.execute("BEGIN"))
+        yield lambda query, *values: loop.run_until_complete(connection.fetch(query, *values))
+    finally:
+        loop.run_until_complete(connection.close())
+        loop.close()
+
+
 class Servers:
     """PostgreSQL and Redis. `url(role, database)` and `broker(number)` say where."""
 
@@ -111,7 +124,7 @@ def _containers():
 class Deployment:
     """A migrated database of its own, on which processes run apart, as they do when hosted."""
 
-    def __init__(self, servers, **settings):
+    def __init__(self, servers, migrated=True, **settings):
         number = next(_numbers)
         self.servers, self.database, self.processes = servers, f"test_{number}", []
         self.logs = Path(tempfile.mkdtemp(prefix="hitherto-logs-"))
@@ -124,7 +137,8 @@ class Deployment:
             "hash_key": "hash-key-for-tests",
             **settings,
         }
-        self.run("migrate", maintenance_url=self.owner_url, check=True)
+        if migrated:
+            self.run("migrate", maintenance_url=self.owner_url, check=True)
 
     def __enter__(self):
         return self
@@ -170,17 +184,8 @@ class Deployment:
     def sql(self, query, *values):
         return sql(self.owner_url, query, *values)
 
-    @contextmanager
     def transaction(self, url=None):
-        """Yields a function that runs statements in one open transaction."""
-        loop = asyncio.new_event_loop()
-        connection = loop.run_until_complete(asyncpg.connect(url or self.owner_url))
-        try:
-            loop.run_until_complete(connection.execute("BEGIN"))
-            yield lambda query, *values: loop.run_until_complete(connection.fetch(query, *values))
-        finally:
-            loop.run_until_complete(connection.close())
-            loop.close()
+        return transaction(url or self.owner_url)
 
     def redis(self):
         import redis

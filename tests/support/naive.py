@@ -65,7 +65,7 @@ def reconcile(claims, single_valued=True):
             state.valid_to = end if state.successor.start is None else state.holds_to
         if c.correction == "superseded":
             state.holds_to = -inf
-    void = {c.id for c in standing if c.marked_at is None and states[c.id].holds_to <= _start(c)}
+    void = {c.id for c in standing if states[c.id].holds_to <= _start(c)}
     rivals = [
         c for c in standing if single_valued and not (c.planned or c.provisional or c.only_targets or c.id in void)
     ]

@@ -94,12 +94,14 @@ class World:
         ("observe",) * 6
         + ("correct", "record", "fork") * 3
         + ("merge",) * 3
-        + ("checkpoint", "revert", "discard", "purge")
+        + ("checkpoint", "revert", "discard", "purge", "forget", "erase", "configure")
     )
 
-    def __init__(self, space, random):
+    def __init__(self, service, space, random):
+        self.service, self.erased_at = service, 0
         self.space, self.random, self.names = space, random, count()
         self.branches = {"": Branch(Memory(), past={2: Memory()})}
+        self.ids = {}
         self.checkpoints, self.horizon, self.revision = {}, 0, 2
 
     def step(self):
@@ -178,6 +180,65 @@ class World:
         self.horizon = self.random.randint(self.horizon, self.revision)
         api.purge(before_revision=self.horizon)
 
+    def configure(self, name, branch, api):
+        memory = self.branches[""].memory
+        memory.single_valued = not memory.single_valued
+        self.space.configure(config={"predicates": naive.CONFIG["predicates"] if memory.single_valued else []})
+        return self.space.inspect()["state"]
+
+    def forget(self, name, branch, api):
+        if claims := self.real_claims(branch):
+            doomed = self.random.choice(claims).id
+            return self._remove(lambda claim: claim.id == doomed, lambda: api.forget(assertion_ids=[doomed]))
+
+    def erase(self, name, branch, api):
+        selected = self.random.choice(["staging", "A", "B", "C"])
+        request = {"subjects": [selected], "record_ids": ["r"], "scrub": False}
+        for memory in self._all_memories():
+            memory.records.pop("r", None)
+        return self._remove(lambda claim: selected in (claim.subject, claim.value), lambda: self.space.erase(**request))
+
+    def _all_memories(self):
+        for branch in self.branches.values():
+            yield from filter(None, [branch.memory, branch.base, *branch.past.values()])
+        yield from (memory for _, memory in self.checkpoints.values())
+
+    def _rows(self, condition):
+        return self.service.sql(
+            f"SELECT i.* FROM item i JOIN tenant t USING (tenant_id) WHERE t.name = $1 AND {condition}",
+            self.space.tenant,
+        )
+
+    def _remove(self, is_doomed, act):
+        """Whether a claim leaves a mark depends on states that purges may have taken, so the model looks.
+
+        It does insist on a mark wherever the claim ends another that stays.
+        """
+        self.ids |= {row["item_id"]: row["name"] for row in self._rows("kind = 2")}
+        act()
+        marks = {self.ids[row["item_id"]]: row for row in self._rows("kind = 6")}
+        for memory in (branch.memory for branch in self.branches.values()):
+            for name, state in naive.reconcile(list(memory.claims.values()), memory.single_valued).items():
+                assert (
+                    not state.successor
+                    or is_doomed(memory.claims[name])
+                    or not is_doomed(state.successor)
+                    or state.successor.id in marks
+                )
+        for memory in self._all_memories():
+            for claim in [c for c in memory.claims.values() if is_doomed(c) or c.marked_at is not None]:
+                if mark := marks.get(claim.id):
+                    claim.marked_at, claim.only_targets, claim.end = (
+                        mark["revision"],
+                        "only_targets" in mark["body"],
+                        None,
+                    )
+                else:
+                    del memory.claims[claim.id]
+        state = self.space.inspect()["state"]
+        self.erased_at = state["revision"]
+        return state
+
     def check(self):
         for name, branch in self.branches.items():
             api = self.space.but(branch=name)
@@ -185,11 +246,11 @@ class World:
             revision = self.random.choice(sorted(branch.past))
             if revision < self.horizon:
                 assert api.refused("list", {"as_of": revision})["code"] == "MemoryHistoryPurged"
+            elif revision < self.erased_at:  # the past is redacted, not reconciled again
+                kept = {name for name, claim in branch.past[revision].claims.items() if claim.marked_at is None}
+                assert set(api.memories(as_of=revision)) == kept
             else:
-                self.compare_past(api, branch.past[revision], revision)
-
-    def compare_past(self, api, memory, revision):
-        self.compare(api, memory, as_of=revision)
+                self.compare(api, branch.past[revision], as_of=revision)
 
     def compare(self, api, memory, **clock):
         claims = list(memory.claims.values())

@@ -1,6 +1,7 @@
 """The one task, and the sweeper that makes up for messages and workers that were lost."""
 
 import asyncio
+import itertools
 import threading
 import time
 from collections.abc import Sequence
@@ -8,15 +9,17 @@ from functools import cache
 
 from celery import Celery, signals
 
+from hitherto.erasure.scrub import add_shard_if_full
 from hitherto.errors import HithertoError
 from hitherto.jobs.runner import Runner
 from hitherto.logs import log
 from hitherto.memory.service import Service
 from hitherto.operations import JOB_KINDS
 from hitherto.settings import Settings
-from hitherto.storage.bell import WORK, celery_app
+from hitherto.storage.bell import MAINTENANCE, WORK, celery_app
 
 SWEEP_SECONDS = 1.0
+_SWEEPS_A_SHARD_CHECK = 5
 _TASK_SECONDS = 2.0  # then other queues get a turn, and a worker that is asked to stop can
 
 
@@ -55,10 +58,12 @@ async def _work(runner: Runner, queue: str) -> None:
 
 async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
     runner = Runner(await Service.open(settings), JOB_KINDS)
-    while True:
+    for turn in itertools.count():
         try:
             for queue in set(await runner.sweep()) & set(queues):
                 runner.service.bell.ring(queue)
+            if MAINTENANCE in queues and turn % _SWEEPS_A_SHARD_CHECK == 0:
+                await add_shard_if_full(settings)
         except Exception:  # noqa: BLE001 (without its sweeper a worker would look well and miss jobs)
             log.warning("sweep_failed", exc_info=True)
         await asyncio.sleep(SWEEP_SECONDS)

@@ -7,6 +7,7 @@ from hitherto.memory.model import Branch, ChangeKind, Space
 from hitherto.memory.scope import Scope, branch_by_id, find_branch, find_space, in_space, require_open
 from hitherto.memory.screening import screen
 from hitherto.memory.service import Call
+from hitherto.memory.settle import settle
 from hitherto.memory.write import Write
 from hitherto.storage.database import Row, Session
 from hitherto.wire.base import Page, Read
@@ -91,6 +92,10 @@ async def _fork(write: Write, request: Fork) -> None:
         expires_at=request.ttl_ms and write.created_at + request.ttl_ms,
     )
     await write.fetch("insert_branches", rows=[branch])
+    if write.space.usage.has_tombstones and (slots := await write.column("unsettled_since", since=seen.revision)):
+        # An erasure redacts the past without reconciling it, but a branch is a present.
+        branch = await branch_by_id(write, write.space, branch.branch_id)
+        await settle(Write(write, write.call, write.space, branch, write.operation_id), [], slots=slots)
     write.space.usage.forks += 1
     write.space.usage.branches += 1
     write.announce(ChangeKind.LINEAGE_CHANGED)

@@ -9,12 +9,15 @@ from msgspec.structs import replace
 from hitherto.errors import error
 from hitherto.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
 from hitherto.memory.model import Item, Kind, Link, Relation, State
+from hitherto.memory.scope import Scope
 from hitherto.memory.screening import REDACTED, screen
+from hitherto.memory.selectors import tombstone_key
 from hitherto.memory.write import Report, Write
 from hitherto.reconcile.rules import FOREVER, Lifecycle
 from hitherto.search.embedders import EXTERNAL
 from hitherto.search.storing import Draft, store
 from hitherto.search.vectors import check_offered
+from hitherto.wire.base import Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
 from hitherto.wire.codec import convert
 from hitherto.wire.spaces import Config
@@ -72,6 +75,22 @@ def mentioned_names(observation: Observation) -> Iterator[Name]:
             yield from ((Kind.CLAIM, name) for name in getattr(claim, relation.name.lower()))
 
 
+def parts_of(observation: Observation) -> Iterator[tuple[int, str, Json]]:
+    yield from ((Kind.EVIDENCE, evidence.id, body_of(evidence)) for evidence in observation.evidence)
+    yield from ((Kind.CLAIM, claim.id, body_of(claim)) for claim in observation.assertions)
+
+
+async def buried(scope: Scope, observations: Sequence[Observation]) -> set[Name]:
+    """The ids in these observations that were erased, and those of their evidence from a forgotten source."""
+    if not scope.space.usage.has_tombstones:
+        return set()
+    keys = [(tombstone_key(scope, *name), name) for one in observations for name in mentioned_names(one)]
+    evidence = (evidence for one in observations for evidence in one.evidence)
+    keys += [(tombstone_key(scope, "source", e.source_id or e.id), (Kind.EVIDENCE, e.id)) for e in evidence]
+    found = set(await scope.column("find_tombstones", keys=[key for key, _ in keys]))
+    return {name for key, name in keys if key in found}
+
+
 def _grounds(claim: Claim) -> list[Claim | SupportSet]:
     return [claim, *claim.support_sets]
 
@@ -83,8 +102,13 @@ class Intake:
         self.write = write
         self.known = ChainMap[Name, Draft]()
         self.admitted: list[Draft] = []
+        self.buried: set[Name] = set()
 
-    async def load(self, names: set[Name]) -> None:
+    async def load(self, observations: Sequence[Observation]) -> None:
+        self.buried = await buried(self.write, observations)
+        await self.load_names({name for observation in observations for name in mentioned_names(observation)})
+
+    async def load_names(self, names: set[Name]) -> None:
         states = await self.write.states_named(names)
         items = await self.write.items(state.item_id for state in states.values())
         self.known.update({name: Draft(items[state.item_id], state) for name, state in states.items()})
@@ -129,6 +153,10 @@ class Intake:
 
     def _is_new(self, item: Item, at: str) -> bool:
         if not (known := self.known.get((item.kind, item.name))):
+            if (item.kind, item.name) in self.buried:
+                raise error("MemoryForgotten", f"{at}id: it or its source was erased, and stays refused")
+            if item.body.get("expires_at", FOREVER) <= self.write.now:
+                raise error("MemoryForgotten", f"{at}expires_at: has passed already")
             return True
         if known.item.owner != item.owner:
             raise error("MemoryProducerConflict", f"{at}id: belongs to another principal; choose another id")

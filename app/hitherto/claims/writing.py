@@ -2,11 +2,12 @@
 
 from msgspec.structs import replace
 
-from hitherto.claims.intake import Intake, mentioned_names, vet
+from hitherto.claims.intake import Intake, parts_of, vet
 from hitherto.errors import error
 from hitherto.memory.bodies import body_of
 from hitherto.memory.model import Item, Kind, Link, Relation, State
 from hitherto.memory.screening import screen
+from hitherto.memory.selectors import running_erasures, tombstone_key
 from hitherto.memory.settle import settle
 from hitherto.memory.write import Write
 from hitherto.search.storing import Draft, store
@@ -19,6 +20,7 @@ async def observe(write: Write, observation: Observation) -> None:
     write.check_size(write.call.size)
     observation = vet(observation, write.config, write.report)
     if write.call.defer:
+        (await running_erasures(write)).refuse(parts_of(observation))
         # An import of one line. The lane keeps a premise ahead of the claim that depends on it.
         cursor = {"stage": "store", "grants": sorted(write.caller.grants), "numbered": False}
         job_id = await write.enqueue("import", cursor, lane=f"observe {write.branch.branch_id}", total=1)
@@ -26,7 +28,7 @@ async def observe(write: Write, observation: Observation) -> None:
         write.revises = False
         return
     intake = Intake(write)
-    await intake.load(set(mentioned_names(observation)))
+    await intake.load([observation])
     intake.admit(observation)
     await intake.store()
 
@@ -52,7 +54,7 @@ async def correct(write: Write, correction: Correction) -> None:
         message = f"expected_revision: the memory is at revision {state.known_from}; read it again"
         raise error("MemoryRevisionConflict", message)
     intake = Intake(write)
-    await intake.load({(Kind.EVIDENCE, citation.id) for citation in correction.evidence})
+    await intake.load_names({(Kind.EVIDENCE, citation.id) for citation in correction.evidence})
     item = draft_correction(write, state, body_of(correction))
     item.links += intake.cite(correction.evidence, "", claim.private)
     await write.insert_items([item])
@@ -75,6 +77,8 @@ async def record_outcome(write: Write, outcome: Outcome) -> None:
         if (await write.item(taken.item_id)).digest != item.digest:
             raise error("MemoryOutcomeConflict", "id: is taken by a different outcome; use a new id")
         return
+    if await write.row("find_tombstones", keys=[tombstone_key(write, Kind.OUTCOME, outcome.id)]):
+        raise error("MemoryForgotten", "id: was erased, and stays refused; use a new id")
     paths = {f"used_memory_ids[{index}]": name for index, name in enumerate(outcome.used_memory_ids)}
     used = await write.find_all(Kind.CLAIM, paths)
     item.links = list(dict.fromkeys(Link(Relation.USED, state.item_id, state.name) for state in used))

@@ -12,6 +12,7 @@ import click
 from hitherto.cli.shell import (
     branch_option,
     call,
+    chunks_of,
     ensure_space,
     json_option,
     print_json,
@@ -112,13 +113,11 @@ def _spool(reader: RowReader, spool: IO[bytes]) -> tuple[Sequence[int], int]:
 
 
 def upload(spool: IO[bytes], *, space: str, branch: str, skip_invalid: bool = False) -> Json:
-    def chunks() -> Iterator[bytes]:
-        spool.seek(0)
-        return iter(lambda: spool.read(2**16), b"")
-
     with progress("Storing") as show:
         body = {"skip_invalid": skip_invalid}
-        receipt: Json = call(actions.IMPORT, body, space=space, branch=branch, upload=chunks, on_progress=show)
+        receipt: Json = call(
+            actions.IMPORT, body, space=space, branch=branch, upload=chunks_of(spool), on_progress=show
+        )
     for warning in receipt["warnings"]:
         say(f"Warning: {warning}")
     return receipt

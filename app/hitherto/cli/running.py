@@ -105,9 +105,22 @@ def migrate() -> None:
 @click.command()
 @click.option("--concurrency", default=2, type=click.IntRange(1), help="How many jobs to run at once.")
 def worker(concurrency: int) -> None:
-    """Run jobs on Celery."""
-    command = [sys.executable, "-P", "-m", "hitherto_workers", "--concurrency", str(concurrency)]
-    os.execv(sys.executable, command)
+    """Run jobs on Celery. Given HITHERTO_MAINTENANCE_URL, also do the scheduler's work."""
+    _become_worker("jobs,maintenance" if load_settings().maintenance_url else "jobs", concurrency)
 
 
-COMMANDS = [serve, migrate, worker]
+@click.command()
+def scheduler() -> None:
+    """Run scrubs when they are due, and add shards, as the role in HITHERTO_MAINTENANCE_URL."""
+    load_settings().require("maintenance_url")
+    _become_worker("maintenance", 1)
+
+
+def _become_worker(queues: str, concurrency: int) -> None:
+    os.execv(
+        sys.executable,
+        [sys.executable, "-P", "-m", "hitherto_workers", f"--queues={queues}", f"--concurrency={concurrency}"],
+    )
+
+
+COMMANDS = [serve, migrate, worker, scheduler]

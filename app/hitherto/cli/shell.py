@@ -3,11 +3,14 @@
 import json
 import os
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import click
 from rich.console import Console
@@ -18,6 +21,7 @@ from rich.text import Text
 from hitherto.client import flows
 from hitherto.client.transport import DEFAULT_URL, Transport
 from hitherto.errors import HithertoError, setup_error
+from hitherto.files.atomic import replacing
 from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
@@ -25,6 +29,7 @@ from hitherto.wire.times import format_time
 
 space_option = click.option("--space", "-s", required=True, envvar="HITHERTO_SPACE", help="The space's name.")
 branch_option = click.option("--branch", "-b", default="", help="A branch other than main.")
+output_option = click.option("--output", "-o", "path", default="-", metavar="FILE", help="Where to write.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the server's JSON.")
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -77,6 +82,31 @@ def ensure_space(space: str) -> Json:
         call(actions.CREATE, {"space": space})
         return ensure_space(space)
     return state
+
+
+@contextmanager
+def output(path: str) -> Iterator[IO[bytes]]:
+    """Standard output for `-`. A file is replaced only once all of it has been written."""
+    try:
+        with nullcontext(sys.stdout.buffer) if path == "-" else replacing(Path(path)) as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        raise setup_error(f"cannot write {path}: {failure.strerror}") from None
+
+
+def chunks_of(file: IO[bytes]) -> Callable[[], Iterator[bytes]]:
+    """An upload that can start again. A pipe is copied first."""
+    if not file.seekable():
+        pipe, file = file, tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the command)
+        shutil.copyfileobj(pipe, file)
+
+    def chunks() -> Iterator[bytes]:
+        file.seek(0)
+        return iter(lambda: file.read(2**16), b"")
+
+    return chunks
 
 
 def plain(text: object, *, lines: bool = False) -> str:

@@ -2,13 +2,14 @@
 
 import click
 
+from hitherto.cli.erasure import follow, print_receipt
 from hitherto.cli.shell import call, json_option, print_json, print_table, say, when
 from hitherto.wire import actions
 
 
 @click.group()
 def tenant() -> None:
-    """Create and list tenants."""
+    """Create, list, limit and delete tenants."""
 
 
 @tenant.command("create")
@@ -44,6 +45,14 @@ def limit_tenant(name: str, limits: tuple[str, ...]) -> None:
         raise click.UsageError(f"write {wrong[0]}=NUMBER or {wrong[0]}=none")
     numbers = {key: None if value == "none" else int(value) for key, value in values.items()}
     print_table(["limit", "value"], call(actions.SET_LIMITS, {"limits": numbers}, tenant=name)["limits"].items())
+
+
+@tenant.command("delete")
+@click.argument("name")
+@click.confirmation_option("--yes", "-y", prompt="Erase all that the tenant has stored? This cannot be undone.")
+def delete_tenant(name: str) -> None:
+    """Revoke a tenant's keys and erase all that it has stored."""
+    print_receipt(follow(call(actions.DELETE_TENANT, tenant=name, wait=False), actions.ANY_ERASURE))
 
 
 @click.group()

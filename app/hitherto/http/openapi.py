@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from hitherto.wire.actions import ACTIONS, SPACE, Action
+from hitherto.wire.actions import ACTIONS, SPACE, Action, Download
 from hitherto.wire.base import Json
 from hitherto.wire.codec import time_schema
-from hitherto.wire.receipts import Failure
+from hitherto.wire.receipts import Failure, Receipt
 
 _TEXT = {"type": "string"}
 
@@ -19,7 +19,10 @@ _TEXT = {"type": "string"}
 @cache
 def document() -> Json:
     actions = list(ACTIONS.values())
-    types: list[type] = [Failure, *(kind for action in actions for kind in (action.request, action.response))]
+    types: list[type] = [
+        Failure,
+        *(kind for action in actions for kind in (action.request, action.response) if kind is not Download),
+    ]
     template = "#/components/schemas/{name}"
     references, schemas = msgspec.json.schema_components(types, schema_hook=time_schema, ref_template=template)
     reference = dict(zip(types, references, strict=True))
@@ -48,7 +51,9 @@ def _operation(action: Action[Any, Any], method: str, path: str, reference: dict
         parameters.append({"name": "branch", "in": "query", "schema": _TEXT})
     if action.keyed:
         key = {**_TEXT, "minLength": 1, "maxLength": 256}
-        parameters.append({"name": "Idempotency-Key", "in": "header", "required": True, "schema": key})
+        parameters.append(
+            {"name": "Idempotency-Key", "in": "header", "required": action.response is Receipt, "schema": key}
+        )
         parameters.append({"name": "Prefer", "in": "header", "schema": _TEXT, "description": "wait=N or respond-async"})
     body = {action.download: {}} if action.download else content(action.response)
     responses = {str(action.status): {"description": "Done", "content": body}}

@@ -9,14 +9,16 @@ from litestar import Response, route
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
 from litestar.response.base import ASGIResponse
+from litestar.response.streaming import ASGIStreamingResponse
 
 from hitherto.errors import HithertoError, error
 from hitherto.http.requests import HttpRequest, identify, read_call, read_headers
 from hitherto.logs import log
 from hitherto.memory.service import Call
 from hitherto.operations import authorize, perform
-from hitherto.wire.actions import ACTIONS, Action
+from hitherto.wire.actions import ACTIONS, Action, Download
 from hitherto.wire.codec import encode
+from hitherto.wire.erasure import Erasure
 from hitherto.wire.receipts import UNFINISHED, Receipt
 
 
@@ -40,16 +42,21 @@ def _route(action: Action[Any, Any], method: str, path: str, fixed_id: str | Non
         authorize(action, caller)  # before the body is read
         call = Call(service=state.service, caller=caller, action=action.name)
         response = await perform(action, call, await read_call(request, headers, call, action))
+        if isinstance(response, Download):
+            return ASGIStreamingResponse(iterator=response.chunks, media_type=response.media_type or action.download)
         status, extra = action.status, {}
-        if isinstance(response, Receipt) and method != "GET" and response.phase in UNFINISHED:
-            status, extra = (
-                202,
-                {"Location": f"/memory/v1/spaces/{quote(call.space, safe='')}/operations/{response.id}"},
-            )
+        if method != "GET" and getattr(response, "phase", None) in UNFINISHED:
+            status, extra = 202, {"Location": _location(call, response)}
         return ASGIResponse(body=encode(response), status_code=status, headers=extra, media_type="application/json")
 
     typed_path = re.sub(r"\{(\w+)}", r"{\1:str}", path)
     return route(typed_path, http_method=[method], status_code=action.status)(answer)  # type: ignore[list-item]
+
+
+def _location(call: Call, pending: Receipt | Erasure) -> str:
+    if isinstance(pending, Receipt):
+        return f"/memory/v1/spaces/{quote(call.space, safe='')}/operations/{pending.id}"
+    return f"/{'admin' if call.caller.has('operator') else 'memory'}/v1/erasures/{pending.id}"
 
 
 def respond_with_error(request: HttpRequest, failure: Exception) -> Response[bytes]:

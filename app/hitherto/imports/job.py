@@ -20,6 +20,8 @@ async def step(job: Job) -> None:
     }
     async with job.write() as write:
         write.revises = False
+        if write.space.erasing:  # the erasure prunes the staged lines first
+            return job.postpone(200)
         try:
             await stages.get(job.cursor["stage"], _discard)(job, write)
         except _RefusedError as refused:
@@ -59,10 +61,6 @@ def _admit(job: Job, intake: Intake, batch: dict[int, Observation]) -> Problems:
     return problems
 
 
-def _names(batch: dict[int, Observation]) -> set[Name]:
-    return {name for observation in batch.values() for name in mentioned_names(observation)}
-
-
 async def _check(job: Job, write: Write) -> None:
     """Admit a batch as if the lines before it were stored, and store nothing."""
     if not (batch := await _next_batch(job, write)):
@@ -74,8 +72,8 @@ async def _check(job: Job, write: Write) -> None:
     def key(name: Name) -> int:
         return write.hasher.key("name", str(name[0]), name[1])
 
-    intake, names = Intake(write), _names(batch)
-    await intake.load(names)
+    intake, names = Intake(write), {name for observation in batch.values() for name in mentioned_names(observation)}
+    await intake.load(list(batch.values()))
     for row in await write.fetch("staged_definitions", keys=[key(name) for name in names]):
         intake.assume(read_staged(row["body"]))
     _admit(job, intake, batch)
@@ -87,7 +85,7 @@ async def _store(job: Job, write: Write) -> None:
     if not (batch := await _next_batch(job, write)):
         return await _discard(job, write)
     intake = Intake(write)
-    await intake.load(_names(batch))
+    await intake.load(list(batch.values()))
     problems = _admit(job, intake, batch)
     if problems.count and not job.cursor.get("skip"):  # another writer got in between the check and here
         raise _RefusedError(problems.refusal(stored=job.done))

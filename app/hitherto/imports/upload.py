@@ -3,11 +3,12 @@
 from collections.abc import AsyncIterator
 from hashlib import sha256
 
-from hitherto.claims.intake import vet
+from hitherto.claims.intake import parts_of, vet
 from hitherto.errors import HithertoError, error
 from hitherto.imports.problems import Problems
 from hitherto.jobs.receipts import require_key, write_once
 from hitherto.memory.scope import Scope, in_space, reading
+from hitherto.memory.selectors import Matcher, running_erasures
 from hitherto.memory.service import Call
 from hitherto.memory.write import Report, Write, add_job
 from hitherto.wire.claims import Import, Observation
@@ -22,7 +23,7 @@ _ABANDONED_MS = 600_000  # an upload silent for this long is thrown away by its 
 async def start_import(call: Call, request: Import) -> Receipt:
     require_key(call)
     async with reading(call) as scope:
-        upload = _Upload(scope)
+        upload = _Upload(scope, await running_erasures(scope))
     assert call.upload
     try:
         async for line in split_lines(call.upload, scope.config.max_input_bytes):
@@ -69,7 +70,8 @@ async def split_lines(chunks: AsyncIterator[bytes], longest: int) -> AsyncIterat
 
 
 class _Upload:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, erasing: Matcher) -> None:
+        self.erasing = erasing
         self.call, self.space, self.branch_id = scope.call, scope.space, scope.branch.branch_id
         self.batch_size = scope.batch_size
         self.job_id: int | None = None
@@ -89,6 +91,7 @@ class _Upload:
                 raise error("MemoryInputTooLarge", "is longer than the space's max_input_bytes")
             observation = decode(line, Observation)
             observation.check()
+            self.erasing.refuse(parts_of(observation))
             body = self.waiting[self.line] = encode(vet(observation, self.space.config, self.report))
         except HithertoError as invalid:
             self.checksum.update(line or b"\n")
@@ -102,6 +105,8 @@ class _Upload:
     async def flush(self) -> None:
         async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
             session = in_space(session, self.space).bind(branch_id=self.branch_id)
+            if not await session.row("hold_space"):  # so that a deletion finds these lines
+                raise error("TableNotFound", "the space was deleted during the upload")
             self.job_id = self.job_id or await add_job(session, "import", {"stage": "upload"}, delay=_ABANDONED_MS)
             if not await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS):
                 raise error("Unavailable", "the upload paused for too long; send it again")

@@ -6,6 +6,7 @@ from hitherto.memory.cursors import next_cursor, resume
 from hitherto.memory.model import Kind, Relation
 from hitherto.memory.scope import Scope
 from hitherto.memory.screening import screen
+from hitherto.memory.selectors import running_erasures
 from hitherto.memory.write import Write
 from hitherto.wire.base import ReadOne
 from hitherto.wire.learning import Access, ListOutcomes, MemoryUsage, Outcomes, Pin, StoredOutcome
@@ -13,6 +14,7 @@ from hitherto.wire.learning import Access, ListOutcomes, MemoryUsage, Outcomes, 
 
 async def pin(write: Write, request: Pin) -> None:
     request = screen(request, write.config.intake_screening, write.report.screening)
+    (await running_erasures(write)).refuse([(Kind.CORRECTION, "", {"reason": request.reason})])
     state = await write.find(Kind.CLAIM, request.id)
     if state.reader is None:
         write.caller.require("curator", "pin a team claim, since everyone's brief will show it")

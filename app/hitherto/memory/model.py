@@ -89,14 +89,21 @@ class Item(Struct):
     def targets(self, relation: Relation) -> list[int]:
         return [link.target_id for link in self.links if link.relation == relation and link.target_id]
 
-    def grounds(self) -> list[list[Link]]:
-        """The sets of evidence and premises that it stands on: those left whole by erasure, if any are."""
+    def _all_grounds(self) -> list[list[Link]]:
         sets: dict[int, list[Link]] = {}
         for link in self.links:
             if link.relation <= Relation.DEPENDS_ON:
                 sets.setdefault(link.ground, []).append(link)
-        whole = [links for links in sets.values() if all(link.target_id for link in links)]
-        return whole or [[link for link in links if link.target_id] for links in sets.values()] or [[]]
+        return list(sets.values())
+
+    def has_whole_ground(self) -> bool:
+        return any(all(link.target_id for link in links) for links in self._all_grounds())
+
+    def grounds(self) -> list[list[Link]]:
+        """The sets of evidence and premises that it stands on: those left whole by erasure, if any are."""
+        sets = self._all_grounds()
+        whole = [links for links in sets if all(link.target_id for link in links)]
+        return whole or [[link for link in links if link.target_id] for links in sets] or [[]]
 
 
 class State(Struct, kw_only=True):
@@ -167,6 +174,9 @@ class Usage(Struct, kw_only=True):
     forks: int = 0  # ever made
     documents: int = 0  # claims and records, on any branch
     words: int = 0  # the sum of their lengths, for BM25
+    has_tombstones: bool = False
+    expire_at: int | None = None  # when the job that forgets expired evidence is due
+    retained_after: int = 0  # retention has dealt with the evidence up to this id
     old_languages: list[str] = []  # some postings are still in these
 
 
@@ -203,6 +213,7 @@ class Space(Struct, kw_only=True):
     purged_at: int
     usage: Usage
     vectors: Vectors
+    erasing: bool  # an erasure of the tenant is still finding rows
     now: int  # the database's clock when the row was read
 
     @classmethod

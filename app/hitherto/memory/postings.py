@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hitherto.memory.model import Item, Kind
 from hitherto.memory.scope import Scope
+from hitherto.memory.selectors import tags
 from hitherto.text.words import terms
 
 _NAME_LENGTH = 48  # a subject or value this short may be a name made of stop words, such as "The Who"
@@ -38,6 +39,7 @@ class Postings:
             counts = _count_terms(item, scope.config.language) if item.is_searched else {}
             length = sum(counts.values())
             posted = {keys.get(t) or keys.setdefault(t, scope.hasher.key("term", t)): n for t, n in counts.items()}
+            posted |= {scope.hasher.key(*tag): 0 for tag in tags(item.kind, item.name, item.body)}
             self.lengths.append(length)
             self.terms_by_item.append(list(posted))
             self.columns["terms"] += posted

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 from hitherto.memory.write import Write
 
 
-async def delete_items(write: Write, item_ids: Collection[int]) -> set[int]:
+async def delete_items(write: Write, item_ids: Collection[int], keep_states: Collection[int] = ()) -> set[int]:
     """Delete items with all that hangs on them. Returns the items that they referred to."""
     ids, usage = list(item_ids), write.space.usage
     if not ids:
         return set()
     await write.for_each("delete_postings", ids)
-    [row] = await write.fetch("delete_items", ids=ids)
+    [row] = await write.fetch("delete_items", ids=ids, keep_states=list(keep_states))
     usage.items -= row["items"]
     usage.bytes = max(usage.bytes - row["bytes"], 0)
     usage.documents -= row["documents"]

@@ -12,6 +12,7 @@ from hitherto.errors import error
 from hitherto.memory.model import Branch, ChangeKind, Item, Kind, Link, Space, State
 from hitherto.memory.postings import Postings
 from hitherto.memory.scope import Scope
+from hitherto.memory.selectors import running_erasures
 from hitherto.memory.service import Call
 from hitherto.reconcile.rules import Lifecycle
 from hitherto.storage.bell import JOBS
@@ -54,6 +55,7 @@ class Write(Scope):
         self.job_id: int | None = None  # the job that the receipt reports on
         self.revises = True  # False if it turns out to leave the memory to a job
         self.queues: set[str] = set()  # to wake once the transaction has committed
+        self.wrote_states = False
         self._changes: list[tuple[int, int]] = []
 
     def new_id(self) -> int:
@@ -89,6 +91,10 @@ class Write(Scope):
     async def insert_items(self, items: Sequence[Item]) -> None:
         if not items:
             return
+        if self.space.erasing:
+            (await running_erasures(self)).refuse(
+                (item.kind, item.name, item.body) for item in items if item.kind != Kind.END_MARK
+            )
         postings, usage = Postings(self, items), self.space.usage
         sizes = [len(encode(item.body)) for item in items]
         rows = [
@@ -122,6 +128,7 @@ class Write(Scope):
         ]
         if rows:
             await self.fetch("insert_states", states=rows)
+            self.wrote_states = True
         kept = {(state.kind, state.name) for state in states if state.lifecycle}
         for state in states:
             if (state.lifecycle or (state.kind, state.name) not in kept) and (kind := _change_kind(state)):

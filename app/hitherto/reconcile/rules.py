@@ -76,8 +76,6 @@ def judge_alone(claim: Contender) -> Verdict:
     """What a claim's own dates, correction and superseders decide, before it meets the rest of its slot."""
     if claim.correction is Lifecycle.RETRACTED:
         return Verdict(Lifecycle.RETRACTED, claim.start, claim.end, competes=False)
-    if claim.marked_revision is not None:
-        return Verdict(Lifecycle.ACTIVE, claim.start, claim.start, claim.eligible)
     verdict = Verdict(claim.correction or Lifecycle.ACTIVE, claim.start, claim.end, claim.eligible)
     holds = claim.correction is not Lifecycle.SUPERSEDED
     superseders = [other for other in claim.superseders if _binds(other.marked_revision, claim)]
@@ -92,6 +90,8 @@ def judge_alone(claim: Contender) -> Verdict:
             verdict.valid_to,
             False,
         )
+    if claim.marked_revision is not None:  # it ends others when its claim would have, and holds nothing itself
+        return Verdict(Lifecycle.ACTIVE, claim.start, claim.start, verdict.competes)
     return verdict
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hitherto.memory import expiry
 from hitherto.memory.model import Item, State
 from hitherto.memory.settle import settle
 from hitherto.memory.write import Write
@@ -21,6 +22,7 @@ async def store(write: Write, drafts: Sequence[Draft], edits: Sequence[State] = 
     items = [draft.item for draft in fresh]
     await write.insert_items(items)
     await store_vectors(write, items, {draft.item.item_id: draft.vector for draft in fresh if draft.vector})
+    await expiry.track(write, items)
     await settle(write, [*edits, *(draft.state for draft in drafts)])
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from hitherto.errors import HithertoError, error
 from hitherto.jobs.job import Job
+from hitherto.memory import expiry
 from hitherto.memory.model import Item, Rules, parse_config
 from hitherto.memory.postings import Postings
 from hitherto.memory.settle import settle
@@ -45,8 +46,8 @@ async def adopt(write: Write, config: Config) -> Config:
     """Check a config against what this server offers. Returns the part of it that applies at once."""
     if config.language not in LANGUAGES:
         raise error("InvalidMemoryConfig", f"config.language: must be one of {', '.join(LANGUAGES)}")
-    if config.retention_ms is not None:
-        raise error("MemoryCapabilityUnavailable", "config.retention_ms: evidence cannot expire yet")
+    if config.retention_ms not in (None, write.config.retention_ms):
+        await expiry.schedule(write, write.now)
     if config.features.assertion_distillation or config.features.reconciliation == "model":
         raise error("MemoryCapabilityUnavailable", "config.features: this server runs no language model")
     if config.history_retention_ms not in (None, write.config.history_retention_ms):

@@ -42,7 +42,8 @@ async def put_space(call: Call, config: Config) -> Receipt:
 async def insert_space(session: Session, call: Call, salt: bytes | None = None) -> Space:
     """The space of the call's name, locked. If there was none, it is new and has revision 1."""
     check_space_allowed(call, call.space)
-    await session.fetch("lock_tenant")  # makes the count below exact
+    if await session.value("lock_tenant") is None:  # the lock also makes the count below exact
+        raise error("Unauthorized", "the tenant has been deleted")
     await session.fetch(
         "insert_space", name=call.space, salt=salt or secrets.token_bytes(16), owner=call.caller.principal
     )

@@ -8,18 +8,18 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import asyncpg
 
 import hitherto_sql
-from hitherto.errors import setup_error
+from hitherto.errors import error, setup_error
 from hitherto.storage.database import Session
 from hitherto.storage.hashing import Hasher
 
 
 @asynccontextmanager
-async def connect(url: str) -> AsyncIterator[Session]:
+async def connect(url: str, code: str = "Setup") -> AsyncIterator[Session]:
     """One connection for setting up, whose failures are put to a person."""
     try:
         connection = await asyncpg.connect(url, timeout=10, statement_cache_size=0)
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as failure:
-        raise setup_error(f"cannot connect to PostgreSQL: {failure or 'timed out'}") from failure
+        raise error(code, f"cannot connect to PostgreSQL: {failure or 'timed out'}") from failure
     try:
         yield Session(connection, {})
     finally:

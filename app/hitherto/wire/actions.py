@@ -1,9 +1,10 @@
 """Every action, defined once. Routes, OpenAPI, the client and the CLI all derive from this table."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from hitherto.wire import branches, claims, explain, learning, recall, receipts, records, spaces, tenants
+from hitherto.wire import branches, claims, erasure, explain, learning, recall, receipts, records, spaces, tenants
 from hitherto.wire.base import Named, Nothing, Page, Read, ReadOne, Strict
 from hitherto.wire.receipts import Receipt
 
@@ -15,6 +16,14 @@ TENANT = "/admin/v1/tenants/{tenant}"
 ACTIONS: dict[str, "Action[Any, Any]"] = {}
 
 
+@dataclass
+class Download:
+    """A response that is streamed."""
+
+    chunks: AsyncIterator[bytes]
+    media_type: str | None = None  # by default the action's
+
+
 @dataclass(frozen=True, eq=False)
 class Action(Generic[Request, Response]):
     name: str
@@ -24,7 +33,7 @@ class Action(Generic[Request, Response]):
     grants: str  # any one of these will do, and admin always does; "operator" is the operator's key
     summary: str
     status: int = 200
-    keyed: bool = False  # needs an Idempotency-Key
+    keyed: bool = False  # takes an Idempotency-Key, and needs one if it answers with a receipt
     destructive: bool = False
     max_body: int = spaces.MAX_INPUT_BYTES
     upload: str | None = None  # the media type of a streamed body; the request is then in the query
@@ -189,6 +198,27 @@ SEARCH_RECORDS = Action(
     "search_records", "POST ~/records/search", records.SearchRecords, records.Records, "read",
     "Find the records nearest to a vector or a query.")
 
+FORGET = _write(
+    "forget", "POST ~/forget", erasure.Forget, "write curator",
+    "Delete claims or evidence for good, with the claims that rest on them, from every branch and revision. "
+    "For a fact that is merely wrong or outdated, use correct.", destructive=True)
+ERASE = Action(
+    "erase", "POST /memory/v1/erasures", erasure.Erase, erasure.Erasure, "admin",
+    "Erase a person from all the tenant's spaces, down to the disk. Try it with dry_run first.",
+    keyed=True, destructive=True)
+ERASURE = Action(
+    "erasure", "GET /memory/v1/erasures/{id}", Named, erasure.Erasure, "admin",
+    "See which level an erasure has reached.")
+ERASURES = Action(
+    "erasures", "GET /memory/v1/erasures", Page, erasure.Erasures, "admin",
+    "List erasures, newest first.")
+ACCESS_REQUEST = Action(
+    "access_request", "POST /memory/v1/access-requests", erasure.Selectors, Download, "admin",
+    "Stream all that is held about a person.", download="application/x-ndjson")
+DELETE_SPACE = Action(
+    "delete_space", "DELETE ~", Nothing, erasure.Erasure, "admin",
+    "Erase a whole space and free its name.", keyed=True, destructive=True)
+
 OPERATION = Action(
     "operation", "GET ~/operations/{id}", Named, Receipt, "read write curator",
     "Read a write's receipt, to see how far its job has come.")
@@ -217,4 +247,16 @@ KEYS = Action(
 REVOKE_KEY = Action(
     "revoke_key", f"DELETE {TENANT}/keys/{{id}}", Named, tenants.Key, "operator",
     "Revoke a key at once.", destructive=True)
+DELETE_TENANT = Action(
+    "delete_tenant", f"DELETE {TENANT}", Nothing, erasure.Erasure, "operator",
+    "Revoke a tenant's keys at once and erase all that it stored.", destructive=True)
+ANY_ERASURE = Action(
+    "any_erasure", "GET /admin/v1/erasures/{id}", Named, erasure.Erasure, "operator",
+    "See which level any tenant's erasure has reached.")
+EXPORT_LEDGER = Action(
+    "export_ledger", "GET /admin/v1/ledger", Nothing, Download, "operator",
+    "Stream the identifiers of all that has been erased.", download="application/x-ndjson")
+REPLAY_LEDGER = Action(
+    "replay_ledger", "POST /admin/v1/ledger", Nothing, erasure.Replayed, "operator",
+    "Erase again whatever an exported ledger lists.", upload="application/x-ndjson", destructive=True)
 # fmt: on

@@ -40,7 +40,7 @@ WHERE NOT EXISTS (SELECT FROM state s WHERE s.shard = :shard AND s.item_id = c.i
 
 -- name: delete_items
 WITH links AS (DELETE FROM link WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) RETURNING target_id),
-     states AS (DELETE FROM state WHERE shard = :shard AND item_id = ANY (:ids)),
+     states AS (DELETE FROM state WHERE shard = :shard AND item_id = ANY (:ids) AND item_id <> ALL (:keep_states::bigint[])),
      vectors AS (DELETE FROM embedding WHERE shard = :shard AND item_id = ANY (:ids)),
      pins AS (DELETE FROM pin WHERE shard = :shard AND item_id = ANY (:ids)),
      accesses AS (DELETE FROM access WHERE shard = :shard AND item_id = ANY (:ids)),

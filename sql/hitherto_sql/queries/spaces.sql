@@ -1,5 +1,5 @@
 -- name: lock_tenant
-SELECT FROM tenant WHERE tenant_id = :tenant_id FOR NO KEY UPDATE;
+SELECT name FROM tenant WHERE tenant_id = :tenant_id FOR NO KEY UPDATE;
 
 -- name: insert_space
 INSERT INTO space (tenant_id, space_id, shard, name, salt, owner, created_at, config, generation, revision,

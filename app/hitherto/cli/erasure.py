@@ -1,0 +1,141 @@
+"""Erasure, access requests and the ledger."""
+
+import time
+from collections.abc import Callable
+from typing import IO, Any
+
+import click
+
+from hitherto.cli.shell import (
+    call,
+    chunks_of,
+    json_option,
+    output,
+    output_option,
+    pages,
+    plain,
+    print_json,
+    print_table,
+    progress,
+    say,
+    when,
+)
+from hitherto.wire import actions
+from hitherto.wire.actions import Action
+from hitherto.wire.base import Json
+
+_SELECTORS = [
+    click.option("--subject", "subjects", multiple=True, help="Claims with exactly this subject or value."),
+    click.option("--data-subject", "data_subjects", multiple=True, help="Items that name this in data_subjects."),
+    click.option("--source", "source_ids", multiple=True, help="Evidence from this source."),
+    click.option("--record", "record_ids", multiple=True, help="Every version of this record."),
+    click.option("--mention", "mentions", multiple=True, help="Items with these whole words anywhere."),
+    click.option(
+        "--space", "-s", "spaces", multiple=True, callback=lambda *given: given[2] or None, help="By default all."
+    ),
+]
+
+
+def _selector_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SELECTORS):
+        command = option(command)
+    return command
+
+
+def _counted(erasure: Json) -> str:
+    return (
+        ", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in erasure["counts"].items() if count)
+        or "nothing"
+    )
+
+
+def follow(erasure: Json, reading: Action[Any, Any] = actions.ERASURE) -> Json:
+    """Wait for an erasure to end, saying what holds it up."""
+    said = None
+    with progress("Erasing") as show:
+        while erasure["phase"] != "succeeded":
+            show(erasure)
+            if erasure["note"] and erasure["note"] != said:
+                say(f"Erasure {erasure['id']} is {(said := erasure['note'])}. It goes on if you leave.")
+            time.sleep(0.3)
+            erasure = call(reading, {"id": erasure["id"]})
+    return erasure
+
+
+def print_receipt(erasure: Json) -> None:
+    times = {name: when(erasure[name]) for name in ("requested_at", "finished_at")}
+    shown = erasure | times | {"counts": _counted(erasure), "verified": "yes" if erasure["verified"] else "no"}
+    for name in ("id", "level", "verified", "counts", "requested_by", "requested_at", "finished_at", "note"):
+        if shown[name]:
+            click.echo(f"{name.replace('_', ' '):<14}{plain(shown[name])}")
+
+
+@click.command()
+@_selector_options
+@click.option("--dry-run", is_flag=True, help="Only show what would go.")
+@click.option("--scrub/--no-scrub", default=True, help="Clear the disk now, or at the next scheduled scrub.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@json_option
+def erase(dry_run: bool, scrub: bool, yes: bool, as_json: bool, **selectors: Any) -> None:
+    """Erase a person from every branch and revision, for good. Each selector may be repeated."""
+    preview = call(actions.ERASE, selectors | {"dry_run": True})
+    if dry_run and as_json:
+        return print_json(preview)
+    say(f"This selects {_counted(preview)}.")
+    for item in preview["sample"]:
+        say("  " + plain(f"{item['space']}: {item['kind']} {item['id']}: {item['text']}"))
+    if dry_run:
+        return None
+    if not yes:
+        click.confirm("Erase it all? This cannot be undone.", abort=True, err=True)
+    erasure = follow(call(actions.ERASE, selectors | {"scrub": scrub}, wait=False))
+    print_json(erasure) if as_json else print_receipt(erasure)
+
+
+@click.command()
+@json_option
+def erasures(as_json: bool) -> None:
+    """List erasures, newest first."""
+    items = [item for page in pages(actions.ERASURES) for item in page["items"]]
+    if as_json:
+        return print_json({"items": items})
+    rows = (
+        [e["id"], e["kind"], when(e["requested_at"]), e["phase"], e["level"], _counted(e), e["note"]] for e in items
+    )
+    print_table(["id", "kind", "requested", "phase", "level", "counts", "note"], rows)
+
+
+@click.command("access-request")
+@_selector_options
+@output_option
+def access_request(path: str, **selectors: Any) -> None:
+    """Write all that is held about a person, as JSON Lines."""
+    with output(path) as file:
+        call(actions.ACCESS_REQUEST, selectors, sink=file.write)
+
+
+@click.group()
+def ledger() -> None:
+    """Erase again after restoring a backup. These take HITHERTO_OPERATOR_KEY."""
+
+
+@ledger.command("export")
+@output_option
+def export_ledger(path: str) -> None:
+    """Write the identifiers of all that has been erased."""
+    with output(path) as file:
+        call(actions.EXPORT_LEDGER, sink=file.write)
+
+
+@ledger.command("replay")
+@click.argument("file", type=click.File("rb"))
+def replay_ledger(file: IO[bytes]) -> None:
+    """Erase whatever the ledger in FILE lists."""
+    replayed = call(actions.REPLAY_LEDGER, upload=chunks_of(file))
+    for erasure in replayed["erasures"]:
+        done = follow(erasure, actions.ANY_ERASURE)
+        click.echo(f"{done['id']} reached {done['level']}; {_counted(done)}")
+    click.echo(f"Replayed {replayed['entries']} entries.")
+
+
+COMMANDS = [erase, erasures, access_request, ledger]

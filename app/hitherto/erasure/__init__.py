@@ -1,0 +1,1 @@
+"""Removing content for good, down to the disk, and proving it."""

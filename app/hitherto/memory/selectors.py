@@ -1,0 +1,83 @@
+"""Whether an item is one that an erasure selects. Finding, refusing and previewing all ask here."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from hitherto.errors import error
+from hitherto.memory.model import Kind
+from hitherto.memory.scope import Scope
+from hitherto.text.words import UNSPACED, is_unspaced
+from hitherto.wire.base import MAX_ID_BYTES, Json
+from hitherto.wire.codec import convert
+from hitherto.wire.erasure import Selectors
+
+Tag = tuple[str, str]  # a selector's name, and one of its values
+
+_NOT_CONTENT = {"predicate", "kind", "role", "modality", "stability", "lifecycle", "success", "managed", "ordinal"}
+_NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets"}
+_IN_A_WORD = f"[^\\W_{UNSPACED}]"
+
+
+def tags(kind: int, name: str, body: Json) -> set[Tag]:
+    """The exact selectors that find an item. They are posted like words, so erasure need not read a space."""
+    found = {("data_subjects", person) for person in body.get("data_subjects", ())}
+    if kind == Kind.CLAIM:
+        found |= {("subjects", body[field]) for field in ("subject", "value") if len(body[field]) <= MAX_ID_BYTES}
+    elif kind == Kind.EVIDENCE:
+        found.add(("source_ids", body.get("source_id", name)))
+    elif kind == Kind.RECORD:
+        found.add(("record_ids", name))
+    return found
+
+
+def tombstone_key(scope: Scope, kind: int | str, name: str) -> int:
+    return scope.hasher.key("tombstone", f"{kind:d}" if isinstance(kind, int) else kind, name)
+
+
+def _caseless(text: str) -> str:
+    return (
+        text.lower()
+        if text.isascii()
+        else unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    )
+
+
+def _whole_words(mention: str) -> str:
+    mention = _caseless(mention).strip()
+    before = "" if is_unspaced(mention[0]) else f"(?<!{_IN_A_WORD})"
+    after = "" if is_unspaced(mention[-1]) else f"(?!{_IN_A_WORD})"
+    return before + r"[\s_-]+".join(map(re.escape, mention.split())) + after
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for member in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings(member)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+class Matcher:
+    def __init__(self, *selections: Selectors) -> None:
+        fields = ("subjects", "data_subjects", "source_ids", "record_ids")
+        self.tags = {(field, value) for s in selections for field in fields for value in getattr(s, field)}
+        patterns = [_whole_words(mention) for s in selections for mention in s.mentions]
+        self.pattern = re.compile("|".join(patterns)) if patterns else None
+
+    def mentions(self, *values: Any) -> bool:
+        return bool(self.pattern and self.pattern.search(_caseless("\0".join(_strings(list(values))))))
+
+    def matches(self, kind: int, name: str, body: Json) -> bool:
+        content = [value for field, value in body.items() if field not in _NOT_CONTENT]
+        return not self.tags.isdisjoint(tags(kind, name, body)) or self.mentions(name, content)
+
+    def refuse(self, parts: Iterable[tuple[int, str, Json]]) -> None:
+        if any(self.matches(*part) for part in parts):
+            raise error("MemoryForgotten", "this matches an erasure that is running, so it is not stored")
+
+
+async def running_erasures(scope: Scope) -> Matcher:
+    bodies = await scope.column("running_selectors") if scope.space.erasing else []
+    return Matcher(*(convert(body, Selectors) for body in bodies))

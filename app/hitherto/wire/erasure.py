@@ -1,0 +1,100 @@
+"""Forgetting, erasure, access requests and the ledger."""
+
+from typing import Annotated, Literal
+from uuid import UUID
+
+from msgspec import Meta, Struct
+
+from hitherto.errors import error
+from hitherto.wire.base import Strict, check_ids
+from hitherto.wire.receipts import Phase, Progress
+
+Names = Annotated[list[str], Meta(max_length=1000)]
+Level = Literal["erased", "scrubbed", "wal_cleared"]
+
+
+class Forget(Strict, kw_only=True):
+    assertion_ids: Names = []
+    evidence_ids: Names = []
+    source_ids: Names = []
+    all: bool = False
+
+    def check(self, at: str = "") -> None:
+        check_ids("source_ids", self.source_ids)
+
+
+class Selectors(Strict, kw_only=True):
+    subjects: Annotated[Names, Meta(description="Claims with exactly this subject or value.")] = []
+    data_subjects: Annotated[Names, Meta(description="Items that name this in their data_subjects.")] = []
+    source_ids: Names = []
+    record_ids: Names = []
+    mentions: Annotated[Names, Meta(description="Items with these whole words anywhere, in any letter case.")] = []
+    spaces: Annotated[Names, Meta(description="By default every space of the key.")] | None = None
+
+    def check(self, at: str = "") -> None:
+        fields = Selectors.__struct_fields__[:-1]
+        for field in Selectors.__struct_fields__:
+            check_ids(field, getattr(self, field) or ())
+        if not any(getattr(self, field) for field in fields):
+            raise error("InvalidMemoryRequest", f"give at least one selector: {', '.join(fields)}")
+        if not all(any(map(str.isalnum, mention)) for mention in self.mentions):
+            raise error("InvalidMemoryRequest", "mentions: each must hold a letter or a digit")
+        if self.spaces == []:
+            raise error("InvalidMemoryRequest", "spaces: must name a space; leave it out to cover all")
+
+
+class Erase(Selectors, kw_only=True):
+    dry_run: Annotated[bool, Meta(description="Only count, and show a sample.")] = False
+    scrub: Annotated[bool, Meta(description="Clear the disk now, rather than at the next scheduled scrub.")] = True
+
+
+class Counts(Struct, kw_only=True):
+    claims: int = 0
+    evidence: int = 0
+    records: int = 0  # versions
+    outcomes: int = 0
+    corrections: int = 0
+    pin_reasons: int = 0
+    staged_lines: int = 0
+    spaces: int = 0
+
+
+class Sample(Struct, kw_only=True):
+    space: str
+    kind: str
+    id: str
+    text: str
+
+
+class Erasure(Struct, kw_only=True):
+    id: str | None  # null for a dry run
+    kind: str  # erasure, forget, expiry, space, tenant or replay
+    phase: Phase
+    level: Level | None
+    verified: bool
+    counts: Counts
+    requested_by: str
+    requested_at: int
+    finished_at: int | None
+    note: Annotated[str, Meta(description="What holds it up, or why it can go no further.")] | None = None
+    progress: Progress | None = None
+    dry_run: bool = False
+    sample: list[Sample] = []
+
+
+class Erasures(Struct, kw_only=True):
+    items: list[Erasure]
+    next_cursor: str | None
+
+
+class LedgerEntry(Strict, kw_only=True):
+    tenant: UUID
+    space_uid: UUID
+    uid: UUID
+    what: Literal["item", "reason", "tombstone", "space", "tenant"]
+    tombstone: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
+
+
+class Replayed(Struct, kw_only=True):
+    entries: int
+    erasures: list[Erasure]

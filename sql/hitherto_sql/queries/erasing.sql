@@ -1,0 +1,168 @@
+-- name: items_by_term
+SELECT item_id FROM posting WHERE shard = :shard AND term = :term AND item_id > :after AND item_id < :end_id
+ORDER BY item_id LIMIT :limit;
+
+-- name: existing_items
+SELECT item_id FROM item WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind <> 6;
+
+-- name: content_after
+SELECT i.item_id, i.uid, i.kind, i.name, i.body,
+       ARRAY(SELECT p.reason FROM pin p WHERE p.shard = :shard AND p.item_id = i.item_id) AS pin_reasons
+FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id
+ORDER BY i.item_id LIMIT :limit;
+
+-- name: doom
+-- A mark has the id of the claim that it replaced, which may be on the list already.
+INSERT INTO doomed (tenant_id, shard, job_id, item_id, cause)
+SELECT :tenant_id::integer, :shard, :job_id::bigint, unnest(:ids::bigint[]), :cause::smallint
+ON CONFLICT (job_id, item_id, tenant_id, shard) DO UPDATE SET cause = 3, done = false
+WHERE excluded.cause = 3 AND doomed.cause <> 3
+RETURNING 1;
+
+-- name: waiting_doomed
+SELECT item_id, cause FROM doomed WHERE shard = :shard AND job_id = :job_id AND NOT done ORDER BY item_id LIMIT :limit;
+
+-- name: roles_in_slots
+-- Whether each claim ever competed. If it ended another, in any state that is kept: whether only by `supersedes`.
+WITH ended AS MATERIALIZED (
+    SELECT s.successor_id, bool_and(s.rule = 2) AS only_targets FROM unnest(:slots::bigint[]) w (slot), LATERAL (
+        SELECT * FROM state s WHERE s.shard = :shard AND s.slot = w.slot AND s.item_id >> 36 = :space_id::integer OFFSET 0
+    ) s
+    WHERE s.successor_id IS NOT NULL GROUP BY 1
+)
+SELECT c.id AS item_id, (SELECT only_targets FROM ended WHERE successor_id = c.id) AS only_targets,
+       EXISTS (SELECT FROM state s WHERE s.shard = :shard AND s.item_id = c.id AND s.competes OFFSET 0) AS competed
+FROM unnest(:ids::bigint[]) c (id);
+
+-- name: links_to
+-- What decides whether a claim stands goes on deciding that of its end mark.
+SELECT l.* FROM unnest(:ids::bigint[]) c (id), LATERAL (
+    SELECT l.item_id, l.position, l.relation, l.target_id FROM link l WHERE l.shard = :shard AND l.target_id = c.id OFFSET 0
+) l
+WHERE NOT (l.relation IN (3, 7) AND c.id = ANY (:marks::bigint[])) LIMIT :limit;
+
+-- name: blank_link
+UPDATE link SET target_id = NULL, span_start = NULL, span_end = NULL
+WHERE shard = :shard AND item_id = :id AND position = :position;
+
+-- name: rekey_items
+UPDATE item SET digest = sha256(digest || :noise::bytea), thread_key = NULL, position = NULL, author_key = NULL
+WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
+
+-- name: record_erased
+WITH listed AS (
+    INSERT INTO ledger (tenant_id, uid, what, space_uid, tombstone)
+    SELECT :tenant_id::integer, e.uid, 'item', :space_uid::uuid, e.key FROM unnest(:uids::uuid[], :keys::bigint[]) e (uid, key)
+    ON CONFLICT DO NOTHING
+)
+UPDATE doomed d SET done = true, terms = (SELECT i.terms FROM item i WHERE i.shard = :shard AND i.item_id = d.item_id)
+WHERE d.shard = :shard AND d.job_id = :job_id AND d.item_id = ANY (:ids::bigint[]);
+
+-- name: insert_tombstones
+WITH added AS (
+    INSERT INTO tombstone (tenant_id, shard, space_id, key)
+    SELECT :tenant_id::integer, :shard, :space_id::integer, unnest(:keys::bigint[]) ON CONFLICT DO NOTHING RETURNING key
+)
+INSERT INTO ledger (tenant_id, uid, what, space_uid, tombstone)
+SELECT :tenant_id, gen_random_uuid(), 'tombstone', :space_uid, key FROM added WHERE :in_ledger;
+
+-- name: find_tombstones
+SELECT key FROM tombstone WHERE shard = :shard AND space_id = :space_id AND key = ANY (:keys::bigint[]);
+
+-- name: mark_states
+UPDATE state SET kind = 6, name = '', reader = NULL, subject_key = NULL, value_key = NULL, fact_key = NULL,
+                 dependent = false, holds_from = valid_from, valid_to = valid_from, successor_id = NULL, rule = 0,
+                 lifecycle = CASE WHEN lifecycle IN (0, 4) THEN lifecycle ELSE 1 END,
+                 competes = competes AND item_id <> ALL (:idle::bigint[])
+WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
+
+-- name: corrections_of
+SELECT item_id FROM link WHERE shard = :shard AND target_id = ANY (:ids::bigint[]) AND relation = 7;
+
+-- name: strip_reasons
+WITH corrections AS (
+    UPDATE item SET body = body - 'reason'
+    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind = 5 AND body ? 'reason' RETURNING 1
+), pins AS (
+    UPDATE pin SET reason = NULL WHERE shard = :shard AND item_id = ANY (:ids) AND reason IS NOT NULL RETURNING item_id
+), listed AS (
+    INSERT INTO ledger (tenant_id, uid, what, space_uid)
+    SELECT tenant_id, uid, 'reason', :space_uid::uuid FROM item WHERE shard = :shard AND item_id = ANY (:ids)
+    ON CONFLICT DO NOTHING
+)
+SELECT (SELECT count(*) FROM corrections) AS corrections, (SELECT count(DISTINCT item_id) FROM pins) AS pin_reasons;
+
+-- name: in_the_slot
+FROM state s WHERE s.shard = :shard AND s.slot = w.slot AND s.item_id >> 36 = :space_id::integer
+
+-- name: lone_marks
+SELECT DISTINCT m.item_id FROM unnest(:slots::bigint[]) w (slot), LATERAL (
+    SELECT s.item_id {in_the_slot} AND NOT EXISTS (SELECT {in_the_slot} AND s.kind + 0 = 2 OFFSET 0) OFFSET 0
+) m;
+
+-- name: unsettle_slots
+INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)
+SELECT :tenant_id::integer, :shard, :space_id::integer, :at::bigint, w.slot FROM unnest(:slots::bigint[]) w (slot)
+WHERE EXISTS (SELECT {in_the_slot} AND s.kind + 0 = 2 OFFSET 0)
+ON CONFLICT DO NOTHING;
+
+-- name: unsettled_after
+SELECT slot FROM unsettled WHERE shard = :shard AND space_id = :space_id AND revision = :at AND slot > :after
+ORDER BY slot LIMIT :limit;
+
+-- name: unsettled_since
+SELECT DISTINCT slot FROM unsettled WHERE shard = :shard AND space_id = :space_id AND revision > :since;
+
+-- name: date_unsettled
+WITH moved AS (
+    DELETE FROM unsettled WHERE shard = :shard AND space_id = :space_id AND revision = :at AND :at <> :until::bigint RETURNING slot
+)
+INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)
+SELECT :tenant_id::integer, :shard, :space_id, :until, slot FROM moved ON CONFLICT DO NOTHING;
+
+-- name: next_open_branch
+SELECT branch_id FROM branch WHERE shard = :shard AND branch_id > :after AND branch_id < :end_id AND status = 'open'
+ORDER BY branch_id LIMIT 1;
+
+-- name: verify_doomed
+DELETE FROM doomed d WHERE d.shard = :shard AND d.job_id = :job_id AND d.item_id = ANY (ARRAY(
+    SELECT item_id FROM doomed WHERE shard = :shard AND job_id = :job_id LIMIT :limit))
+RETURNING
+    EXISTS (SELECT FROM item t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.kind <> 6 OFFSET 0)
+    OR EXISTS (SELECT FROM state t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.kind <> 6 OFFSET 0)
+    OR EXISTS (SELECT FROM link t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.relation <> 3 OFFSET 0)
+    OR EXISTS (SELECT FROM embedding t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
+    OR EXISTS (SELECT FROM pin t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
+    OR EXISTS (SELECT FROM access t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
+    OR EXISTS (SELECT FROM posting t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.term = ANY (d.terms) OFFSET 0)
+    AS left_over;
+
+-- name: staged_of_space
+SELECT s.* FROM (
+    SELECT job_id FROM job WHERE space_id = :space_id AND kind = 'import' AND phase <> 'succeeded' AND job_id >= :job
+    ORDER BY job_id OFFSET 0
+) j, LATERAL (
+    SELECT s.job_id, s.line, s.body FROM staged s
+    WHERE s.shard = :shard AND s.job_id = j.job_id AND s.line > CASE WHEN j.job_id = :job THEN :after::bigint ELSE 0 END
+    ORDER BY s.line LIMIT :limit
+) s
+ORDER BY j.job_id, s.line LIMIT :limit;
+
+-- name: restage_line
+UPDATE staged SET body = :body WHERE shard = :shard AND job_id = :job AND line = :line;
+
+-- name: branch_name
+coalesce((SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = t.branch_id), '')
+
+-- name: item_details
+SELECT c.id AS item_id,
+       (SELECT json_agg(json_build_object(
+                   'branch', {branch_name}, 'from_revision', t.known_from, 'until_revision', t.known_to,
+                   'recorded_at', t.recorded_at, 'lifecycle', t.lifecycle, 'valid_to', t.valid_to) ORDER BY t.known_from)
+        FROM state t WHERE t.shard = :shard AND t.item_id = c.id) AS states,
+       (SELECT json_agg(json_build_object('branch', {branch_name}, 'reason', t.reason))
+        FROM pin t WHERE t.shard = :shard AND t.item_id = c.id) AS pins,
+       (SELECT json_agg(json_build_object('principal', t.principal, 'recalls', t.recalls, 'last_at', t.last_recalled_at))
+        FROM access t WHERE t.shard = :shard AND t.item_id = c.id) AS accesses,
+       (SELECT json_agg(t.vector::text::json) FROM embedding t WHERE t.shard = :shard AND t.item_id = c.id) AS vectors
+FROM unnest(:ids::bigint[]) c (id);
