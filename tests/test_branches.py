@@ -139,7 +139,7 @@ def test_purge_keeps_to_its_budget_and_spares_checkpoints(service, space):
     assert space.list_records(known_at=last["created_at"])["items"][0]["text"] == "fourth"
     assert fork(space, checkpoint="kept").get_record("r1")["text"] == "first"
     space.discard("x"), space.release_checkpoint("kept"), space.purge(before_revision=last["revision"])
-    assert [rows(service, space, table) for table in ("item", "state", "embedding", "posting")] == [300] * 4
+    assert [rows(service, space, table) for table in ("item", "state", "embedding", "posting")] == [300, 300, 300, 600]
 
 
 def test_history_retention_purges_by_itself(service, tenant):
@@ -173,3 +173,14 @@ def test_branches_from_the_shell(space):
     assert "against the parent's a" in shell("merge", "x", check=False).stderr
     shell("merge", "x", "--strategy", "reconcile"), shell("discard", "y")
     assert space.ids() == ["b"] and len(shell("list").stdout.splitlines()) == 1
+
+
+def test_a_merge_leaves_no_claim_resting_on_what_it_removes(space):
+    space.add(claim("a", predicate="uses"))
+    fork(space).revert_lineage(revision=2)
+    y = fork(space, "y")
+    space.add(claim("later", predicate="uses", evidence=[{"id": "ev-a"}, {"id": "ev-later"}]))
+    assert space.refused("merge", {"id": "x", "strategy": "branch_wins"})["conflicts"][0]["kind"] == "reverted"
+    y.observe(evidence=[{"id": "ev-later", "text": "Another text."}])
+    space.merge("y", strategy="branch_wins")
+    assert space.ids() == ["a"]

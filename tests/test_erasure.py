@@ -136,6 +136,10 @@ def test_a_running_erasure_refuses_writes_and_prunes_what_is_staged(deployment):
     deployment.start_api()
     space = new_tenant(deployment.url).new_space()
     lines = [observation(fact("ann", "Ann"), fact("bob", "Bob")), observation(fact("cy", "Cy", motivates=["ann"]))]
+    lines += [
+        {"evidence": [{"id": "doc", "text": "Her file."}]},
+        observation(fact("late", "Ann", evidence=[{"id": "doc"}])),
+    ]
     waiting = space.send("import", content=json_lines(lines), headers={"Prefer": "wait=0"}).json()
     erasure = space.send("erase", {"subjects": ["Ann"], "scrub": False}, headers={"Prefer": "wait=0"}).json()
     assert space.refused("observe", observation(fact("again", "Ann")))["code"] == "MemoryForgotten"
@@ -143,8 +147,9 @@ def test_a_running_erasure_refuses_writes_and_prunes_what_is_staged(deployment):
     deployment.start_worker()
     eventually(lambda: space.operation(waiting["id"])["phase"] == "succeeded")
     assert set(space.memories()) == {"anna", "bob", "cy"} and counts(space.erasure(erasure["id"])) == {
-        "staged_lines": 2
+        "staged_lines": 4
     }
+    assert space.refused("evidence", {"id": "doc"})["status"] == 404
     assert space.refused("import", content=json_lines(lines[:1]))["code"] == "MemoryForgotten"
 
 
@@ -184,3 +189,16 @@ def test_erasing_from_the_shell(space):
     assert "claims: 1" in declined.stderr and space.ids() == ["ann"]
     assert "wal_cleared" in space.cli("erase", "--subject", "Ann", "--yes").stdout
     assert "claims: 1, evidence: 1" in space.cli("erasures").stdout
+
+
+def test_mentions_respect_vowel_signs_and_typographic_variants(space):
+    texts = {"a": "रामायण एक महाकाव्य है", "b": "राम आया", "c": "O’Brien left", "d": "IŞIK geldi"}
+    space.add(*(claim(id, "v", predicate="says", statement=text) for id, text in texts.items()))
+    space.erase(mentions=["राम", "O'Brien", "Işık"], scrub=False)
+    assert list(space.memories()) == ["a"]
+
+
+def test_a_note_goes_with_the_evidence_of_an_erased_claim(space):
+    cited = [{"id": space.remember(text="Ann has a cat.")["result"]["evidence_id"]}]
+    space.assertions(assertions=[fact("a", "Ann", evidence=cited)])
+    assert counts(space.erase(subjects=["Ann"], scrub=False)) == {"claims": 2, "evidence": 1}

@@ -143,9 +143,11 @@ def test_replaying_the_ledger_erases_again_from_a_restored_dump(servers, deploym
     for each in (space, leaver, closed):
         each.add(claim("ann", "Ann", 2, source={"source_id": "crm"}), claim("bob", "Bob", 1))
     space.fix("bob", "disputed", reason="Ann said so")
+    space.put_record("r", text="Ann, in a version that is purged before she is erased")
     programs = ensure_programs(Settings(cache_dir=os.environ.get("HITHERTO_CACHE_DIR")).cache_folder, print)
     subprocess.run([programs / "pg_dump", "-Fc", "-f", tmp_path / "dump", deployment.owner_url], check=True)
-    space.forget(source_ids=["crm"]), space.erase(mentions=["Ann"], spaces=[space.space], scrub=False)
+    space.purge(before_revision=space.put_record("r", text="newer")["revision"])
+    space.forget(source_ids=["crm"]), space.erase(mentions=["Ann"], record_ids=["r"], spaces=[space.space], scrub=False)
     closed.delete_space(), leaver.but(key=deployment.settings["operator_key"]).delete_tenant()
     space.cli("ledger", "export", "-o", tmp_path / "ledger")
     assert "Ann" not in (tmp_path / "ledger").read_text()

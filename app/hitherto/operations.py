@@ -18,6 +18,7 @@ from hitherto.memory import scope
 from hitherto.memory.scope import Scope
 from hitherto.memory.service import Call, Caller
 from hitherto.memory.write import Write
+from hitherto.portable import archive_export, archive_restore, entries, entry_import
 from hitherto.recall import listing, recall
 from hitherto.records import reading as record_reading
 from hitherto.records import writing as record_writing
@@ -106,6 +107,12 @@ _answers(a.ERASURES, erasures.list_erasures)
 _answers(a.ACCESS_REQUEST, preview.access_request)
 _answers(a.DELETE_SPACE, erasures.delete_space)
 
+_reads(a.MEMORY_MD, entries.export)
+_writes(a.IMPORT_ENTRIES, entry_import.import_entries)
+_reads(a.COMPARE_ENTRIES, entry_import.compare)
+_answers(a.EXPORT, archive_export.export)
+_answers(a.RESTORE, archive_restore.restore)
+
 _answers(a.OPERATION, receipts.operation)
 _answers(a.OPERATIONS, receipts.operations)
 _answers(a.RETRY, receipts.retry)
@@ -133,6 +140,7 @@ JOB_KINDS = {
     "delete_spaces": JobKind(deletion.step, max_attempts=None),
     "expire": JobKind(expiry.step, max_attempts=None),
     "scrub": JobKind(scrub.step, max_attempts=None),
+    "discard_restore": JobKind(archive_restore.discard_step, max_attempts=None),
     "embed": JobKind(embedding_job.step, max_attempts=None),
     "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
 }

@@ -110,6 +110,25 @@ class Comparison:
             Clash("reverted", item_id, []) for item_id, targets in needs.items() if lost.intersection(targets)
         ]
 
+        removed = [
+            item_id for item_id, change in self.changes.items() if not change.after and item_id in self.in_parent
+        ]
+        for item_id, resting in (await self.resting_on(removed)).items():
+            self.clashes.append(Clash("reverted", item_id, resting))
+
+    async def resting_on(self, item_ids: list[int]) -> dict[int, list[State]]:
+        """The parent's claims that cite or depend on each item, and that the merge leaves alone."""
+        links = await self.parent.fetch("links_to", ids=item_ids, marks=[], limit=None) if item_ids else []
+        links = [
+            link for link in links if link["relation"] <= Relation.DEPENDS_ON and link["item_id"] not in self.changes
+        ]
+        states, resting = await self.parent.states(link["item_id"] for link in links), defaultdict(list)
+        await self._load(states.values())
+        for link in links:
+            if (state := states.get(link["item_id"])) and state.lifecycle != Lifecycle.RETRACTED:
+                resting[link["target_id"]].append(state)
+        return resting
+
     def _judgement(self, state: State | None) -> object:
         body = self.items[state.correction_id].body if state and state.correction_id else {}
         return state and (body.get("lifecycle"), body.get("stability"))

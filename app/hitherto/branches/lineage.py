@@ -15,6 +15,7 @@ from hitherto.wire.branches import Branches, Checkpoint, Checkpoints, Fork, Line
 from hitherto.wire.receipts import Receipt
 
 MAX_DEPTH = 32
+FIRST_REVISION = 2  # the one that create makes
 
 
 async def fork(call: Call, request: Fork) -> Receipt:
@@ -42,6 +43,8 @@ async def find_checkpoint(scope: Scope, name: str, path: str = "checkpoint") -> 
 async def view_of(scope: Scope, checkpoint: str | None, revision: int | None) -> Scope:
     """The point in the past of the scope's branch that a request names; with neither, the present."""
     if checkpoint is None:
+        if revision is not None and revision < FIRST_REVISION:
+            raise error("MemoryRevisionNotFound", "revision: the space did not exist yet")
         return scope.at_known(scope.space.revision if revision is None else revision)
     row, branch = await find_checkpoint(scope, checkpoint), scope.branch
     reach = {branch.branch_id: scope.revision, **dict(zip(branch.ancestors, branch.caps, strict=True))}
@@ -54,8 +57,7 @@ async def view_of(scope: Scope, checkpoint: str | None, revision: int | None) ->
 async def _settled_generation(view: Scope) -> int:
     """The configuration whose rules a view's states follow."""
     on_main = view.caps[-1]
-    if not (row := await view.row("config_at", revision=on_main)):
-        raise error("MemoryRevisionNotFound", "revision: the space did not exist yet")
+    [row] = await view.fetch("config_at", revision=on_main)
     if row["settled_revision"] is None or row["settled_revision"] > on_main:
         message = "at that revision the space is still being reconciled under a new config; choose one before or after"
         raise error("MemoryConfigurationTransition", message)
@@ -107,7 +109,10 @@ async def parent_of_named(session: Session, call: Call, request: NamedWrite) -> 
     """Merge and discard are scoped to the parent, so that a retry finds its receipt once the branch is closed."""
     space = await find_space(session, call, lock=True)
     branch = await find_branch(session, call, space, request.id)
-    return space, await branch_by_id(session, space, branch.ancestors[0])
+    parent = await branch_by_id(session, space, branch.ancestors[0])
+    if call.branch not in ("", branch.name, parent.name):
+        raise error("InvalidMemoryRequest", "branch: is neither the branch in the path nor its parent; send none")
+    return space, parent
 
 
 async def own_branch(write: Write, request: NamedWrite) -> Branch:

@@ -4,6 +4,7 @@ A write to the branch either commits before that transaction, and is merged, or 
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -66,7 +67,7 @@ async def merge_step(job: Job) -> None:
 def _conflict(clashes: list[Clash]) -> HithertoError:
     kinds = {clash.kind for clash in clashes}
     if "reverted" in kinds:
-        advice = "the branch builds on something that the parent has reverted, which no strategy settles"
+        advice = "one side builds on something that the other has reverted, which no strategy settles"
     else:
         advice = f"choose the strategy {'reconcile or ' if kinds == {'slot'} else ''}branch_wins, or discard the branch"
     details = {"clashes": [clash.by_ids() for clash in clashes[:_LISTED_CONFLICTS]], "conflicts_total": len(clashes)}
@@ -108,18 +109,18 @@ def _check_rights(write: Write, comparison: Comparison, superseded: Mapping[int,
 
 
 async def _overrule(write: Write, comparison: Comparison) -> dict[int, State]:
-    """Retract the parent's rival claims, and displace what holds an id that the branch uses."""
-    edits, corrections = {}, []
-    for clash in sorted(comparison.clashes, key=lambda clash: clash.kind == "slot"):
-        for theirs in clash.theirs:
-            if theirs.item_id in edits or theirs.item_id in comparison.changes:
-                continue
-            if clash.kind != "slot":
-                edits[theirs.item_id] = replace(theirs, lifecycle=Lifecycle.ABSENT)
-            elif theirs.item_id in comparison.rival_writes:
-                body = {"lifecycle": "retracted", "reason": "a merge with the strategy branch_wins overruled it"}
-                corrections.append(draft_correction(write, theirs, body))
-                edits[theirs.item_id] = replace(theirs, correction_id=corrections[-1].item_id)
+    """Displace what holds an id that the branch uses, and retract the parent's rivals and what rested on those."""
+    displaced = [
+        s for c in comparison.clashes if c.kind != "slot" for s in c.theirs if s.item_id not in comparison.changes
+    ]
+    rivals = [s for c in comparison.clashes for s in c.theirs if s.item_id in comparison.rival_writes]
+    unfounded = await comparison.resting_on([state.item_id for state in displaced])
+    edits, corrections = {state.item_id: replace(state, lifecycle=Lifecycle.ABSENT) for state in displaced}, []
+    for theirs in chain(rivals, *unfounded.values()):
+        if theirs.item_id not in edits and theirs.item_id not in comparison.changes:
+            body = {"lifecycle": "retracted", "reason": "a merge with the strategy branch_wins overruled it"}
+            corrections.append(draft_correction(write, theirs, body))
+            edits[theirs.item_id] = replace(theirs, correction_id=corrections[-1].item_id)
     for item in (comparison.items[item_id] for item_id in edits):
         if item.kind != Kind.RECORD:
             write.caller.require_change(item.owner, item.private, "an item that branch_wins would overrule")

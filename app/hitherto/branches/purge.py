@@ -68,6 +68,8 @@ async def _purge_batch(job: Job, write: Write) -> Json | None:
 async def purge_step(job: Job) -> None:
     async with job.write() as write:
         write.revises = False
+        if write.space.usage.exporting_until > write.now:
+            return job.postpone(1000)
         if result := await _purge_batch(job, write):
             job.finish(result)
 
@@ -76,6 +78,8 @@ async def retention_step(job: Job) -> None:
     """Purges again and again, until the space's history_retention_ms changes."""
     async with job.write() as write:
         write.revises = False
+        if write.space.usage.exporting_until > write.now:
+            return job.postpone(1000)
         retention = write.config.history_retention_ms
         if retention is None or retention != job.cursor["retention"]:
             return job.finish()
@@ -91,6 +95,8 @@ async def reclaim_step(job: Job) -> None:
     """Delete the rows of a closed branch that has no open descendant, and then try its parent."""
     async with job.write() as write:
         write.revises = False
+        if write.space.usage.exporting_until > write.now:
+            return job.postpone(1000)
         branch = await branch_by_id(write, write.space, job.cursor.get("branch") or write.branch.branch_id)
         if branch.status_at(write.now) == "expired":
             await close(write, branch, "discarded")

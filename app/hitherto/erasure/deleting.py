@@ -11,7 +11,7 @@ from hitherto.memory.bodies import slot_of
 from hitherto.memory.model import Item, Kind, Relation
 from hitherto.memory.removal import delete_items
 from hitherto.memory.scope import Scope
-from hitherto.memory.selectors import tombstone_key
+from hitherto.memory.selectors import statement_key, tombstone_key
 from hitherto.memory.write import Write
 from hitherto.wire.base import Json
 
@@ -28,6 +28,7 @@ class Cause(IntEnum):
     SELECTED = 1
     FOLLOWS = 2
     LAST_MARK = 3
+    LISTED = 4
 
 
 async def doom(scope: Scope, item_ids: Iterable[int], cause: Cause) -> int:
@@ -40,6 +41,7 @@ async def strip_reasons(write: Write, item_ids: Collection[int]) -> Counter[str]
     """Remove the reasons of corrections and pins, and keep what they did."""
     if not item_ids:
         return Counter()
+    write.space.usage.removals += 1
     [row] = await write.fetch("strip_reasons", ids=list(item_ids), space_uid=write.space.uid)
     return Counter(dict(row))
 
@@ -65,8 +67,8 @@ class Batch:
         marks = {row["item_id"]: row["only_targets"] for row in roles if row["only_targets"] is not None}
         if not await self._blank_links(marks):
             return False
-        if self.follows:
-            self.added += await doom(write, cited_evidence(self.items.values()), Cause.FOLLOWS)
+        leading = (item for item in self.items.values() if self._leads(item.item_id))
+        self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
         await self._record()
         await delete_items(write, self.items, keep_states=marks)
         await self._leave_marks(marks)
@@ -104,7 +106,12 @@ class Batch:
             return True
         if self.cascades:
             return source.kind == Kind.CLAIM and relation <= Relation.DEPENDS_ON and not source.has_whole_ground()
-        return self.follows and self.causes[target_id] == Cause.SELECTED and is_copy(source, self.items[target_id])
+        return self._leads(target_id) and is_copy(
+            source, self.items[target_id], selected=self.causes[target_id] == Cause.SELECTED
+        )
+
+    def _leads(self, item_id: int) -> bool:
+        return self.follows and self.causes[item_id] != Cause.LISTED
 
     async def _record(self) -> None:
         write = self.write
@@ -114,6 +121,9 @@ class Batch:
             tombstone_key(write, item.kind, item.name) if item.kind in named else None for item in self.items.values()
         ]
         await bury(write, [key for key in keys if key is not None], in_ledger=False)
+        await bury(
+            write, [statement_key(write, i.body["statement"]) for i in self.items.values() if i.kind == Kind.CLAIM]
+        )
         uids = [item.uid for item in self.items.values()]
         await write.fetch("record_erased", uids=uids, keys=keys, space_uid=write.space.uid, ids=list(self.causes))
 
@@ -147,8 +157,8 @@ class Batch:
         await write.insert_items(items)
         await write.fetch("mark_states", ids=list(marks), idle=[item_id for item_id in marks if marks[item_id]])
         corrections = await write.items(await write.column("corrections_of", ids=list(marks)))
-        if self.follows:
-            self.added += await doom(write, cited_evidence(corrections.values()), Cause.FOLLOWS)
+        leading = (item for item in corrections.values() if self._leads(item.targets(Relation.CORRECTS)[0]))
+        self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
         self.counts += await strip_reasons(write, corrections)
 
     async def _unsettle(self, slots: Iterable[int]) -> None:

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from hitherto.erasure import staged
 from hitherto.erasure.deleting import Batch, Cause, doom, strip_reasons
-from hitherto.erasure.finding import find
+from hitherto.erasure.finding import find, terms_of
 from hitherto.errors import error
 from hitherto.jobs.job import Job, SpaceGoneError
 from hitherto.memory.model import ChangeKind
@@ -36,8 +36,13 @@ async def step(job: Job) -> None:
             await _STAGES[cursor.get("stage", "begin")](job, write)
             if not write.revises:
                 await write.save_space()
-    except SpaceGoneError:  # its own erasure sees to all of it
-        _next_space(job)
+    except SpaceGoneError:  # its own deletion sees to all of it, but has to end first
+        async with job.step() as session:
+            if row := await session.row("space_by_id", id=job.space_id):
+                await session.fetch("abandon_doomed", shard=row["shard"])
+                job.postpone(200)
+            else:
+                _next_space(job)
 
 
 def _next_space(job: Job) -> None:
@@ -64,6 +69,8 @@ async def _begin(job: Job, write: Write) -> None:
         "found": 0,
         "at": None,
     }
+    if terms := terms_of(write, await _matcher(job, write)):
+        await write.fetch("record_terms", terms=terms, space_uid=write.space.uid, until=write.created_at)
     if job.cursor.get("ledger"):
         await write.fetch("restore_tombstones", space_uids=[write.space.uid])
         write.space.usage.has_tombstones = True
@@ -74,9 +81,9 @@ async def _begin(job: Job, write: Write) -> None:
 async def _find(job: Job, write: Write) -> None:
     cursor = job.cursor
     found = await find(write, cursor, await _matcher(job, write), cursor["position"])
-    job.total += await doom(write, found.items, Cause.SELECTED)
+    job.total += await doom(write, found.items, Cause.SELECTED) + await doom(write, found.listed, Cause.LISTED)
     count(job, await strip_reasons(write, found.reasons))
-    cursor["found"] += len(found.items) + len(found.reasons)
+    cursor["found"] += len(found.items) + len(found.listed) + len(found.reasons)
     if found.position:
         cursor["position"] = found.position
     elif cursor["found"] or cursor["pass"] == 1:
@@ -97,7 +104,7 @@ async def _delete(job: Job, write: Write) -> None:
         write,
         causes,
         cascades=bool(cursor.get("cascades")),
-        follows=bool(cursor.get("selects")),
+        follows=not cursor.get("cascades"),
         unsettled_at=cursor["at"],
     )
     if await batch.run():
@@ -110,10 +117,13 @@ async def _delete(job: Job, write: Write) -> None:
 
 async def _prune_staged(job: Job, write: Write) -> None:
     everything_before = job.job_id if job.cursor.get("all_until") else 0
-    changed, position = await staged.prune(write, await _matcher(job, write), job.cursor["position"], everything_before)
-    count(job, Counter(staged_lines=changed))
-    if position:
-        job.cursor["position"] = position
+    pruned = await staged.prune(write, await _matcher(job, write), job.cursor["position"], everything_before)
+    count(job, Counter(staged_lines=pruned.lines))
+    job.cursor["found"] += pruned.lines  # so that there is another pass, over lines that these refer to
+    if await doom(write, pruned.stored, Cause.FOLLOWS):
+        _go_to(job, "delete")
+    elif pruned.position:
+        job.cursor["position"] = pruned.position
     else:
         _go_to(job, "reconcile")
 

@@ -95,12 +95,16 @@ async def _held_in(call: Call, space: Space, matcher: Matcher, *, in_full: bool)
 
 async def _followers(scope: Scope, items: dict[int, Item], selected: set[int]) -> set[int]:
     links = await scope.fetch("links_to", ids=list(items), marks=[], limit=None)
-    citing = [link for link in links if link["relation"] == Relation.CITES and link["target_id"] in selected]
+    citing = [link for link in links if link["relation"] == Relation.CITES]
     claims = await scope.items(link["item_id"] for link in citing)
     return {
         *cited_evidence(items.values()),
         *(link["item_id"] for link in links if link["relation"] in (Relation.USED, Relation.CORRECTS)),
-        *(link["item_id"] for link in citing if is_copy(claims[link["item_id"]], items[link["target_id"]])),
+        *(
+            link["item_id"]
+            for link in citing
+            if is_copy(claims[link["item_id"]], items[link["target_id"]], selected=link["target_id"] in selected)
+        ),
     }
 
 

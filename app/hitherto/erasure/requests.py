@@ -90,9 +90,12 @@ async def erase(call: Call, request: Erase) -> Erasure:
     async with call.service.database.transaction(call.caller.tenant_id) as session:
         options, earlier = await _identify(session, call, request)
         if not earlier:
-            space_ids = [space.space_id for space in await covered_spaces(session, call, request)]
+            covered = {space.space_id: space.shard for space in await covered_spaces(session, call, request)}
+            if request.spaces is None and call.caller.spaces is None:
+                covered |= {row["space_id"]: row["shard"] for row in await session.fetch("spaces_being_deleted")}
+            space_ids, plan = list(covered), {"selects": True, "shards": sorted(set(covered.values()))}
             options["erasure_id"], _ = await start(
-                session, "erasure", call.caller.principal, space_ids, {"selects": True}, scrub=request.scrub, **options
+                session, "erasure", call.caller.principal, space_ids, plan, scrub=request.scrub, **options
             )
             selectors = {name: value for name, value in to_json(request).items() if name in Selectors.__struct_fields__}
             named = None if request.spaces is None and call.caller.spaces is None else space_ids

@@ -1,6 +1,7 @@
 """Erasing from the lines that wait for a job."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,14 +15,20 @@ from hitherto.wire.claims import Claim, Observation, SupportSet
 from hitherto.wire.codec import encode
 
 
+class Pruned(NamedTuple):
+    lines: int
+    stored: list[int]  # evidence that the pruned claims cited
+    position: list[int] | None  # where to go on
+
+
 def selected_names(observation: Observation, matcher: Matcher) -> set[Name]:
-    """What the line defines that is selected, with the evidence and copies that go with it."""
+    """What is selected in the line, with the evidence and copies that go with it."""
     names = {(kind, name) for kind, name, body in parts_of(observation) if matcher.matches(kind, name, body)}
     texts = {evidence.text for evidence in observation.evidence if (Kind.EVIDENCE, evidence.id) in names}
     for claim in observation.assertions:
         if (Kind.CLAIM, claim.id) in names or claim.statement in texts:
             names |= {(Kind.CLAIM, claim.id), *((Kind.EVIDENCE, citation.id) for citation in claim.evidence)}
-    return names & set(defined_names(observation))
+    return names
 
 
 def _without(claim: Claim, gone: set[Name]) -> Claim | None:
@@ -43,10 +50,8 @@ def _without(claim: Claim, gone: set[Name]) -> Claim | None:
     )
 
 
-async def prune(
-    write: Write, matcher: Matcher, position: Sequence[int], everything_before: int
-) -> tuple[int, list[int] | None]:
-    """Prune a batch of the space's staged lines. Returns how many changed, and where to go on.
+async def prune(write: Write, matcher: Matcher, position: Sequence[int], everything_before: int) -> Pruned:
+    """Prune a batch of the space's staged lines.
 
     Jobs with an id below `everything_before` lose all their lines.
     """
@@ -69,4 +74,5 @@ async def prune(
         ]
         observation.assertions = [kept for claim in observation.assertions if (kept := _without(claim, gone))]
         await write.fetch("restage_line", job=row["job_id"], line=row["line"], body=encode(observation))
-    return len(changed), [rows[-1]["job_id"], rows[-1]["line"]] if rows else None
+    stored = [state.item_id for state in (await write.states_named(selected)).values()]
+    return Pruned(len(changed), stored, [rows[-1]["job_id"], rows[-1]["line"]] if rows else None)

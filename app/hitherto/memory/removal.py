@@ -12,6 +12,7 @@ async def delete_items(write: Write, item_ids: Collection[int], keep_states: Col
         return set()
     await write.for_each("delete_postings", ids)
     [row] = await write.fetch("delete_items", ids=ids, keep_states=list(keep_states))
+    usage.removals += 1
     usage.items -= row["items"]
     usage.bytes = max(usage.bytes - row["bytes"], 0)
     usage.documents -= row["documents"]

@@ -13,6 +13,8 @@ from hitherto.storage.database import Session
 from hitherto.storage.hashing import Hasher
 from hitherto.wire.base import Read, check_id
 
+HIDDEN = "."  # begins the name of a space that is still being restored; no caller's name has one
+
 
 class Scope(Session):
     """Binds the view to every query, so that no operation can leave a part of it out."""
@@ -117,7 +119,8 @@ def in_space(session: Session, space: Space) -> Session:
 
 async def find_space(session: Session, call: Call, *, lock: bool = False) -> Space:
     check_space_allowed(call, call.space)
-    if not (row := await session.row("lock_space" if lock else "space_by_name", name=call.space)):
+    row = await session.row("lock_space" if lock else "space_by_name", name=call.space)
+    if not row or call.space.startswith(HIDDEN):
         raise error("TableNotFound", "no space has this name; create it with POST /memory/v1/spaces")
     return Space.from_row(row)
 

@@ -8,7 +8,7 @@ from typing import Any
 from hitherto.errors import error
 from hitherto.memory.model import Kind
 from hitherto.memory.scope import Scope
-from hitherto.text.words import UNSPACED, is_unspaced
+from hitherto.text.words import INDIC, UNSPACED, is_unspaced
 from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.codec import convert
 from hitherto.wire.erasure import Selectors
@@ -17,7 +17,8 @@ Tag = tuple[str, str]  # a selector's name, and one of its values
 
 _NOT_CONTENT = {"predicate", "kind", "role", "modality", "stability", "lifecycle", "success", "managed", "ordinal"}
 _NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets"}
-_IN_A_WORD = f"[^\\W_{UNSPACED}]"
+_IN_A_WORD = f"(?:[^\\W_{UNSPACED}]|[\u0300-\u036f{INDIC}])"
+_ALIKE = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "\u0307": None})
 
 
 def tags(kind: int, name: str, body: Json) -> set[Tag]:
@@ -36,11 +37,16 @@ def tombstone_key(scope: Scope, kind: int | str, name: str) -> int:
     return scope.hasher.key("tombstone", f"{kind:d}" if isinstance(kind, int) else kind, name)
 
 
+def statement_key(scope: Scope, statement: str) -> int:
+    """The tombstone of a claim's text, which keeps an old MEMORY.md from bringing it back under another id."""
+    return tombstone_key(scope, "statement", " ".join(statement.split()))
+
+
 def _caseless(text: str) -> str:
     return (
         text.lower()
         if text.isascii()
-        else unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+        else unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).translate(_ALIKE)
     )
 
 

@@ -31,7 +31,8 @@ def context_line(item: Recalled) -> str:
     sources = [citation.id for citation in item.citations[:_MAX_SOURCES]]
     more = f" +{item.citations_total - len(sources)}" if item.citations_total > len(sources) else ""
     notes.append(f"cites {', '.join(sources)}{more}" if sources else "")
-    return " ".join(f"[{claim.id}] {claim.statement} ({'; '.join(filter(None, notes))})".split())
+    aside = "; ".join(filter(None, notes))
+    return " ".join(f"[{claim.id}] {claim.statement} {aside and f'({aside})'}".split())
 
 
 def estimate_tokens(text: str) -> int:

@@ -6,7 +6,7 @@ from hitherto.errors import error
 from hitherto.jobs.receipts import write_once
 from hitherto.memory.cursors import seal, unseal
 from hitherto.memory.model import Branch, Space, parse_config
-from hitherto.memory.scope import Scope, check_space_allowed, find_space
+from hitherto.memory.scope import Scope, check_space_allowed
 from hitherto.memory.service import Call
 from hitherto.memory.write import Write
 from hitherto.search.embedding_job import pending_config
@@ -39,15 +39,13 @@ async def put_space(call: Call, config: Config) -> Receipt:
     return await create(call, CreateSpace(space=call.space, config=config))
 
 
-async def insert_space(session: Session, call: Call, salt: bytes | None = None) -> Space:
-    """The space of the call's name, locked. If there was none, it is new and has revision 1."""
+async def insert_space(session: Session, call: Call, name: str, salt: bytes | None = None) -> Space:
+    """The space of this name, locked. If there was none, it is new and has revision 1."""
     check_space_allowed(call, call.space)
     if await session.value("lock_tenant") is None:  # the lock also makes the count below exact
         raise error("Unauthorized", "the tenant has been deleted")
-    await session.fetch(
-        "insert_space", name=call.space, salt=salt or secrets.token_bytes(16), owner=call.caller.principal
-    )
-    space = await find_space(session, call, lock=True)
+    await session.fetch("insert_space", name=name, salt=salt or secrets.token_bytes(16), owner=call.caller.principal)
+    space = Space.from_row((await session.fetch("lock_space", name=name))[0])
     most = call.caller.limits.max_spaces
     if space.revision == 1 and most is not None and await session.value("count_spaces") > most:
         raise error("MemoryQuotaExceeded", f"the tenant may have {most} spaces; delete one or ask for more")
@@ -55,7 +53,7 @@ async def insert_space(session: Session, call: Call, salt: bytes | None = None) 
 
 
 async def _find_or_insert(session: Session, call: Call, _request: CreateSpace) -> tuple[Space, Branch]:
-    space = await insert_space(session, call)
+    space = await insert_space(session, call, call.space)
     return space, space.main
 
 

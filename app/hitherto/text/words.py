@@ -16,8 +16,8 @@ LANGUAGES = sorted({*Stemmer.algorithms(), NO_LANGUAGE})
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 # Thai, Lao, Myanmar, Khmer, kana and Han have no spaces, and Korean joins its particles to the word.
 UNSPACED = f"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7af{_HAN}"
-_INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not letters to `re`
-_RUNS = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[{_INDIC}])+)")
+INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not letters to `re`
+_RUNS = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[{INDIC}])+)")
 _ASCII_WORDS = re.compile("[a-z0-9]+")
 _IS_HAN = re.compile(f"[{_HAN}]")
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")

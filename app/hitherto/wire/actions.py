@@ -4,7 +4,19 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from hitherto.wire import branches, claims, erasure, explain, learning, recall, receipts, records, spaces, tenants
+from hitherto.wire import (
+    branches,
+    claims,
+    erasure,
+    explain,
+    files,
+    learning,
+    recall,
+    receipts,
+    records,
+    spaces,
+    tenants,
+)
 from hitherto.wire.base import Named, Nothing, Page, Read, ReadOne, Strict
 from hitherto.wire.receipts import Receipt
 
@@ -218,6 +230,22 @@ ACCESS_REQUEST = Action(
 DELETE_SPACE = Action(
     "delete_space", "DELETE ~", Nothing, erasure.Erasure, "admin",
     "Erase a whole space and free its name.", keyed=True, destructive=True)
+
+MEMORY_MD = Action(
+    "memory_md", "GET ~/memory.md", Read, Download, "read",
+    "Read the current, settled facts as a MEMORY.md file.", download="text/markdown")
+IMPORT_ENTRIES = _write(
+    "import_entries", "POST ~/memory.md", files.ImportEntries, "write",
+    "Store the entries of a MEMORY.md file.", max_body=records.MAX_BATCH_BYTES)
+COMPARE_ENTRIES = Action(
+    "compare_entries", "POST ~/memory.md/comparison", files.CompareEntries, files.Unknown, "read",
+    "Find which entries of a MEMORY.md file were never stored.", max_body=records.MAX_BATCH_BYTES)
+EXPORT = Action(
+    "export", "GET ~/export", files.Export, Download, "admin",
+    "Stream the whole space as an archive, or its claims as a table.", download="application/x-ndjson")
+RESTORE = Action(
+    "restore", "POST ~/restore", Nothing, files.Restored, "admin",
+    "Make a new space from an archive.", status=201, upload="application/x-ndjson")
 
 OPERATION = Action(
     "operation", "GET ~/operations/{id}", Named, Receipt, "read write curator",

@@ -91,8 +91,9 @@ class LedgerEntry(Strict, kw_only=True):
     tenant: UUID
     space_uid: UUID
     uid: UUID
-    what: Literal["item", "reason", "tombstone", "space", "tenant"]
-    tombstone: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
+    what: Literal["item", "reason", "tombstone", "term", "space", "tenant"]
+    key: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
+    until: Annotated[int, Meta(ge=0, lt=2**62)] | None = None
 
 
 class Replayed(Struct, kw_only=True):

@@ -39,7 +39,7 @@ CREATE TABLE doomed (
     shard integer NOT NULL,
     job_id bigint NOT NULL,
     item_id bigint NOT NULL,
-    cause smallint NOT NULL,  -- 1 selected, 2 goes with another item, 3 an end mark that outlived its slot
+    cause smallint NOT NULL,  -- 1 selected, 2 goes with another item, 3 an end mark that outlived its slot, 4 in the ledger
     done boolean NOT NULL DEFAULT false,
     terms bigint[],
     PRIMARY KEY (job_id, item_id, tenant_id, shard)
@@ -71,19 +71,22 @@ CALL protect('expiry');
 CREATE TABLE ledger (
     tenant_id integer NOT NULL,
     uid uuid NOT NULL,
-    what text NOT NULL CHECK (what IN ('item', 'reason', 'tombstone', 'space', 'tenant')),
+    what text NOT NULL CHECK (what IN ('item', 'reason', 'tombstone', 'term', 'space', 'tenant')),
     space_uid uuid NOT NULL,  -- of a tenant, its own uid
-    tombstone bigint,
+    -- A term is the keyed hash of an exact selector. It finds, among items stored by `until`, those that a
+    -- backup holds but that had been purged by the time of the erasure.
+    key bigint,
+    until bigint,
     PRIMARY KEY (uid, what, space_uid, tenant_id)
 );
-CREATE INDEX ledger_by_space ON ledger (space_uid, uid, what, tenant_id);
+CREATE INDEX ledger_by_space ON ledger (space_uid, what, uid, tenant_id);
 CALL protect('ledger');
 
 -- An archive may be restored by another tenant than the one that erased from it.
-CREATE FUNCTION find_in_ledger(uids uuid[]) RETURNS TABLE (uid uuid, what text, space_uid uuid, tombstone bigint)
+CREATE FUNCTION find_in_ledger(uids uuid[]) RETURNS TABLE (uid uuid, what text, space_uid uuid)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp
 BEGIN ATOMIC
-    SELECT l.uid, l.what, l.space_uid, l.tombstone FROM ledger l WHERE l.uid = ANY (uids);
+    SELECT l.uid, l.what, l.space_uid FROM ledger l WHERE l.uid = ANY (uids);
 END;
 
 CREATE FUNCTION find_erasure(id uuid) RETURNS integer

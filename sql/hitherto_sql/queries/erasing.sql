@@ -1,5 +1,6 @@
 -- name: items_by_term
-SELECT item_id FROM posting WHERE shard = :shard AND term = :term AND item_id > :after AND item_id < :end_id
+SELECT item_id FROM posting p WHERE shard = :shard AND term = :term AND item_id > :after AND item_id < :end_id
+  AND (:until::bigint IS NULL OR (SELECT i.created_at FROM item i WHERE i.shard = :shard AND i.item_id = p.item_id) <= :until)
 ORDER BY item_id LIMIT :limit;
 
 -- name: existing_items
@@ -51,7 +52,7 @@ WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
 
 -- name: record_erased
 WITH listed AS (
-    INSERT INTO ledger (tenant_id, uid, what, space_uid, tombstone)
+    INSERT INTO ledger (tenant_id, uid, what, space_uid, key)
     SELECT :tenant_id::integer, e.uid, 'item', :space_uid::uuid, e.key FROM unnest(:uids::uuid[], :keys::bigint[]) e (uid, key)
     ON CONFLICT DO NOTHING
 )
@@ -63,7 +64,7 @@ WITH added AS (
     INSERT INTO tombstone (tenant_id, shard, space_id, key)
     SELECT :tenant_id::integer, :shard, :space_id::integer, unnest(:keys::bigint[]) ON CONFLICT DO NOTHING RETURNING key
 )
-INSERT INTO ledger (tenant_id, uid, what, space_uid, tombstone)
+INSERT INTO ledger (tenant_id, uid, what, space_uid, key)
 SELECT :tenant_id, gen_random_uuid(), 'tombstone', :space_uid, key FROM added WHERE :in_ledger;
 
 -- name: find_tombstones
@@ -123,6 +124,9 @@ SELECT :tenant_id::integer, :shard, :space_id, :until, slot FROM moved ON CONFLI
 -- name: next_open_branch
 SELECT branch_id FROM branch WHERE shard = :shard AND branch_id > :after AND branch_id < :end_id AND status = 'open'
 ORDER BY branch_id LIMIT 1;
+
+-- name: abandon_doomed
+DELETE FROM doomed WHERE shard = :shard AND job_id = :job_id;
 
 -- name: verify_doomed
 DELETE FROM doomed d WHERE d.shard = :shard AND d.job_id = :job_id AND d.item_id = ANY (ARRAY(

@@ -41,6 +41,9 @@ WHERE erasure_id = :id;
 -- name: spaces_named
 SELECT {space_columns} FROM space WHERE name IS NOT NULL AND coalesce(name = ANY (:names::text[]), true) ORDER BY name;
 
+-- name: spaces_being_deleted
+SELECT space_id, shard FROM space WHERE name IS NULL;
+
 -- name: retire_tenant
 WITH keys AS (UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms())),
      listed AS (
@@ -137,12 +140,12 @@ ORDER BY item_id LIMIT :limit;
 SELECT * FROM list_tenant_uids();
 
 -- name: ledger_after
-SELECT space_uid, uid, what, tombstone FROM ledger
-WHERE (space_uid, uid, what) > (:space_uid::uuid, :uid::uuid, :what::text) ORDER BY space_uid, uid, what LIMIT :limit;
+SELECT space_uid, uid, what, key, until FROM ledger
+WHERE (space_uid, what, uid) > (:space_uid::uuid, :what::text, :uid::uuid) ORDER BY space_uid, what, uid LIMIT :limit;
 
 -- name: merge_ledger
-INSERT INTO ledger (tenant_id, uid, what, space_uid, tombstone)
-SELECT :tenant_id::integer, uid, what, space_uid, tombstone FROM json_populate_recordset(NULL::ledger, :entries::json)
+INSERT INTO ledger (tenant_id, uid, what, space_uid, key, until)
+SELECT :tenant_id::integer, uid, what, space_uid, key, until FROM json_populate_recordset(NULL::ledger, :entries::json)
 ON CONFLICT DO NOTHING;
 
 -- name: tenant_in_ledger
@@ -152,10 +155,18 @@ SELECT 1 FROM tenant t WHERE name IS NOT NULL AND EXISTS (SELECT FROM ledger l W
 SELECT space_id, EXISTS (SELECT FROM ledger l WHERE l.uid = s.uid AND l.what = 'space') AS whole
 FROM space s WHERE name IS NOT NULL AND EXISTS (SELECT FROM ledger l WHERE l.space_uid = s.uid OFFSET 0);
 
+-- name: record_terms
+INSERT INTO ledger (tenant_id, uid, what, space_uid, key, until)
+SELECT :tenant_id::integer, gen_random_uuid(), 'term', :space_uid::uuid, unnest(:terms::bigint[]), :until::bigint;
+
+-- name: ledger_terms
+SELECT key, until FROM ledger WHERE space_uid = :space_uid AND what = 'term' ORDER BY until, uid;
+
 -- name: find_in_ledger
 SELECT * FROM find_in_ledger(:uids);
 
 -- name: restore_tombstones
 INSERT INTO tombstone (tenant_id, shard, space_id, key)
-SELECT tenant_id, :shard, :space_id::integer, tombstone FROM ledger WHERE space_uid = ANY (:space_uids::uuid[]) AND tombstone IS NOT NULL
-ON CONFLICT DO NOTHING;
+SELECT tenant_id, :shard, :space_id::integer, key FROM ledger
+WHERE space_uid = ANY (:space_uids::uuid[]) AND what IN ('item', 'tombstone') AND key IS NOT NULL
+ON CONFLICT DO NOTHING RETURNING 1;

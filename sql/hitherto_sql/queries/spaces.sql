@@ -12,7 +12,7 @@ SELECT count(*) FROM space WHERE name IS NOT NULL;
 
 -- name: list_spaces
 SELECT name AS space, revision, owner, created_at FROM space
-WHERE name > :after AND (:allowed::text[] IS NULL OR name = ANY (:allowed))
+WHERE name > :after AND name NOT LIKE '.%' AND (:allowed::text[] IS NULL OR name = ANY (:allowed))
 ORDER BY name LIMIT :limit;
 
 -- name: save_config

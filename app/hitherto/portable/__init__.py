@@ -1,0 +1,1 @@
+"""A space as files: MEMORY.md, archives and flat claims."""

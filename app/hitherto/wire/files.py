@@ -1,0 +1,58 @@
+"""A space as files."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hitherto.errors import error
+from hitherto.wire.base import Read, Strict, Visibility, check_each, check_id, check_text
+from hitherto.wire.times import parse_time
+
+MAX_ENTRIES = 50_000
+
+
+class Entry(Strict, kw_only=True):
+    """One fact of a MEMORY.md file."""
+
+    date: Annotated[str, Meta(description="When it was recorded, in ISO 8601; by default today.")] | None = None
+    topic: Annotated[str, Meta(max_length=1024, description="By default the fact's first words.")] | None = None
+    fact: str
+    replaces: Annotated[list[Annotated[str, Meta(max_length=2048)]], Meta(max_length=64)] = []
+    line: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+
+    def check(self, at: str = "") -> None:
+        check_text(f"{at}fact", self.fact.strip())
+        try:
+            parse_time(self.date or 0)
+        except ValueError as invalid:
+            raise error("InvalidMemoryRequest", f"{at}date: {invalid}") from None
+
+
+class ImportEntries(Strict, kw_only=True):
+    entries: Annotated[list[Entry], Meta(max_length=MAX_ENTRIES)]
+    source: Annotated[str, Meta(description="The file's name.")] = "MEMORY.md"
+    prune: Annotated[bool, Meta(description="Retire the entries that have left the file.")] = False
+    visibility: Visibility = "private"
+
+    def check(self, at: str = "") -> None:
+        check_id("source", self.source)
+        check_each("entries", self.entries)
+
+
+class CompareEntries(Strict, kw_only=True):
+    entries: Annotated[list[Entry], Meta(max_length=MAX_ENTRIES)]
+
+
+class Unknown(Struct):
+    lines: list[int]
+
+
+class Export(Read, kw_only=True):
+    format: Literal["archive", "csv", "jsonl"] = "archive"
+
+
+class Restored(Struct, kw_only=True):
+    space: str
+    revision: int
+    items: int
+    warnings: list[str]
