@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import httpx
@@ -61,6 +62,13 @@ class Transport:
             return failure
         return response
 
+    def iterate(self, page: Callable[[str | None], Flow[tuple[Sequence[T], str | None]]]) -> Iterator[T]:
+        items, cursor = self.run(page(None))
+        yield from items
+        while cursor:
+            items, cursor = self.run(page(cursor))
+            yield from items
+
     def close(self) -> None:
         self._client.close()
 
@@ -82,9 +90,21 @@ class AsyncTransport:
 
     async def _exchange(self, exchange: Exchange) -> httpx.Response | httpx.TransportError:
         try:
-            return await self._client.send(_request(self._client, exchange))
+            response = await self._client.send(_request(self._client, exchange))
         except httpx.TransportError as failure:
             return failure
+        if exchange.sink and response.is_success:
+            exchange.sink(response.content)
+        return response
+
+    async def iterate(self, page: Callable[[str | None], Flow[tuple[Sequence[T], str | None]]]) -> AsyncIterator[T]:
+        cursor = None
+        while True:
+            items, cursor = await self.run(page(cursor))
+            for item in items:
+                yield item
+            if not cursor:
+                return
 
     async def close(self) -> None:
         await self._client.aclose()

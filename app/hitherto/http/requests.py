@@ -12,7 +12,7 @@ from litestar import Request
 from litestar.types import Scope
 
 from hitherto.errors import error
-from hitherto.memory.service import DEFAULT_WAIT, Call, Caller, Service
+from hitherto.memory.service import DEFAULT_WAIT, Call, Caller
 from hitherto.tenants.auth import authenticate
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Strict
@@ -31,9 +31,11 @@ def read_headers(scope: Scope) -> dict[str, str]:
     return {name.decode("latin-1"): value.decode(errors="replace") for name, value in scope["headers"]}
 
 
-async def identify(service: Service, headers: Headers, *, local: bool) -> Caller:
-    """`local` says that the server is an embedded stack which only this machine can reach."""
-    return await authenticate(service, _secret(headers), trusted=local and _is_own_request(headers))
+async def identify(scope: Scope, headers: Headers) -> Caller:
+    """Only an embedded stack has a private socket, or is `local`, which means bound to loopback."""
+    state, server = scope["litestar_app"].state, scope["server"]
+    near = state.local or (server is not None and server[1] is None)
+    return await authenticate(state.service, _secret(headers), trusted=near and _is_own_request(headers))
 
 
 def _secret(headers: Headers) -> str | None:

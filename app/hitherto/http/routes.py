@@ -38,7 +38,7 @@ def _route(action: Action[Any, Any], method: str, path: str, fixed_id: str | Non
         state, headers = request.app.state, read_headers(request.scope)
         if fixed_id:
             request.scope["path_params"] = {**request.scope["path_params"], "id": fixed_id}
-        caller = await identify(state.service, headers, local=state.local)
+        caller = await identify(request.scope, headers)
         authorize(action, caller)  # before the body is read
         call = Call(service=state.service, caller=caller, action=action.name)
         response = await perform(action, call, await read_call(request, headers, call, action))

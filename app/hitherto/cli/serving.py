@@ -1,0 +1,94 @@
+"""What `hitherto serve` does. It imports the web application late, while the worker is starting."""
+
+import asyncio
+import ipaddress
+import logging
+import shutil
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import uvloop
+
+from hitherto import logs
+from hitherto.cli.shell import say
+from hitherto.embedded.sharing import take_if_unused
+from hitherto.embedded.stack import Stack
+from hitherto.errors import setup_error
+from hitherto.http import server
+from hitherto.settings import Settings
+from hitherto.storage import schema
+from hitherto.storage.database import Database
+from hitherto.tenants.tenants import ensure_local_tenant
+
+_KEYLESS = 'Requests from this machine need no key: they act as the admin of the tenant "local".'
+_KEYED = "Every request needs a key. With HITHERTO_OPERATOR_KEY set, `hitherto key create local` makes one."
+
+
+def serve(settings: Settings, host: str, port: int, for_clients: str | None) -> None:
+    """`for_clients` opens no port, and serves for as long as a client holds a share of the stack."""
+    embedded = not settings.database_url
+    if embedded and settings.broker_url:
+        raise setup_error("HITHERTO_BROKER_URL is set without HITHERTO_DATABASE_URL; set both, or neither")
+    logs.configure(logging.WARNING if embedded else logging.INFO)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit())
+    with ExitStack() as cleanup:
+        sockets, notes, loopback = [], [], False
+        if not for_clients:
+            sockets.append(cleanup.enter_context(server.listen(host, port)))
+            address, port = sockets[0].getsockname()[:2]
+            notes.append(f"Hitherto is listening on http://{f'[{address}]' if ':' in address else address}:{port}")
+            loopback = ipaddress.ip_address(address).is_loopback
+        if not embedded:
+            return _run(settings, sockets, False, lambda _stop: say(notes[0]))
+        last = cleanup.enter_context(ExitStack())  # what must outlast the stack
+        if for_clients == "throwaway":
+            last.callback(shutil.rmtree, settings.data_folder, ignore_errors=True)
+        stack = cleanup.enter_context(Stack(settings, say))
+        keyless = asyncio.run(_prepare(stack.settings)) and loopback
+        notes += [f"Data is kept in {stack.data}", _KEYLESS if keyless else _KEYED]
+        addresses = {"api": str(stack.sockets / "api.sock")} | ({"for_clients": for_clients} if for_clients else {})
+        sockets.append(cleanup.enter_context(socket.create_server(addresses["api"], family=socket.AF_UNIX)))  # type: ignore[arg-type]
+        stack.start_worker()
+
+        def stop_when_unused(stop: Callable[[], None]) -> None:
+            while not (lock := take_if_unused(stack.data)):
+                time.sleep(0.05)
+            last.enter_context(lock)
+            stop()
+
+        def on_ready(stop: Callable[[], None]) -> None:
+            stack.announce(**addresses)
+            if for_clients:
+                threading.Thread(target=stop_when_unused, args=[stop], daemon=True).start()
+            else:
+                say("\n".join(notes))
+
+        _run(stack.settings, sockets, loopback, on_ready)
+
+
+async def _prepare(settings: Settings) -> bool:
+    """Migrate. Returns whether requests may come without a key."""
+    url = settings.require("database_url")
+    await schema.migrate(settings.require("maintenance_url"), url)
+    database = await Database.open(url, settings)
+    try:
+        return await ensure_local_tenant(database) and not settings.operator_key
+    finally:
+        await database.close()
+
+
+def _run(
+    settings: Settings, sockets: list[socket.socket], local: bool, on_ready: Callable[[Callable[[], None]], None]
+) -> None:
+    from hitherto.http.app import create_app
+
+    settings.require("broker_url")
+    asyncio.run(schema.check_database(settings.require("database_url"), settings.load_hash_key()))
+    api = server.create_server(create_app(settings, local=local))
+    uvloop.run(server.serve(api, sockets, lambda: on_ready(lambda: setattr(api, "should_exit", True))))

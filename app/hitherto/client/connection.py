@@ -1,0 +1,135 @@
+"""Connecting to a server or to a folder."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from hitherto.client import flows
+from hitherto.client.binding import Over, runs
+from hitherto.client.flows import Flow, Target
+from hitherto.client.space import Handle, Space
+from hitherto.client.transport import DEFAULT_URL, AsyncTransport, Transport
+from hitherto.embedded.sharing import Share
+from hitherto.errors import ConflictError, NotFoundError, error
+from hitherto.wire import actions
+from hitherto.wire.base import Json
+from hitherto.wire.erasure import Erasure
+
+Where = str | os.PathLike[str] | None
+THROWAWAY = ":temporary:"
+
+
+class Client(Handle[Over]):
+    """Made by `connect` or `connect_async`."""
+
+    _share: Share | None = None
+
+    @runs
+    def space(self, name: str, **config: Any) -> Flow[Space[Over]]:
+        """The space of this name, which is created with `config` if it does not exist."""
+        space = Space(self._transport, Target(name), self._patience)
+        try:
+            yield from space._call(actions.INSPECT)
+        except NotFoundError:
+            with suppress(ConflictError):  # another program was faster
+                yield from self._call(actions.CREATE, space=name, config=config)
+        return space
+
+    @runs
+    def erase(self, **selectors: Any) -> Flow[Erasure]:
+        """Erase a person, and wait for the highest level. Takes the fields of POST /memory/v1/erasures."""
+        return self._call(actions.ERASE, **selectors)
+
+    @runs
+    def execute(
+        self,
+        space: str,
+        action: str,
+        *,
+        body: Mapping[str, Any] | None = None,
+        id: str | None = None,
+        idempotency_key: str | None = None,
+        branch: str = "",
+    ) -> Flow[Any]:
+        """Run any action by name, and return its JSON; for a download, its bytes."""
+        return self._execute(space, action, dict(body or {}), id, idempotency_key, branch)
+
+    @runs
+    def memory(self, space: str, request: Mapping[str, Any]) -> Flow[Any]:
+        """The same as `execute`, with `action`, `body`, `id`, `idempotency_key` and `branch` in one mapping."""
+        known = ("id", "idempotency_key", "branch")
+        if unknown := request.keys() - {"action", "body", *known}:
+            raise error(
+                "UnknownField", f"{min(unknown)}: no such field; the fields are action, body, {', '.join(known)}"
+            )
+        return self._execute(
+            space, request.get("action", ""), dict(request.get("body") or {}), *map(request.get, known)
+        )
+
+    def _execute(
+        self, space: str, name: str, body: Json, id: str | None, key: str | None, branch: str | None
+    ) -> Flow[Any]:
+        action = actions.ACTIONS.get(name)
+        if not action or action.upload:
+            offered = ", ".join(known.name for known in actions.ACTIONS.values() if not known.upload)
+            raise error("MemoryRouteNotFound", f"action: must be one of {offered}")
+        if action is actions.CREATE:
+            body = {"space": space, **body} if body.keys() & {"space", "config"} else {"space": space, "config": body}
+        chunks: list[bytes] = []
+        target, sink = Target(space, branch or "", tenant=space), chunks.append if action.download else None
+        body |= {} if id is None else {"id": id}
+        answer = yield from flows.call(action, target, body, patience=self._patience, key=key, sink=sink)
+        return b"".join(chunks) if sink else answer
+
+    def close(self: "Client[Transport]") -> None:
+        """If this was the last user of an embedded stack, the stack has stopped when this returns."""
+        self._transport.close()
+        if self._share:
+            self._share.leave()
+
+    async def aclose(self: "Client[AsyncTransport]") -> None:
+        await self._transport.close()
+        if self._share:
+            await asyncio.to_thread(self._share.leave)
+
+    def __enter__(self: "Client[Transport]") -> "Client[Transport]":
+        return self
+
+    def __exit__(self: "Client[Transport]", *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self: "Client[AsyncTransport]") -> "Client[AsyncTransport]":
+        return self
+
+    async def __aexit__(self: "Client[AsyncTransport]", *_: object) -> None:
+        await self.aclose()
+
+
+def _join(where: Where) -> tuple[str, Share | None]:
+    where = os.fspath(where or os.environ.get("HITHERTO_URL") or DEFAULT_URL)
+    return (where, None) if "://" in where else ("http://localhost", Share(None if where == THROWAWAY else where))
+
+
+def _client(kind: type[Over], url: str, share: Share | None, api_key: str | None, patience: float) -> Client[Over]:
+    key = api_key or (None if share else os.environ.get("HITHERTO_API_KEY"))
+    client = Client(kind(url, key, socket=share.socket if share else None), Target(), patience)
+    client._share = share
+    return client
+
+
+def connect(where: Where = None, *, api_key: str | None = None, retry_seconds: float = 30) -> Client[Transport]:
+    """Connect to a server's URL, or to a folder, whose embedded stack is started unless it is running.
+
+    `":temporary:"` is a new folder that is deleted afterwards. The defaults are HITHERTO_URL and, for a URL,
+    HITHERTO_API_KEY. A request that is safe to repeat is retried for up to `retry_seconds`.
+    """
+    return _client(Transport, *_join(where), api_key, retry_seconds)
+
+
+async def connect_async(
+    where: Where = None, *, api_key: str | None = None, retry_seconds: float = 30
+) -> Client[AsyncTransport]:
+    """The same as `connect`, for a client whose methods are awaited."""
+    return _client(AsyncTransport, *await asyncio.to_thread(_join, where), api_key, retry_seconds)

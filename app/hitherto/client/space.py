@@ -1,0 +1,183 @@
+"""A space, or one of its branches."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import Any, Generic, Self, TypeVar
+
+from hitherto.client import flows
+from hitherto.client.binding import Over, Page, pages, runs
+from hitherto.client.flows import Flow, Target
+from hitherto.client.transport import AsyncTransport, Transport
+from hitherto.errors import ConflictError, NotFoundError
+from hitherto.wire import actions
+from hitherto.wire.actions import Action
+from hitherto.wire.branches import Diff, Strategy
+from hitherto.wire.claims import Claim, Evidence, LifecycleName, Memory
+from hitherto.wire.codec import convert
+from hitherto.wire.explain import Explanation
+from hitherto.wire.learning import Brief
+from hitherto.wire.recall import Recollection
+from hitherto.wire.receipts import Receipt
+
+T = TypeVar("T")
+When = date | str | int  # a date, an aware datetime, ISO 8601 text, or epoch milliseconds
+
+
+class Handle(Generic[Over]):
+    def __init__(self, transport: Over, target: Target, patience: float) -> None:
+        self._transport: Over = transport
+        self._target = target
+        self._patience = patience
+
+    def _call(self, action: Action[Any, T], /, idempotency_key: str | None = None, **body: Any) -> Flow[T]:
+        given = {name: value for name, value in body.items() if value is not None}
+        answer = yield from flows.call(action, self._target, given, patience=self._patience, key=idempotency_key)
+        response: T = convert(answer, action.response)
+        return response
+
+
+class Space(Handle[Over]):
+    """Keyword arguments that a method does not name are the fields of its route, and `idempotency_key`."""
+
+    @runs
+    def remember(
+        self,
+        text: str,
+        *,
+        subject: str | None = None,
+        predicate: str | None = None,
+        value: str | None = None,
+        valid_from: When | None = None,
+        **fields: Any,
+    ) -> Flow[str]:
+        """Store a text as evidence and as a claim. Returns the claim's id."""
+        slot = {"subject": subject, "predicate": predicate, "value": value, "valid_from": valid_from}
+        receipt = yield from self._call(actions.REMEMBER, text=text, **slot | fields)
+        return str((receipt.result or {})["memory_id"])
+
+    @runs
+    def observe(
+        self,
+        evidence: Sequence[Evidence | Mapping[str, Any]],
+        assertions: Sequence[Claim | Mapping[str, Any]] = (),
+        **fields: Any,
+    ) -> Flow[Receipt]:
+        return self._call(actions.OBSERVE, evidence=evidence, assertions=assertions, **fields)
+
+    @runs
+    def recall(
+        self,
+        query: str = "",
+        *,
+        subject: str | None = None,
+        valid_at: When | None = None,
+        known_at: When | None = None,
+        **fields: Any,
+    ) -> Flow[Recollection]:
+        """What is true now, or was at `valid_at`. Its `context` is ready for a prompt."""
+        return self._call(actions.RECALL, query=query, subject=subject, valid_at=valid_at, known_at=known_at, **fields)
+
+    @runs
+    def brief(self, **fields: Any) -> Flow[Brief]:
+        return self._call(actions.BRIEF, **fields)
+
+    @pages
+    def memories(self, **filters: Any) -> Page[Memory]:
+        """Every claim that matches, in order of id."""
+
+        def page(cursor: str | None) -> Flow[tuple[Sequence[Memory], str | None]]:
+            found = yield from self._call(actions.LIST, **{"limit": 256, **filters, "cursor": cursor})
+            return found.items, found.next_cursor
+
+        return page
+
+    @runs
+    def get(self, id: str, **fields: Any) -> Flow[Memory]:
+        return self._call(actions.GET, id=id, **fields)
+
+    @runs
+    def explain(self, id: str, **fields: Any) -> Flow[Explanation]:
+        return self._call(actions.EXPLAIN, id=id, **fields)
+
+    @runs
+    def correct(
+        self, id: str, lifecycle: LifecycleName, reason: str, *, expected_revision: int | None = None, **fields: Any
+    ) -> Flow[Receipt]:
+        """Without `expected_revision`, it applies to the claim as it is now."""
+        expected = expected_revision or (yield from self._call(actions.GET, id=id)).revision
+        body = {"id": id, "lifecycle": lifecycle, "reason": reason, "expected_revision": expected}
+        return (yield from self._call(actions.CORRECT, **body | fields))
+
+    @runs
+    def outcome(self, task_id: str, *, success: bool, used_memory_ids: Sequence[str], **fields: Any) -> Flow[Receipt]:
+        made_up = {"id": fields.get("idempotency_key") or uuid.uuid4().hex}
+        return self._call(
+            actions.OUTCOME, task_id=task_id, success=success, used_memory_ids=used_memory_ids, **made_up | fields
+        )
+
+    @runs
+    def forget(self, *assertion_ids: str, **fields: Any) -> Flow[Receipt]:
+        return self._call(actions.FORGET, **{"assertion_ids": assertion_ids} | fields)
+
+    @runs
+    def configure(self, **config: Any) -> Flow[Receipt]:
+        return self._call(actions.CONFIGURE, config=config)
+
+    @runs
+    def revision(self) -> Flow[int]:
+        """The present revision, for `as_of` or for a fork."""
+        return (yield from self._call(actions.INSPECT)).state.revision
+
+    def on(self, branch: str) -> "Space[Over]":
+        """A branch that exists already."""
+        return Space(self._transport, Target(self._target.space, branch), self._patience)
+
+    def branch(self, name: str | None = None, **fields: Any) -> "Branch[Over]":
+        """A context manager that forks on entry, and discards on exit unless `merge` or `keep` was called."""
+        return Branch(self, name or f"scratch-{uuid.uuid4().hex[:12]}", fields)
+
+
+class Branch(Space[Over]):
+    def __init__(self, parent: Space[Over], name: str, fork: Mapping[str, Any]) -> None:
+        super().__init__(parent._transport, Target(parent._target.space, name), parent._patience)
+        self.name = name
+        self._parent: Space[Over] = parent
+        self._fork = fork
+        self._kept = False
+
+    def keep(self) -> None:
+        """Leave the branch open on exit."""
+        self._kept = True
+
+    @runs
+    def diff(self, **fields: Any) -> Flow[Diff]:
+        return self._parent._call(actions.DIFF, id=self.name, **fields)
+
+    @runs
+    def merge(self, strategy: Strategy = "fail_on_conflict") -> Flow[Receipt]:
+        receipt = yield from self._parent._call(actions.MERGE, id=self.name, strategy=strategy)
+        self.keep()
+        return receipt
+
+    def _enter(self) -> Flow[Self]:
+        yield from self._parent._call(actions.FORK, id=self.name, **self._fork)
+        return self
+
+    def _exit(self) -> Flow[None]:
+        if not self._kept:
+            with suppress(NotFoundError, ConflictError):  # it has expired, or was closed some other way
+                yield from self._parent._call(actions.DISCARD, id=self.name)
+
+    def __enter__(self: "Branch[Transport]") -> "Branch[Transport]":
+        return self._transport.run(self._enter())
+
+    def __exit__(self: "Branch[Transport]", *_: object) -> None:
+        self._transport.run(self._exit())
+
+    async def __aenter__(self: "Branch[AsyncTransport]") -> "Branch[AsyncTransport]":
+        return await self._transport.run(self._enter())
+
+    async def __aexit__(self: "Branch[AsyncTransport]", *_: object) -> None:
+        await self._transport.run(self._exit())
