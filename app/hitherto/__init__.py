@@ -3,10 +3,15 @@
 from hitherto.client.connection import Client, connect, connect_async
 from hitherto.client.space import Branch, Space
 from hitherto.errors import AccessError, ConflictError, HithertoError, InvalidError, NotFoundError, UnavailableError
+from hitherto.integrations.agent_branch import BranchConflictError, BranchError
+from hitherto.integrations.agent_memory import AgentMemory
 
 __all__ = [
     "AccessError",
+    "AgentMemory",
     "Branch",
+    "BranchConflictError",
+    "BranchError",
     "Client",
     "ConflictError",
     "HithertoError",

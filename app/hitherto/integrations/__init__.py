@@ -1,0 +1,1 @@
+"""Hitherto's records behind other libraries' interfaces. A framework is loaded only by its own module."""
