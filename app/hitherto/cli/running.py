@@ -59,6 +59,18 @@ def scheduler() -> None:
     _become_worker("maintenance", 1)
 
 
+@click.command()
+@click.option("--space", "-s", envvar="HITHERTO_SPACE", help="The space for tool calls that name none.")
+@click.option("--all", "everything", is_flag=True, help="Offer every action, not only those that an agent needs.")
+@data_option
+def mcp(space: str | None, everything: bool, data_dir: str | None) -> None:
+    """Serve MCP over standard input and output, from HITHERTO_URL or else the embedded stack."""
+    from hitherto.mcp import stdio
+
+    url = None if data_dir else os.environ.get("HITHERTO_URL")
+    asyncio.run(stdio.serve(url or str(load_settings(data_dir).data_folder), space, everything=everything))
+
+
 def _become_worker(queues: str, concurrency: int) -> None:
     os.execv(
         sys.executable,
@@ -66,4 +78,4 @@ def _become_worker(queues: str, concurrency: int) -> None:
     )
 
 
-COMMANDS = [serve, migrate, worker, scheduler]
+COMMANDS = [serve, migrate, worker, scheduler, mcp]

@@ -53,7 +53,7 @@ def serve(settings: Settings, host: str, port: int, for_clients: str | None) -> 
         keyless = asyncio.run(_prepare(stack.settings)) and loopback
         notes += [f"Data is kept in {stack.data}", _KEYLESS if keyless else _KEYED]
         addresses = {"api": str(stack.sockets / "api.sock")} | ({"for_clients": for_clients} if for_clients else {})
-        sockets.append(cleanup.enter_context(socket.create_server(addresses["api"], family=socket.AF_UNIX)))  # type: ignore[arg-type]
+        sockets.append(cleanup.enter_context(socket.create_server(addresses["api"], family=socket.AF_UNIX)))
         stack.start_worker()
 
         def stop_when_unused(stop: Callable[[], None]) -> None:

@@ -9,7 +9,7 @@ from hitherto.client.transport import AsyncTransport, Transport
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Over = TypeVar("Over", Transport, AsyncTransport)
+Over = TypeVar("Over", bound=Transport | AsyncTransport)
 Page = Callable[[str | None], Flow[tuple[Sequence[T], str | None]]]  # from a cursor to items and the next cursor
 
 

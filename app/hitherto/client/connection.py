@@ -27,7 +27,7 @@ class Client(Handle[Over]):
     _share: Share | None = None
 
     @runs
-    def space(self, name: str, **config: Any) -> Flow[Space[Over]]:
+    def space(self, /, name: str, **config: Any) -> Flow[Space[Over]]:
         """The space of this name, which is created with `config` if it does not exist."""
         space = Space(self._transport, Target(name), self._patience)
         try:
@@ -38,13 +38,14 @@ class Client(Handle[Over]):
         return space
 
     @runs
-    def erase(self, **selectors: Any) -> Flow[Erasure]:
+    def erase(self, /, **selectors: Any) -> Flow[Erasure]:
         """Erase a person, and wait for the highest level. Takes the fields of POST /memory/v1/erasures."""
         return self._call(actions.ERASE, **selectors)
 
     @runs
     def execute(
         self,
+        /,
         space: str,
         action: str,
         *,
@@ -57,16 +58,15 @@ class Client(Handle[Over]):
         return self._execute(space, action, dict(body or {}), id, idempotency_key, branch)
 
     @runs
-    def memory(self, space: str, request: Mapping[str, Any]) -> Flow[Any]:
+    def memory(self, /, space: str, request: Mapping[str, Any]) -> Flow[Any]:
         """The same as `execute`, with `action`, `body`, `id`, `idempotency_key` and `branch` in one mapping."""
         known = ("id", "idempotency_key", "branch")
         if unknown := request.keys() - {"action", "body", *known}:
             raise error(
                 "UnknownField", f"{min(unknown)}: no such field; the fields are action, body, {', '.join(known)}"
             )
-        return self._execute(
-            space, request.get("action", ""), dict(request.get("body") or {}), *map(request.get, known)
-        )
+        id, key, branch = map(request.get, known)
+        return self._execute(space, request.get("action", ""), dict(request.get("body") or {}), id, key, branch)
 
     def _execute(
         self, space: str, name: str, body: Json, id: str | None, key: str | None, branch: str | None

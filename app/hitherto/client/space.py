@@ -31,7 +31,8 @@ class Handle(Generic[Over]):
         self._target = target
         self._patience = patience
 
-    def _call(self, action: Action[Any, T], /, idempotency_key: str | None = None, **body: Any) -> Flow[T]:
+    def _call(self, action: Action[Any, T], /, **body: Any) -> Flow[T]:
+        idempotency_key = body.pop("idempotency_key", None)
         given = {name: value for name, value in body.items() if value is not None}
         answer = yield from flows.call(action, self._target, given, patience=self._patience, key=idempotency_key)
         response: T = convert(answer, action.response)
@@ -44,6 +45,7 @@ class Space(Handle[Over]):
     @runs
     def remember(
         self,
+        /,
         text: str,
         *,
         subject: str | None = None,
@@ -60,6 +62,7 @@ class Space(Handle[Over]):
     @runs
     def observe(
         self,
+        /,
         evidence: Sequence[Evidence | Mapping[str, Any]],
         assertions: Sequence[Claim | Mapping[str, Any]] = (),
         **fields: Any,
@@ -69,6 +72,7 @@ class Space(Handle[Over]):
     @runs
     def recall(
         self,
+        /,
         query: str = "",
         *,
         subject: str | None = None,
@@ -80,11 +84,11 @@ class Space(Handle[Over]):
         return self._call(actions.RECALL, query=query, subject=subject, valid_at=valid_at, known_at=known_at, **fields)
 
     @runs
-    def brief(self, **fields: Any) -> Flow[Brief]:
+    def brief(self, /, **fields: Any) -> Flow[Brief]:
         return self._call(actions.BRIEF, **fields)
 
     @pages
-    def memories(self, **filters: Any) -> Page[Memory]:
+    def memories(self, /, **filters: Any) -> Page[Memory]:
         """Every claim that matches, in order of id."""
 
         def page(cursor: str | None) -> Flow[tuple[Sequence[Memory], str | None]]:
@@ -94,16 +98,16 @@ class Space(Handle[Over]):
         return page
 
     @runs
-    def get(self, id: str, **fields: Any) -> Flow[Memory]:
+    def get(self, /, id: str, **fields: Any) -> Flow[Memory]:
         return self._call(actions.GET, id=id, **fields)
 
     @runs
-    def explain(self, id: str, **fields: Any) -> Flow[Explanation]:
+    def explain(self, /, id: str, **fields: Any) -> Flow[Explanation]:
         return self._call(actions.EXPLAIN, id=id, **fields)
 
     @runs
     def correct(
-        self, id: str, lifecycle: LifecycleName, reason: str, *, expected_revision: int | None = None, **fields: Any
+        self, /, id: str, lifecycle: LifecycleName, reason: str, *, expected_revision: int | None = None, **fields: Any
     ) -> Flow[Receipt]:
         """Without `expected_revision`, it applies to the claim as it is now."""
         expected = expected_revision or (yield from self._call(actions.GET, id=id)).revision
@@ -111,18 +115,20 @@ class Space(Handle[Over]):
         return (yield from self._call(actions.CORRECT, **body | fields))
 
     @runs
-    def outcome(self, task_id: str, *, success: bool, used_memory_ids: Sequence[str], **fields: Any) -> Flow[Receipt]:
+    def outcome(
+        self, /, task_id: str, *, success: bool, used_memory_ids: Sequence[str], **fields: Any
+    ) -> Flow[Receipt]:
         made_up = {"id": fields.get("idempotency_key") or uuid.uuid4().hex}
         return self._call(
             actions.OUTCOME, task_id=task_id, success=success, used_memory_ids=used_memory_ids, **made_up | fields
         )
 
     @runs
-    def forget(self, *assertion_ids: str, **fields: Any) -> Flow[Receipt]:
+    def forget(self, /, *assertion_ids: str, **fields: Any) -> Flow[Receipt]:
         return self._call(actions.FORGET, **{"assertion_ids": assertion_ids} | fields)
 
     @runs
-    def configure(self, **config: Any) -> Flow[Receipt]:
+    def configure(self, /, **config: Any) -> Flow[Receipt]:
         return self._call(actions.CONFIGURE, config=config)
 
     @runs
@@ -152,11 +158,11 @@ class Branch(Space[Over]):
         self._kept = True
 
     @runs
-    def diff(self, **fields: Any) -> Flow[Diff]:
+    def diff(self, /, **fields: Any) -> Flow[Diff]:
         return self._parent._call(actions.DIFF, id=self.name, **fields)
 
     @runs
-    def merge(self, strategy: Strategy = "fail_on_conflict") -> Flow[Receipt]:
+    def merge(self, /, strategy: Strategy = "fail_on_conflict") -> Flow[Receipt]:
         receipt = yield from self._parent._call(actions.MERGE, id=self.name, strategy=strategy)
         self.keep()
         return receipt

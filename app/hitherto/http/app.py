@@ -12,6 +12,7 @@ from litestar.datastructures import State
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from hitherto.http import openapi
+from hitherto.http.mcp import mcp_routes
 from hitherto.http.routes import action_routes, respond_with_error
 from hitherto.logs import log
 from hitherto.memory.service import Service
@@ -54,7 +55,7 @@ def create_app(settings: Settings, *, local: bool = False) -> ASGIApp:
             await app.state.service.close()
 
     app = Litestar(
-        [*action_routes(), healthz, readyz, openapi_document, reference_page],
+        [*action_routes(), *mcp_routes(), healthz, readyz, openapi_document, reference_page],
         lifespan=[lifespan],
         state=State({"local": local}),
         exception_handlers={Exception: respond_with_error},

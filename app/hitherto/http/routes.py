@@ -61,16 +61,18 @@ def _location(call: Call, pending: Receipt | Erasure) -> str:
 
 def respond_with_error(request: HttpRequest, failure: Exception) -> Response[bytes]:
     headers = dict(failure.headers or {}) if isinstance(failure, HTTPException) else {}
-    refusal = failure if isinstance(failure, HithertoError) else _translate(failure)
+    refusal = failure if isinstance(failure, HithertoError) else translate(failure)
     if refusal.retryable:
         headers["Retry-After"] = str(math.ceil(refusal.retry_after or 1))
+    if refusal.status == 405:
+        headers.setdefault("Allow", "POST")
     if refusal.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     body = encode(refusal.to_wire())
     return Response(body, status_code=refusal.status, headers=headers, media_type="application/json")
 
 
-def _translate(failure: Exception) -> HithertoError:
+def translate(failure: Exception) -> HithertoError:
     status = failure.status_code if isinstance(failure, HTTPException) else 500
     if status == 404:
         return error("MemoryRouteNotFound", "no such route; /docs lists them")

@@ -1,0 +1,1 @@
+"""The MCP edge: actions as tools, over HTTP and over standard input."""
