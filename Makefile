@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install serve test lint format constraints
+.PHONY: install serve test lint format constraints chaos
 
 install: $(READY)
 
@@ -33,3 +33,11 @@ format: $(READY)
 
 constraints: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt
+
+chaos: $(READY)
+	$(BIN)/python -m tests.support.chaos $(ARGS)
+
+.env:
+	@umask 077; for name in POSTGRES_PASSWORD OWNER_PASSWORD SERVICE_PASSWORD REDIS_PASSWORD HITHERTO_HASH_KEY HITHERTO_OPERATOR_KEY; do \
+		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	@echo "Wrote new secrets to .env. Back it up: the data cannot be served without HITHERTO_HASH_KEY."

@@ -28,6 +28,7 @@ def fill_every_table(deployment, tenant):
     space.forget(assertion_ids=["d"])
     deployment.sql("INSERT INTO doomed VALUES ($1, 1, 0, 1, 1)", tenant_id)
     deployment.sql("INSERT INTO selector VALUES ($1, gen_random_uuid(), '{}', '{}')", tenant_id)
+    space.send("export")
     # Rows that exist only while a job runs.
     deployment.sql("INSERT INTO staged VALUES ($1, 1, 0, 1, '')", tenant_id)
     deployment.sql("INSERT INTO staged_name VALUES ($1, 1, 0, 1, 1)", tenant_id)

@@ -2,18 +2,15 @@
 
 import json
 import math
-import os
 import re
 import struct
 import subprocess
 from pathlib import Path
 from random import Random
 
-from hitherto.embedded.programs import ensure_programs
 from hitherto.embedded.stack import OWNER_ROLE
-from hitherto.settings import Settings
 from tests.support.api import ONE, Api, claim, json_lines, new_tenant, observation
-from tests.support.deployment import Deployment, eventually, sql, transaction
+from tests.support.deployment import Deployment, eventually, programs, sql, transaction
 from tests.support.embedded import serving
 
 WAIT = {"Prefer": "wait=0"}
@@ -144,8 +141,7 @@ def test_replaying_the_ledger_erases_again_from_a_restored_dump(servers, deploym
         each.add(claim("ann", "Ann", 2, source={"source_id": "crm"}), claim("bob", "Bob", 1))
     space.fix("bob", "disputed", reason="Ann said so")
     space.put_record("r", text="Ann, in a version that is purged before she is erased")
-    programs = ensure_programs(Settings(cache_dir=os.environ.get("HITHERTO_CACHE_DIR")).cache_folder, print)
-    subprocess.run([programs / "pg_dump", "-Fc", "-f", tmp_path / "dump", deployment.owner_url], check=True)
+    subprocess.run([programs() / "pg_dump", "-Fc", "-f", tmp_path / "dump", deployment.owner_url], check=True)
     space.purge(before_revision=space.put_record("r", text="newer")["revision"])
     space.forget(source_ids=["crm"]), space.erase(mentions=["Ann"], record_ids=["r"], spaces=[space.space], scrub=False)
     closed.delete_space(), leaver.but(key=deployment.settings["operator_key"]).delete_tenant()
@@ -154,13 +150,13 @@ def test_replaying_the_ledger_erases_again_from_a_restored_dump(servers, deploym
     deployment.kill(api)
 
     with Deployment(servers, migrated=False) as restored:
-        subprocess.run([programs / "pg_restore", "-d", restored.owner_url, tmp_path / "dump"], check=True)
+        subprocess.run([programs() / "pg_restore", "-d", restored.owner_url, tmp_path / "dump"], check=True)
         restored.start_api(), restored.start_worker(maintenance_url=restored.owner_url)
         space = space.but(url=restored.url)
         assert "ann" in space.memories()
         space.cli("ledger", "replay", tmp_path / "ledger")
         dump = subprocess.run(
-            [programs / "pg_dump", restored.owner_url], capture_output=True, check=True, text=True
+            [programs() / "pg_dump", restored.owner_url], capture_output=True, check=True, text=True
         ).stdout
         assert re.search(r"\bBob\b", dump) and not re.search(r"\bAnn\b", dump)
         assert space.timeline() == {"bob": ("disputed", 2, None)} and len(space.spaces()["items"]) == 1

@@ -24,7 +24,7 @@ from hitherto.records import reading as record_reading
 from hitherto.records import writing as record_writing
 from hitherto.search import embedding_job
 from hitherto.spaces import changes, configure, spaces
-from hitherto.tenants import tenants
+from hitherto.tenants import audit, tenants
 from hitherto.wire import actions as a
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Strict
@@ -127,6 +127,18 @@ _answers(a.DELETE_TENANT, erasures.delete_tenant)
 _answers(a.ANY_ERASURE, erasures.get_any_erasure)
 _answers(a.EXPORT_LEDGER, ledger.export)
 _answers(a.REPLAY_LEDGER, ledger.replay)
+_answers(a.AUDIT, audit.read)
+
+_AUDITED = {
+    a.CREATE_TENANT,
+    a.SET_LIMITS,
+    a.DELETE_TENANT,
+    a.CREATE_KEY,
+    a.REVOKE_KEY,
+    a.EXPORT_LEDGER,
+    a.REPLAY_LEDGER,
+}
+_AUDITED |= {a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.FORGET, a.DELETE_SPACE}
 
 JOB_KINDS = {
     "import": JobKind(import_job.step),
@@ -159,4 +171,6 @@ async def perform(action: Action[Request, Response], call: Call, request: Reques
         raise error("InvalidCharacter", "the name in the path contains a NUL character; remove it")
     request.check()
     response: Response = await _OPERATIONS[action](call, request)
+    if action in _AUDITED:
+        await audit.record(call, response)
     return response

@@ -5,7 +5,7 @@ import secrets
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -33,6 +33,8 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     cache_dir: str | None = None
     endpoints: str = "{}"
     pool_size: Positive = 10
+    max_queued: Positive = 512
+    prepared_statements: Literal["auto", "on", "off"] = "auto"
     pool_timeout_ms: Positive = 5000
     statement_timeout_ms: Positive = 30_000
     lease_ms: Annotated[int, Meta(ge=300)] = 10_000

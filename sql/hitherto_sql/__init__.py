@@ -30,6 +30,7 @@ def _read(folder: str) -> dict[str, str]:
     return {entry.name.removesuffix(".sql"): entry.read_text("utf-8") for entry in entries}
 
 
+@cache
 def migrations() -> list[Migration]:
     return [Migration(name, sql) for name, sql in _read("migrations").items()]
 

@@ -16,6 +16,7 @@ from pathlib import Path
 import asyncpg
 import httpx
 
+from hitherto.embedded.programs import ensure_programs
 from hitherto.embedded.stack import OWNER_ROLE, POSTGRES_SETTINGS, Stack
 from hitherto.settings import Settings
 
@@ -27,6 +28,12 @@ _numbers = itertools.count(1)
 def clean_environment(**settings):
     kept = {k: v for k, v in os.environ.items() if not k.startswith("HITHERTO_") or k == "HITHERTO_CACHE_DIR"}
     return kept | {f"HITHERTO_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+
+
+def programs(*name_and_specs):
+    return ensure_programs(
+        Settings(cache_dir=os.environ.get("HITHERTO_CACHE_DIR")).cache_folder, print, *name_and_specs
+    )
 
 
 def free_port():

@@ -19,7 +19,8 @@ from hitherto_workers.tasks import create_app
 @click.command()
 @click.option("--queues", default=JOBS)
 @click.option("--concurrency", default=2)
-def main(queues: str, concurrency: int) -> None:
+@click.option("--monitor", default="")
+def main(queues: str, concurrency: int, monitor: str) -> None:
     logs.configure()
     try:
         settings = Settings.load()
@@ -27,6 +28,11 @@ def main(queues: str, concurrency: int) -> None:
         asyncio.run(check_database(settings.require("database_url"), settings.load_hash_key()))
     except HithertoError as failure:
         sys.exit(f"Error: {failure.message}")
+    if monitor:
+        from hitherto_workers import monitoring
+
+        host, _, port = monitor.rpartition(":")
+        monitoring.serve(settings, host or "127.0.0.1", int(port))
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about root; messages are JSON, never pickles
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--hostname={os.getpid()}@%h"]

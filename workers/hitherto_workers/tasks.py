@@ -62,6 +62,8 @@ async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
         try:
             for queue in set(await runner.sweep()) & set(queues):
                 runner.service.bell.ring(queue)
+            for queue in queues:
+                await runner.service.broker.report_alive(queue)
             if MAINTENANCE in queues and turn % _SWEEPS_A_SHARD_CHECK == 0:
                 await add_shard_if_full(settings)
         except Exception:  # noqa: BLE001 (without its sweeper a worker would look well and miss jobs)

@@ -1,17 +1,23 @@
 """Commands that run the service. They import the server late, so that the other commands start quickly."""
 
 import asyncio
+import logging
 import os
 import sys
+import tempfile
+from pathlib import Path
 
 import click
 from msgspec.structs import replace
 
+from hitherto import logs
+from hitherto.cli.shell import output, say
 from hitherto.settings import Settings
 
 data_option = click.option(
     "--data-dir", type=click.Path(file_okay=False), help="Where the embedded stack keeps its data."
 )
+monitor_option = click.option("--monitor", default="", metavar="[HOST:]PORT", help="Serve /healthz and /metrics there.")
 
 
 def load_settings(data_dir: str | None = None) -> Settings:
@@ -47,16 +53,18 @@ def migrate() -> None:
 
 @click.command()
 @click.option("--concurrency", default=2, type=click.IntRange(1), help="How many jobs to run at once.")
-def worker(concurrency: int) -> None:
+@monitor_option
+def worker(concurrency: int, monitor: str) -> None:
     """Run jobs on Celery. Given HITHERTO_MAINTENANCE_URL, also do the scheduler's work."""
-    _become_worker("jobs,maintenance" if load_settings().maintenance_url else "jobs", concurrency)
+    _become_worker("jobs,maintenance" if load_settings().maintenance_url else "jobs", concurrency, monitor)
 
 
 @click.command()
-def scheduler() -> None:
+@monitor_option
+def scheduler(monitor: str) -> None:
     """Run scrubs when they are due, and add shards, as the role in HITHERTO_MAINTENANCE_URL."""
     load_settings().require("maintenance_url")
-    _become_worker("maintenance", 1)
+    _become_worker("maintenance", 1, monitor)
 
 
 @click.command()
@@ -71,11 +79,52 @@ def mcp(space: str | None, everything: bool, data_dir: str | None) -> None:
     asyncio.run(stdio.serve(url or str(load_settings(data_dir).data_folder), space, everything=everything))
 
 
-def _become_worker(queues: str, concurrency: int) -> None:
-    os.execv(
-        sys.executable,
-        [sys.executable, "-P", "-m", "hitherto_workers", f"--queues={queues}", f"--concurrency={concurrency}"],
-    )
+def _become_worker(queues: str, concurrency: int, monitor: str) -> None:
+    if monitor:
+        if not monitor.rpartition(":")[2].isdecimal():
+            raise click.BadParameter("give a port, or HOST:PORT", param_hint="--monitor")
+        # Where the worker's processes keep their counts. The library reads this when it is imported.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="hitherto-metrics-")
+    options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--monitor={monitor}"]
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "hitherto_workers", *options])
 
 
-COMMANDS = [serve, migrate, worker, scheduler, mcp]
+@click.command()
+@data_option
+def doctor(data_dir: str | None) -> None:
+    """Check the deployment that the settings describe, and say what to mend."""
+    from hitherto.cli.doctor import examine
+
+    async def report() -> bool:
+        failed = False
+        async for severity, message in examine(load_settings(data_dir)):
+            click.echo(f"{severity:<5}{message}")
+            failed |= severity == "FAIL"
+        return failed
+
+    logs.configure(logging.ERROR)
+    sys.exit(int(asyncio.run(report())))
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--restore", is_flag=True, help="Restore FILE into an empty data folder instead.")
+@data_option
+def backup(file: Path, restore: bool, data_dir: str | None) -> None:
+    """Write all of the embedded stack's data, and its hash key, to FILE."""
+    from hitherto.embedded import backup
+
+    settings = load_settings(data_dir)
+    if settings.database_url:
+        raise click.UsageError("this is for the embedded stack; back up your own PostgreSQL with its tools")
+    if restore:
+        if not file.is_file():
+            raise click.BadParameter("there is no such file", param_hint="FILE")
+        backup.restore(settings, file, lambda _: None)
+        return say(f"Restored into {settings.data_folder}. If anything was erased since, replay the ledger next.")
+    os.umask(0o077)
+    with output(str(file)) as target:
+        backup.back_up(settings, target, say)
+
+
+COMMANDS = [serve, migrate, worker, scheduler, mcp, doctor, backup]

@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hitherto.errors import setup_error
@@ -15,9 +15,11 @@ SPECS = ["postgresql 18.*", "pgvector", "valkey-server"]
 _TIMEOUT_SECONDS = 1800
 
 
-def ensure_programs(cache: Path, say: Callable[[str], None]) -> Path:
+def ensure_programs(
+    cache: Path, say: Callable[[str], None], name: str = "postgresql-18", specs: Sequence[str] = SPECS
+) -> Path:
     """The folder of the programs."""
-    prefix = cache / "postgresql-18"
+    prefix = cache / name
     marker = prefix / ".complete"  # written last, so an interrupted install is done again
     if marker.exists():
         return prefix / "bin"
@@ -33,15 +35,15 @@ def ensure_programs(cache: Path, say: Callable[[str], None]) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not marker.exists():
             say(f"First run: fetching PostgreSQL 18, pgvector and Valkey (about 55 MB) into {cache}")
-            _install_in_child(prefix)
+            _install_in_child(prefix, specs)
             marker.touch()
     return prefix / "bin"
 
 
-def _install_in_child(prefix: Path) -> None:
+def _install_in_child(prefix: Path, specs: Sequence[str]) -> None:
     """The installer can crash as its interpreter exits, so it gets a process that skips that."""
     shutil.rmtree(prefix, ignore_errors=True)
-    command = [sys.executable, "-P", "-m", __name__, str(prefix), str(os.getpid())]
+    command = [sys.executable, "-P", "-m", __name__, str(prefix), str(os.getpid()), *specs]
     try:
         child = subprocess.run(command, stdout=subprocess.PIPE, text=True, umask=0o022, timeout=_TIMEOUT_SECONDS)
         cause = child.returncode and (child.stdout.strip() or f"the installer ended with status {child.returncode}")
@@ -54,12 +56,12 @@ def _install_in_child(prefix: Path) -> None:
         )
 
 
-async def _install(prefix: Path) -> None:
+async def _install(prefix: Path, specs: Sequence[str]) -> None:
     import rattler
 
     gateway = rattler.Gateway(cache_dir=prefix.parent / "index")
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], SPECS, gateway=gateway, virtual_packages=machine)
+    records = await rattler.solve(["conda-forge"], specs, gateway=gateway, virtual_packages=machine)
     print(f"Installing {len(records)} packages", file=sys.stderr)
     await rattler.install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=sys.stderr.isatty())
 
@@ -69,7 +71,7 @@ if __name__ == "__main__":
 
     die_with(int(sys.argv[2]), 9)
     try:
-        asyncio.run(_install(Path(sys.argv[1])))
+        asyncio.run(_install(Path(sys.argv[1]), sys.argv[3:]))
     except (Exception, KeyboardInterrupt) as failure:  # noqa: BLE001 (the boundary of a process)
         print(" ".join(str(failure).split()), flush=True)
         os._exit(1)

@@ -44,6 +44,21 @@ _INITDB_OPTIONS = "-E UTF8 --locale=C --locale-provider=builtin --builtin-locale
 _START_SECONDS = 300  # recovery after a crash can take a while
 
 
+def _url(sockets: Path | str, role: str, database: str = "postgres") -> str:
+    return f"postgresql://{role}@/{database}?host={quote(str(sockets))}"
+
+
+def settings_for(settings: Settings, sockets: Path | str) -> Settings:
+    """The settings that reach the stack whose sockets are in this folder."""
+    return replace(
+        settings,
+        data_dir=str(settings.data_folder),
+        database_url=_url(sockets, SERVICE_ROLE),
+        maintenance_url=_url(sockets, OWNER_ROLE),
+        broker_url=f"redis+socket://{sockets}/valkey.sock",
+    )
+
+
 class Stack:
     """While it is entered the servers run, and `settings` says how to reach them."""
 
@@ -79,7 +94,7 @@ class Stack:
         self._cleanup.close()
 
     def url(self, role: str, database: str = "postgres") -> str:
-        return f"postgresql://{role}@/{database}?host={quote(str(self.sockets))}"
+        return _url(self.sockets, role, database)
 
     def announce(self, **addresses: str) -> None:
         folder.announce(self._lock, sockets=str(self.sockets), **addresses)
@@ -123,13 +138,7 @@ class Stack:
         ]
         self._start("valkey", valkey, self.sockets, signal.SIGTERM, self._user, {"LC_ALL": "C"})
         self._wait_until(lambda: broker.exists() and self._postgres_is_ready(cluster))
-        self.settings = replace(
-            self.settings,
-            data_dir=str(self.data),
-            database_url=self.url(SERVICE_ROLE),
-            maintenance_url=self.url(OWNER_ROLE),
-            broker_url=f"redis+socket://{broker}",
-        )
+        self.settings = settings_for(self.settings, self.sockets)
         self.announce()
 
     def _postgres_is_ready(self, cluster: Path) -> bool:

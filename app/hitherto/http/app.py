@@ -11,26 +11,14 @@ from litestar import Litestar, Response, get
 from litestar.datastructures import State
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from hitherto.http import openapi
+from hitherto import metrics
+from hitherto.http import health, openapi
 from hitherto.http.mcp import mcp_routes
 from hitherto.http.routes import action_routes, respond_with_error
 from hitherto.logs import log
 from hitherto.memory.service import Service
 from hitherto.settings import Settings
-from hitherto.storage.schema import check_migrations
 from hitherto.wire.base import Json
-
-
-@get("/healthz")
-async def healthz() -> Json:
-    return {"status": "ok"}
-
-
-@get("/readyz")
-async def readyz(state: State) -> Json:
-    async with state.service.database.session() as session:
-        await check_migrations(session)
-    return {"status": "ready"}
 
 
 @get("/openapi.json")
@@ -55,7 +43,7 @@ def create_app(settings: Settings, *, local: bool = False) -> ASGIApp:
             await app.state.service.close()
 
     app = Litestar(
-        [*action_routes(), *mcp_routes(), healthz, readyz, openapi_document, reference_page],
+        [*action_routes(), *mcp_routes(), *health.ROUTES, openapi_document, reference_page],
         lifespan=[lifespan],
         state=State({"local": local}),
         exception_handlers={Exception: respond_with_error},
@@ -86,6 +74,8 @@ def _observed(app: Litestar) -> ASGIApp:
         await app(scope, receive, send_marked)
         # The template, as the path itself holds ids.
         route, elapsed = request.get("path_template", "unknown"), time.perf_counter() - started
-        log.info("request", method=request["method"], route=route, status=status, ms=round(elapsed * 1000, 2))
+        method = request["method"] if route != "unknown" else "other"
+        metrics.REQUESTS.labels(method, route, status).observe(elapsed)
+        log.info("request", method=method, route=route, status=status, ms=round(elapsed * 1000, 2))
 
     return observed

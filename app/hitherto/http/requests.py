@@ -13,7 +13,8 @@ from litestar.types import Scope
 
 from hitherto.errors import error
 from hitherto.memory.service import DEFAULT_WAIT, Call, Caller
-from hitherto.tenants.auth import authenticate
+from hitherto.settings import Settings
+from hitherto.tenants.auth import authenticate, is_operator, limit_rate
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Strict
 from hitherto.wire.codec import decode, decode_query
@@ -35,7 +36,15 @@ async def identify(scope: Scope, headers: Headers) -> Caller:
     """Only an embedded stack has a private socket, or is `local`, which means bound to loopback."""
     state, server = scope["litestar_app"].state, scope["server"]
     near = state.local or (server is not None and server[1] is None)
-    return await authenticate(state.service, _secret(headers), trusted=near and _is_own_request(headers))
+    caller = await authenticate(state.service, _secret(headers), trusted=near and _is_own_request(headers))
+    await limit_rate(state.service, caller)
+    return caller
+
+
+def require_operator_or_loopback(settings: Settings, headers: Headers, peer: str) -> None:
+    on_loopback = peer.startswith("127.") or peer == "::1"
+    if not (on_loopback and _is_own_request(headers)) and not is_operator(settings, _secret(headers)):
+        raise error("Unauthorized", "from another machine this takes the operator's key")
 
 
 def _secret(headers: Headers) -> str | None:

@@ -10,7 +10,7 @@ from hitherto.jobs.receipts import require_key, write_once
 from hitherto.memory.scope import Scope, in_space, reading
 from hitherto.memory.selectors import Matcher, running_erasures
 from hitherto.memory.service import Call
-from hitherto.memory.write import Report, Write, add_job
+from hitherto.memory.write import Report, Write, add_job, check_quota
 from hitherto.wire.claims import Import, Observation
 from hitherto.wire.codec import decode, encode
 from hitherto.wire.receipts import Receipt
@@ -78,7 +78,7 @@ class _Upload:
         self.checksum = sha256()
         self.report = Report()
         self.problems = Problems()
-        self.line = self.staged = self.waiting_bytes = 0
+        self.line = self.received = self.staged = self.waiting_bytes = 0
         self.waiting: dict[int, bytes] = {}
 
     async def add(self, line: bytes | None) -> None:
@@ -107,6 +107,9 @@ class _Upload:
             session = in_space(session, self.space).bind(branch_id=self.branch_id)
             if not await session.row("hold_space"):  # so that a deletion finds these lines
                 raise error("TableNotFound", "the space was deleted during the upload")
+            self.received += self.waiting_bytes
+            # Roughly, as lines are larger than what they store. This only keeps a tenant from staging without end.
+            await check_quota(session, self.call.caller.limits, 0, self.received // 8)
             self.job_id = self.job_id or await add_job(session, "import", {"stage": "upload"}, delay=_ABANDONED_MS)
             if not await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS):
                 raise error("Unavailable", "the upload paused for too long; send it again")

@@ -13,6 +13,7 @@ from hitherto.memory.write import Write
 from hitherto.storage.database import Session
 from hitherto.wire.base import Json
 from hitherto.wire.receipts import Phase
+from hitherto.wire.tenants import Limits
 
 SYSTEM = "hitherto"  # the principal of work that nobody asked for
 
@@ -78,8 +79,10 @@ class Job:
         if not row or row["name"] is None:
             raise SpaceGoneError
         space = Space.from_row(row)
-        principal = await in_space(session, space).value("operation_owner", id=self.operation_id)
-        caller = Caller(self.tenant_id, principal or SYSTEM, frozenset(self.cursor.get("grants", ["admin"])))
+        [(principal, limits)] = await in_space(session, space).fetch("job_caller", id=self.operation_id)
+        caller = Caller(
+            self.tenant_id, principal or SYSTEM, frozenset(self.cursor.get("grants", ["admin"])), None, Limits(**limits)
+        )
         call = Call(service=self.service, caller=caller, action=self.kind, space=row["name"])
         branch = await branch_by_id(session, space, self.branch_id or space.main_id)
         return Scope(session, call, space, branch, space.revision)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields
 
+from hitherto import metrics
 from hitherto.errors import HithertoError, error
 from hitherto.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
 from hitherto.logs import log
@@ -58,7 +59,8 @@ class Runner:
             raise error("InternalError", "every worker that ran this job stopped before a step had ended")
         deadline = time.monotonic() + SLICE_SECONDS
         while job.phase == "running":
-            await kind.step(job)
+            with metrics.STEPS.labels(job.kind).time():
+                await kind.step(job)
             if job.phase == "running" and time.monotonic() > deadline:
                 return await self._release(job, phase="pending")
         if job.phase == "succeeded":
@@ -71,6 +73,7 @@ class Runner:
 
     async def _fail(self, job: Job, failure: HithertoError) -> None:
         job.attempts += 1
+        metrics.FAILURES.labels(job.kind, failure.code).inc()
         most = self._max_attempts(job)
         # An outage of the database says nothing about the job, so it never uses up the attempts.
         hopeless = most is not None and job.attempts >= most and failure.code != "Unavailable"

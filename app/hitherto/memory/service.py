@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Self
+from uuid import UUID
 
 from msgspec import Struct, field
 
@@ -10,6 +11,7 @@ from hitherto.errors import error
 from hitherto.memory.endpoints import Endpoints
 from hitherto.settings import Settings
 from hitherto.storage.bell import Bell
+from hitherto.storage.broker import Broker
 from hitherto.storage.database import Database
 from hitherto.wire.tenants import Limits
 
@@ -23,6 +25,7 @@ class Service:
     bell: Bell
     hash_key: str
     endpoints: Endpoints
+    broker: Broker
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
@@ -33,10 +36,12 @@ class Service:
             Bell(settings.require("broker_url")),
             settings.load_hash_key(),
             Endpoints(settings.load_endpoints()),
+            Broker(settings.require("broker_url")),
         )
 
     async def close(self) -> None:
         self.bell.close()
+        await self.broker.close()
         await self.endpoints.close()
         await self.database.close()
 
@@ -47,6 +52,7 @@ class Caller(Struct, frozen=True):
     grants: frozenset[str]
     spaces: list[str] | None = None
     limits: Limits = field(default_factory=Limits)
+    key_id: UUID | None = None
 
     def has(self, grant: str) -> bool:
         return grant in self.grants or ("admin" in self.grants and grant != "operator")
@@ -81,6 +87,7 @@ class Call(Struct, kw_only=True):
     action: str
     space: str = ""
     tenant: str = ""
+    tenant_id: int = 0  # of the tenant that the operator acts on, once it is found
     branch: str = ""
     key: str | None = None
     size: int = 0  # of the request, in bytes

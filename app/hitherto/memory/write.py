@@ -21,6 +21,7 @@ from hitherto.wire.base import Json
 from hitherto.wire.codec import canonical, encode
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Config
+from hitherto.wire.tenants import Limits
 
 MAX_WARNINGS = 32
 
@@ -102,6 +103,8 @@ class Write(Scope):
             | {"digest": f"\\x{item.digest.hex()}", "links": None, "terms": terms, "bytes": size, "words": length}
             for item, terms, size, length in zip(items, postings.terms_by_item, sizes, postings.lengths, strict=True)
         ]
+        if any(item.kind not in (Kind.CORRECTION, Kind.END_MARK) for item in items):  # a full tenant can still retract
+            await check_quota(self, self.caller.limits, len(items), sum(sizes))
         usage.items += len(items)
         usage.bytes += sum(sizes)
         usage.documents += sum(item.is_searched for item in items)
@@ -194,6 +197,17 @@ class Write(Scope):
             items=[item_id for _, item_id in self._changes],
             **self._counters(),
         )
+
+
+async def check_quota(session: Session, limits: Limits, more_items: int, more_bytes: int) -> None:
+    """Writes to several spaces at once may overshoot by their own size, since they share no lock."""
+    if limits.max_items is not None or limits.max_bytes is not None:
+        [used] = await session.fetch("tenant_usage")
+        for what, most, more in (("items", limits.max_items, more_items), ("bytes", limits.max_bytes, more_bytes)):
+            if most is not None and used[what] + more > most:
+                raise error(
+                    "MemoryQuotaExceeded", f"the tenant may store {most} {what}; purge or erase some, or ask for more"
+                )
 
 
 async def add_job(session: Session, kind: str, cursor: Json, **columns: Any) -> int:

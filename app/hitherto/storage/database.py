@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import asyncpg
@@ -11,6 +12,7 @@ import msgspec
 import hitherto_sql
 from hitherto.errors import error
 from hitherto.settings import Settings
+from hitherto.storage.admission import Admission
 from hitherto.wire.codec import encode
 
 Row = asyncpg.Record
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 _UNAVAILABLE = (
     OSError,  # timeouts too
+    asyncpg.InternalClientError,  # a connection that the server has cut in the middle of a message
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
@@ -87,6 +90,7 @@ class Database:
     def __init__(self, pool: "asyncpg.Pool[Row]", settings: Settings) -> None:
         self._pool = pool
         self._settings = settings
+        self._admit = Admission(settings)
 
     @classmethod
     async def open(cls, url: str, settings: Settings) -> Self:
@@ -97,7 +101,7 @@ class Database:
             max_size=settings.pool_size,
             max_queries=2**62,
             timeout=settings.pool_timeout_ms / 1000,
-            statement_cache_size=1024,
+            connect=partial(_connect, settings.prepared_statements),
             max_cached_statement_lifetime=0,
             init=_use_msgspec,
             reset=_keep,
@@ -111,10 +115,11 @@ class Database:
             self._pool.terminate()
 
     @asynccontextmanager
-    async def session(self) -> AsyncIterator[Session]:
+    async def session(self, for_tenant: int | None = None) -> AsyncIterator[Session]:
         """A connection with no tenant, which sees no tenant's rows but may call the definer functions."""
         try:
-            async with self._pool.acquire(timeout=self._settings.pool_timeout_ms / 1000) as connection:
+            timeout = self._settings.pool_timeout_ms / 1000
+            async with self._admit(for_tenant), self._pool.acquire(timeout=timeout) as connection:
                 yield Session(connection, {})
         except (*_UNAVAILABLE, asyncpg.InterfaceError) as failure:
             if isinstance(failure, ValueError):  # the driver's word for an argument of the wrong type
@@ -127,7 +132,7 @@ class Database:
         """A read sees one snapshot throughout; a write sees what committed before each statement."""
         mode = "ISOLATION LEVEL REPEATABLE READ READ ONLY" if read_only else "ISOLATION LEVEL READ COMMITTED"
         begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._settings.statement_timeout_ms)
-        async with self.session() as session:
+        async with self.session(tenant_id) as session:
             connection = session.connection
             await connection.execute(begin)
             try:
@@ -136,6 +141,20 @@ class Database:
                 await connection.execute("ROLLBACK")
                 raise
             await connection.execute("COMMIT")
+
+
+async def _connect(prepared_statements: str, *arguments: Any, **options: Any) -> "asyncpg.Connection[Row]":
+    """A pooler in transaction mode may lose prepared statements. It shows by announcing a process id of its own."""
+    if prepared_statements != "on":
+        connection: asyncpg.Connection[Row] = await asyncpg.connect(*arguments, **options, statement_cache_size=0)
+        if (
+            prepared_statements == "off"
+            or await Session(connection, {}).value("backend_pid") != connection.get_server_pid()
+        ):
+            return connection
+        await connection.close()
+    direct: asyncpg.Connection[Row] = await asyncpg.connect(*arguments, **options, statement_cache_size=1024)
+    return direct
 
 
 async def _use_msgspec(connection: "asyncpg.Connection[Row]") -> None:

@@ -23,6 +23,8 @@ from hitherto.wire.tenants import (
     Usage,
 )
 
+DEFAULT_LIMITS = {"requests_per_second": 5000, "max_spaces": 100_000, "max_branches": 1_000_000}
+
 
 @asynccontextmanager
 async def as_tenant(call: Call) -> AsyncIterator[Session]:
@@ -30,6 +32,7 @@ async def as_tenant(call: Call) -> AsyncIterator[Session]:
         tenant_id = await session.value("find_tenant", name=call.tenant)
     if tenant_id is None:
         raise error("MemoryNotFound", "no tenant has this name")
+    call.tenant_id = tenant_id
     async with call.service.database.transaction(tenant_id) as session:
         yield session
 
@@ -46,6 +49,8 @@ async def create_tenant(call: Call, request: CreateTenant) -> NewTenant:
     async with _as_new_tenant(call.service.database) as session:
         if not await session.row("insert_tenant", name=request.name):
             raise error("TenantExists", "name: a tenant has this name already")
+        call.tenant_id = session.bound["tenant_id"]
+        await session.fetch("set_limits", limits=DEFAULT_LIMITS)
         return NewTenant(request.name, (await _insert_key(session, CreateKey(grants=ALL_GRANTS))).key)
 
 

@@ -287,4 +287,7 @@ EXPORT_LEDGER = Action(
 REPLAY_LEDGER = Action(
     "replay_ledger", "POST /admin/v1/ledger", Nothing, erasure.Replayed, "operator",
     "Erase again whatever an exported ledger lists.", upload="application/x-ndjson", destructive=True)
+AUDIT = Action(
+    "audit", "GET /admin/v1/audit", Page, tenants.AuditTrail, "operator",
+    "Read what was done to keys, tenants, exports and erasures, newest first.")
 # fmt: on

@@ -16,6 +16,9 @@ Quota = Annotated[int, Meta(ge=0, lt=2**62)] | None
 class Limits(Strict, kw_only=True):
     """A tenant's limits. Null means no limit."""
 
+    requests_per_second: Quota = None
+    max_items: Quota = None
+    max_bytes: Quota = None  # of their text and metadata
     max_spaces: Quota = None
     max_branches: Quota = None  # open in one space
 
@@ -85,3 +88,19 @@ class Key(Struct, kw_only=True):
 
 class Keys(Struct):
     items: list[Key]
+
+
+class AuditEntry(Struct, kw_only=True):
+    id: int
+    at: int
+    action: str
+    tenant_id: int
+    tenant: str | None
+    key_id: str | None
+    space_id: int | None
+    target: str | None
+
+
+class AuditTrail(Struct, kw_only=True):
+    items: list[AuditEntry]
+    next_cursor: str | None

@@ -85,11 +85,11 @@ CALL protect('api_key');
 -- Definer functions are the only way across tenants, and none of them returns memory.
 
 CREATE FUNCTION find_key(hash bytea)
-RETURNS TABLE (tenant_id integer, principal text, grants text[], spaces text[], limits jsonb)
+RETURNS TABLE (tenant_id integer, key_id uuid, principal text, grants text[], spaces text[], limits jsonb)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT k.tenant_id, k.principal, k.grants, k.spaces, t.limits
+    SELECT k.tenant_id, k.key_id, k.principal, k.grants, k.spaces, t.limits
     FROM api_key k JOIN tenant t USING (tenant_id)
     WHERE k.secret_hash = hash AND k.revoked_at IS NULL
       AND (k.expires_at IS NULL OR k.expires_at > now_ms());

@@ -52,8 +52,8 @@ FROM o LEFT JOIN LATERAL (SELECT * FROM job j WHERE j.job_id = o.job_id OFFSET 0
 WITH o AS (SELECT * FROM operation WHERE shard = :shard AND operation_id = :id OFFSET 0)
 {receipt_of} WHERE o.space_id = :space_id;
 
--- name: operation_owner
-SELECT owner FROM operation WHERE shard = :shard AND operation_id = :id;
+-- name: job_caller
+SELECT (SELECT owner FROM operation WHERE shard = :shard AND operation_id = :id), limits FROM tenant;
 
 -- name: insert_operation
 WITH o AS (

@@ -7,7 +7,7 @@ SELECT pg_try_advisory_lock(hashtext('hitherto scrub'));
 SELECT unscrubbed, erased_xid::text::bigint FROM erasure WHERE erasure_id = :id AND log_pending;
 
 -- name: note_erasure
-UPDATE erasure SET note = :note WHERE erasure_id = :id AND note IS DISTINCT FROM :note;
+UPDATE erasure SET note = :note WHERE erasure_id = :id AND log_pending AND note IS DISTINCT FROM :note;
 
 -- name: horizon_holders
 -- All that keeps deleted rows alive, each with the oldest transaction whose rows it keeps.

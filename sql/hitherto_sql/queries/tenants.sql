@@ -16,13 +16,13 @@ SELECT nextval('tenant_ids');
 -- name: insert_tenant
 INSERT INTO tenant (tenant_id, name) VALUES (:tenant_id, :name) ON CONFLICT DO NOTHING RETURNING tenant_id;
 
+-- name: tenant_usage
+SELECT count(name) AS spaces, coalesce(sum((usage -> 'items')::bigint), 0)::bigint AS items,
+       coalesce(sum((usage -> 'bytes')::bigint), 0)::bigint AS bytes
+FROM space;
+
 -- name: describe_tenant
-SELECT t.name, t.created_at, t.limits, u.*
-FROM tenant t, (
-    SELECT count(name) AS spaces, coalesce(sum((usage -> 'items')::bigint), 0)::bigint AS items,
-           coalesce(sum((usage -> 'bytes')::bigint), 0)::bigint AS bytes
-    FROM space
-) u;
+SELECT t.name, t.created_at, t.limits, u.* FROM tenant t, ({tenant_usage}) u;
 
 -- name: set_limits
 UPDATE tenant SET limits = limits || :limits::jsonb;

@@ -1,0 +1,38 @@
+"""A worker's /healthz and /metrics, which add up all of its processes."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CollectorRegistry, generate_latest, multiprocess
+
+from hitherto.errors import HithertoError
+from hitherto.http.requests import require_operator_or_loopback
+from hitherto.metrics import MEDIA_TYPE
+from hitherto.settings import Settings
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    registry = CollectorRegistry()
+    multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            status, body = (200, b"ok\n") if self.path == "/healthz" else (404, b"")
+            if self.path == "/metrics":
+                try:
+                    headers = {name.lower(): value for name, value in self.headers.items()}
+                    require_operator_or_loopback(settings, headers, self.client_address[0])
+                    status, body = 200, generate_latest(registry)
+                except HithertoError as refusal:
+                    status = refusal.status
+            self.send_response(status)
+            self.send_header("Content-Type", MEDIA_TYPE)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, format: str, *args: object) -> None:
+            """A scrape is no event."""
+
+    threading.Thread(target=ThreadingHTTPServer((host, port), Handler).serve_forever, daemon=True).start()
