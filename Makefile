@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install serve test lint format constraints chaos
+.PHONY: install serve test lint format constraints bench chaos
 
 install: $(READY)
 
@@ -19,7 +19,7 @@ serve: $(READY)
 	@exec $(BIN)/hitherto serve $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -33,6 +33,15 @@ format: $(READY)
 
 constraints: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt
+
+# LOCOMO=path/to/locomo.json adds the row that needs conversations.
+bench: $(READY) .venv-peers/.installed
+	$(BIN)/python -m tests.bench.peers $(if $(LOCOMO),--locomo $(LOCOMO)) $(ARGS)
+
+.venv-peers/.installed: tests/bench/peers.txt | $(BIN)/uv
+	$(BIN)/uv venv --allow-existing --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --python .venv-peers -r $<
+	@touch $@
 
 chaos: $(READY)
 	$(BIN)/python -m tests.support.chaos $(ARGS)

@@ -19,6 +19,7 @@ from tests.support.deployment import OPERATOR_KEY
 GRANTS = {"read", "write", "curator", "admin"}
 # Bodies that are valid, and that aim at Ann's private things where the action can name one.
 BODIES = {
+    "create": {"space": "made"},
     "remember": {"text": "x"},
     "observe": {"evidence": [{"id": "ev-secret", "text": "x"}]},
     "assertions": {"assertions": [claim("new", evidence=[{"id": "ev-secret"}])]},
@@ -119,6 +120,8 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_document(servic
     ]
     spare = space.new_space()
     for operation in (result.ok() for result in schema.get_all_operations()):
+        if operation.body and operation.body[0].media_type == "application/x-ndjson":
+            schemathesis.serializer("application/x-ndjson")(lambda _context, text: str(text).encode(errors="replace"))
         changes_config = operation.path.endswith("{space}") and operation.method != "get"
 
         @settings(max_examples=8, phases=[Phase.generate])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import hitherto_sql
@@ -21,7 +22,7 @@ def scans(plan):
 
 
 def test_every_query_is_used():
-    included = set(re.findall(r"\{([a-z_]+)}", "".join(hitherto_sql.blocks().values())))
+    included = set(re.findall(r"[{?]([a-z_]+)}", "".join(hitherto_sql.blocks().values())))
     assert set(hitherto_sql.blocks()) == set(QUERIES) | included
 
 
@@ -36,7 +37,7 @@ def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(deploy
         for setting in PLANNER_SETTINGS:
             run(f"SET LOCAL {setting}")
         for name in QUERIES:
-            query = hitherto_sql.query(name, 1)
+            query = hitherto_sql.query(name, defaultdict(lambda: 1))
             if ":shard" not in hitherto_sql.expand(name):
                 continue
             run(f"PREPARE {name} AS {query.sql}")

@@ -22,7 +22,7 @@ from hitherto.portable import archive_export, archive_restore, entries, entry_im
 from hitherto.recall import listing, recall
 from hitherto.records import reading as record_reading
 from hitherto.records import writing as record_writing
-from hitherto.search import embedding_job
+from hitherto.search import embedding_job, indexing
 from hitherto.spaces import changes, configure, spaces
 from hitherto.tenants import audit, tenants
 from hitherto.wire import actions as a
@@ -153,6 +153,7 @@ JOB_KINDS = {
     "expire": JobKind(expiry.step, max_attempts=None),
     "scrub": JobKind(scrub.step, max_attempts=None),
     "discard_restore": JobKind(archive_restore.discard_step, max_attempts=None),
+    "index": JobKind(indexing.step, max_attempts=None),
     "embed": JobKind(embedding_job.step, max_attempts=None),
     "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
 }

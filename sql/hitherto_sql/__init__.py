@@ -1,17 +1,20 @@
 """The schema's migrations and every query, read from the `.sql` files beside this module.
 
 A query file holds blocks that begin with `-- name: x`. In a block, `:name` is a bound parameter and
-`{other}` includes the block of that name.
+`{other}` includes the block of that name. `{name?other}` includes it only if the parameter `name` is set, as
+even a subquery that never runs costs time to start. `:shard` and `#name` are integers written into the text.
 """
 
 import re
+from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _BLOCK = re.compile(r"^-- name: (\w+)\n", re.MULTILINE)
 _COMMENT = re.compile(r"^\s*--.*\n", re.MULTILINE)
-_INCLUDE = re.compile(r"\{([a-z_]+)\}")
+_INCLUDE = re.compile(r"\{(?:([a-z_]+)\?)?([a-z_]+)\}")
+_LITERAL = re.compile(r"(?:#|:(?=shard\b))([a-z_]+)")
 _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]+)")
 
 
@@ -47,24 +50,37 @@ def blocks() -> dict[str, str]:
     return found
 
 
-def expand(name: str) -> str:
-    return _INCLUDE.sub(lambda include: expand(include[1]), blocks()[name])
+def expand(name: str, left_out: Collection[str] = ()) -> str:
+    return _INCLUDE.sub(lambda found: "" if found[1] in left_out else expand(found[2], left_out), blocks()[name])
+
+
+@cache
+def _variables(name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The parameters that change a query's text: those that it has optional blocks for, and its literals."""
+    includes = _INCLUDE.findall(blocks()[name])
+    optional = {condition for condition, _ in includes if condition}
+    optional.update(condition for _, inner in includes for condition in _variables(inner)[0])
+    return tuple(sorted(optional)), tuple(sorted(set(_LITERAL.findall(expand(name)))))
+
+
+def query(name: str, values: Mapping[str, Any]) -> Query:
+    """The query with numbered parameters, and their names in order.
+
+    With the shard in its text, PostgreSQL can keep one generic plan that locks one partition. Bound, the shard
+    would need planning on every call, or a lock on every partition.
+    """
+    optional, literals = _variables(name)
+    return _compile(name, tuple([key for key in optional if not values[key]]), tuple([values[key] for key in literals]))
 
 
 @lru_cache(maxsize=8192)
-def query(name: str, shard: int) -> Query:
-    """The query with numbered parameters, and their names in order.
-
-    `:shard` alone is written into the text. PostgreSQL can then keep one generic plan that locks one
-    partition; bound, it would need planning on every call or a lock on every shard.
-    """
-    names: list[str] = []
+def _compile(name: str, left_out: tuple[str, ...], numbers: tuple[int, ...]) -> Query:
+    literals, names = dict(zip(_variables(name)[1], numbers, strict=True)), list[str]()
 
     def number(parameter: re.Match[str]) -> str:
-        if parameter[1] == "shard":
-            return f"{shard:d}"
         if parameter[1] not in names:
             names.append(parameter[1])
         return f"${names.index(parameter[1]) + 1}"
 
-    return Query(_PARAMETER.sub(number, expand(name)), tuple(names))
+    text = _LITERAL.sub(lambda literal: f"{literals[literal[1]]:d}", expand(name, left_out))
+    return Query(_PARAMETER.sub(number, text), tuple(names))

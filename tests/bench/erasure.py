@@ -56,7 +56,6 @@ def main():
     with running() as (deployment, tenant):
         large = filled(deployment, tenant, 100_000)
         report("Erasing 100 claims, of 1,000 -> 100,000", few, buffers_to_erase(deployment, large), 1.5, "buffers")
-        deployment.start("scheduler", maintenance_url=deployment.owner_url)
         eventually(lambda: len(deployment.sql("TABLE shard")) == 2)
         elsewhere = filled(deployment, tenant, 1000)
         [idle] = reads_during(lambda: time.sleep(3), elsewhere)

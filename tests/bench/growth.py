@@ -1,12 +1,13 @@
 """How costs grow with a space: `python -m tests.bench.growth SMALL LARGE`."""
 
 import sys
+from random import Random
 
-from tests.bench.measure import Wire, filled, medians, report, running, synthetic
+from tests.bench.measure import Wire, filled, medians, report, running, synthetic, words
 from tests.support.api import observation
 
 
-def main(small=1000, large=100_000):
+def main(small=10_000, large=100_000):
     # Apart, so that the small space does not share the large one's indexes.
     with running() as first, running() as second:
         wires = {size: Wire(filled(*service, size)) for service, size in [(first, small), (second, large)]}
@@ -30,6 +31,7 @@ def main(small=1000, large=100_000):
             )
 
         compare("Subject recall", "/recall", lambda turn, size: {"subject": f"service{some(turn, size) // 5}"}, 1.3)
+        compare("Recall by words", "/recall", lambda turn, _: {"query": words(Random(turn), 4), "limit": 10}, 4)
         compare("Explain", "/explain", lambda turn, size: {"id": f"c{some(turn, size)}"}, 1.3)
         compare("Observe", "/observations", newer, 1.3)
 

@@ -24,7 +24,7 @@ _ZIPF = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 def running(**settings):
     """A hosted deployment: durable commits, row-level security, and a real key."""
     with embedded_servers() as servers, Deployment(servers, **settings) as deployment:
-        deployment.start_worker()
+        deployment.start_worker(maintenance_url=deployment.owner_url)
         deployment.api = deployment.start_api()
         yield deployment, new_tenant(deployment.url)
 

@@ -15,11 +15,12 @@ from hitherto.jobs.runner import Runner
 from hitherto.logs import log
 from hitherto.memory.service import Service
 from hitherto.operations import JOB_KINDS
+from hitherto.search.indexing import request_indexes
 from hitherto.settings import Settings
 from hitherto.storage.bell import MAINTENANCE, WORK, celery_app
 
 SWEEP_SECONDS = 1.0
-_SWEEPS_A_SHARD_CHECK = 5
+_SWEEPS_A_SURVEY = 5
 _TASK_SECONDS = 2.0  # then other queues get a turn, and a worker that is asked to stop can
 
 
@@ -64,8 +65,9 @@ async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
                 runner.service.bell.ring(queue)
             for queue in queues:
                 await runner.service.broker.report_alive(queue)
-            if MAINTENANCE in queues and turn % _SWEEPS_A_SHARD_CHECK == 0:
+            if MAINTENANCE in queues and turn % _SWEEPS_A_SURVEY == 0:
                 await add_shard_if_full(settings)
+                await request_indexes(settings)
         except Exception:  # noqa: BLE001 (without its sweeper a worker would look well and miss jobs)
             log.warning("sweep_failed", exc_info=True)
         await asyncio.sleep(SWEEP_SECONDS)

@@ -12,6 +12,7 @@ from hitherto.erasure.job import NAMING_TABLES, SELECTOR_TABLE
 from hitherto.errors import error
 from hitherto.jobs.job import Job
 from hitherto.logs import log
+from hitherto.search.indexing import drop_indexes
 from hitherto.settings import Settings
 from hitherto.storage.database import Session
 from hitherto.storage.schema import connect
@@ -65,6 +66,7 @@ async def _scrub_shard(owner: Session, shard: int, erased_xid: int) -> None:
         raise _HeldUpError(f"waiting for {holder['what']}, which can still see the erased rows")
     sharers = await owner.column("scrub_sharers", number=shard, horizon=min(row["xid"] for row in holders))
     tables = _OTHER_TABLES.get(shard) or await owner.column("shard_tables", number=shard)
+    await drop_indexes(owner, shard)
     for table in tables:
         before = await owner.column("table_files", table=table)
         for statement in await owner.column("rewrite_statements", table=table):

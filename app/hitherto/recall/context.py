@@ -1,6 +1,7 @@
 """Recalled claims as lines for a prompt, and a cautious count of their tokens."""
 
 import re
+from functools import lru_cache
 
 from hitherto.wire.recall import Recalled
 from hitherto.wire.times import format_time
@@ -52,6 +53,7 @@ def estimate_tokens(text: str) -> int:
     return int(total) + 2  # one for rounding, and one for the end of the line
 
 
+@lru_cache(maxsize=8192)
 def _price(part: str) -> float:
     if part.isupper():
         return 0.6 + len(part) * 0.55

@@ -92,10 +92,10 @@ class Question:
         if request.utility_weight:
             learnt = await utilities(scope, ranking.candidates)
             for candidate in candidates:
-                candidate.signals["utility"] = request.utility_weight * learnt[candidate.row["item_id"]].score
-                candidate.score += candidate.signals["utility"]
+                candidate.utility = request.utility_weight * learnt[candidate.row["item_id"]].score
+                candidate.score += candidate.utility
         best: dict[int, Candidate] = {}
-        for candidate in sorted(candidates, key=lambda candidate: (-round(candidate.score, 6), candidate.row["name"])):
+        for candidate in sorted(candidates, key=lambda candidate: (-candidate.score, candidate.row["name"])):
             if request.min_score is None or candidate.score >= request.min_score:
                 best.setdefault(self._mark(scope, candidate.row), candidate)
         return [candidate for mark, candidate in best.items() if mark not in self.served]
@@ -108,7 +108,7 @@ class Question:
         )
         by_id = {row["candidate_id"]: row for row in found}
         return [
-            Hit(State.from_row(row), row["members"][1:], self._mark(scope, c.row), round(c.score, 6), c.signals)
+            Hit(State.from_row(row), row["members"][1:], self._mark(scope, c.row), round(c.score, 6), c.by_signal())
             for c in candidates
             if (row := by_id.get(c.row["item_id"]))  # else it was erased while the question was being embedded
         ]

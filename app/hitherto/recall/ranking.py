@@ -29,7 +29,12 @@ class Candidate(Struct):
     meaning: float = 0
     neighbours: float = 0
     signals: dict[str, float] = {}
+    scale: float = 1
+    utility: float = 0
     score: float = 0
+
+    def by_signal(self) -> dict[str, float]:
+        return {name: round(value * self.scale, 6) for name, value in self.signals.items()} | {"utility": self.utility}
 
 
 class Ranking:
@@ -119,9 +124,8 @@ class Ranking:
             signals["name"] = NAME_BOOST * sum(signals.values()) * named
             signals["date"] = self._date_factor(row) * sum(signals.values())
             # Relative scores would make the best of any answer look perfect, however poor it is.
-            scale = self._confidence / (1 + THREAD_SHARE)
-            candidate.signals = {name: round(value * scale, 6) for name, value in signals.items()}
-            candidate.score = sum(candidate.signals.values())
+            candidate.scale = self._confidence / (1 + THREAD_SHARE)
+            candidate.signals, candidate.score = signals, round(candidate.scale * sum(signals.values()), 6)
         return list(self.candidates.values())
 
     def _date_factor(self, row: Row) -> float:

@@ -37,6 +37,7 @@ class Selection:
             "lifecycle": filters.lifecycle and Lifecycle[filters.lifecycle.upper()],
             "path": _body_conditions(filters),
             "relation": filters.relationship and Relation[filters.relationship.upper()],
+            "linked": bool(filters.relationship or filters.target_id),
             "target": filters.target_id,
             "lacks": filters.missing_relationship and Relation[filters.missing_relationship.upper()],
             "collapses": self.collapses,

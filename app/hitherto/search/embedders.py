@@ -80,7 +80,8 @@ def _load_builtin() -> tuple[Any, Any]:
     tokenizer = tokenizers.Tokenizer.from_file(fetch("tokenizer.json"))
     tokenizer.padding = tokenizer.truncation = None  # the file would cut every text at 128 tokens
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # requests and jobs run side by side instead
+    options.intra_op_num_threads = 2
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the database needs those cores
     options.enable_cpu_mem_arena = False
     return tokenizer.compile(), onnxruntime.InferenceSession(fetch("onnx/model.onnx"), options)
 

@@ -45,10 +45,11 @@ def check_offered(scope: Scope, vector: Sequence[float] | None, model: Model | N
 
 def literal(vector: Sequence[float]) -> str:
     """Scaled to unit length, so that no number overflows half precision."""
-    largest = max(map(abs, vector))
-    scaled = [number / largest for number in vector]
-    length = math.hypot(*scaled)
-    return encode([round(number / length, 7) for number in scaled]).decode()
+    length = math.hypot(*vector)
+    if not 1e-300 < length < math.inf:
+        largest = max(map(abs, vector))
+        return literal([number / largest for number in vector])
+    return encode([number / length if abs(number) > length * 1e-9 else 0 for number in vector]).decode()
 
 
 async def insert_vectors(scope: Scope, generation: int, parts: Mapping[int, Sequence[Sequence[float]]]) -> None:

@@ -58,7 +58,7 @@ class Session:
 
     async def fetch(self, name: str, /, **values: Any) -> list[Row]:
         values = {**self.bound, **values}
-        query = hitherto_sql.query(name, values.get("shard", 0))
+        query = hitherto_sql.query(name, values)
         return await self.connection.fetch(query.sql, *[values[key] for key in query.parameters])
 
     async def for_each(
@@ -66,7 +66,7 @@ class Session:
     ) -> None:
         """Run a statement once for each `:id`, in one round trip. `each` has other values that go with the ids."""
         values = {**self.bound, **values}
-        query = hitherto_sql.query(name, values["shard"])
+        query = hitherto_sql.query(name, values)
         columns = {"id": list(ids), **each}
         count = len(columns["id"])
         rows = (

@@ -5,17 +5,28 @@ AND (:history OR (s.lifecycle <> 4 AND s.holds_from < s.valid_to))
 AND (:provisional OR NOT s.provisional)
 AND (:subject_key::bigint IS NULL OR s.subject_key = :subject_key)
 AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
-AND (NOT s.dependent OR s.item_id NOT IN (SELECT unnest(:stale::bigint[])))
-AND (:path::text IS NULL OR EXISTS (
+{stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link}
+
+-- name: not_stale
+AND s.item_id NOT IN (SELECT unnest(:stale::bigint[]))
+
+-- name: body_matches
+AND EXISTS (
     SELECT FROM item i
-    WHERE i.shard = :shard AND i.item_id = s.item_id AND i.body @@ (SELECT :path::jsonpath) OFFSET 0))
-AND (:relation::smallint IS NULL AND :target::text IS NULL OR EXISTS (
+    WHERE i.shard = :shard AND i.item_id = s.item_id AND i.body @@ (SELECT :path::text::jsonpath) OFFSET 0)
+
+-- name: has_link
+AND EXISTS (
     SELECT FROM link l
-    WHERE l.shard = :shard AND l.item_id = s.item_id AND l.relation = coalesce(:relation, nullif(l.relation, 1))
-      AND (SELECT t.name = coalesce(:target, t.name) FROM item t WHERE t.shard = :shard AND t.item_id = l.target_id)
-    OFFSET 0))
-AND (:lacks::smallint IS NULL OR NOT EXISTS (
-    SELECT FROM link l WHERE l.shard = :shard AND l.item_id = s.item_id AND l.relation = :lacks OFFSET 0))
+    WHERE l.shard = :shard AND l.item_id = s.item_id AND l.relation = coalesce(:relation::smallint, nullif(l.relation, 1))
+      AND (SELECT t.name = coalesce(:target::text, t.name) FROM item t WHERE t.shard = :shard AND t.item_id = l.target_id)
+    OFFSET 0)
+
+-- name: lacks_link
+AND NOT EXISTS (SELECT FROM link l WHERE l.shard = :shard AND l.item_id = s.item_id AND l.relation = :lacks OFFSET 0)
+
+-- name: weighted_utility
++ :utility_weight::float8 * max((SELECT utility FROM ({utility_of}) u))
 
 -- name: own_dependents
 CASE WHEN s.dependent THEN ARRAY[s.item_id] END AS dependents
@@ -42,9 +53,11 @@ ORDER BY s.name LIMIT :limit;
 -- name: fold_matches
 -- A page of the facts among `matches`: each is its earliest claim, with the ids of all that restate it.
 facts AS (
-    SELECT array_agg(item_id ORDER BY valid_from, name) AS members, (array_agg(name ORDER BY valid_from, name))[1] AS name,
-           1 + :utility_weight::float8 * max(CASE WHEN :utility_weight > 0 THEN (SELECT utility FROM ({utility_of}) u) ELSE 0 END) AS score
-    FROM matches s GROUP BY CASE WHEN :collapses THEN fact_key ELSE item_id END
+    SELECT array_agg(item_id) AS members, (array_agg(name))[1] AS name, 1::float8 {utility_weight?weighted_utility} AS score
+    FROM (
+        SELECT *, CASE WHEN :collapses THEN fact_key ELSE item_id END AS fact FROM matches ORDER BY fact, valid_from, name
+    ) s
+    GROUP BY fact
 ),
 page AS (
     SELECT *, count(*) OVER () AS remaining FROM facts

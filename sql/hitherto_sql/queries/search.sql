@@ -33,25 +33,45 @@ LATERAL (
 ) s
 
 -- name: best_by_words
--- BM25 with k1 = 1.2 and b = 0.3. Everything is scored, and then checked in order until there are enough.
+-- BM25 with k1 = 1.2 and b = 0.3. Items are scored, and then checked in order until there are enough.
+-- A term with more than :cap postings offers only its newest, and is looked up for the :rescored best items.
 WITH weighted AS MATERIALIZED (
-    SELECT t.term, t.weight * ln(1 + (greatest(:documents::float8 - p.items, 0) + 0.5) / (p.items + 0.5)) AS weight
+    SELECT t.term, p.oldest, p.items = :cap::bigint AS common,
+           t.weight * ln(1 + (greatest(:documents::float8 - p.items * p.scale, 0) + 0.5) / (p.items * p.scale + 0.5)) AS weight
     FROM unnest(:terms::bigint[], :weights::float8[]) t (term, weight), LATERAL (
-        SELECT count(*) AS items FROM posting p
-        WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id
+        SELECT count(*) AS items, min(item_id) AS oldest,
+               CASE WHEN count(*) = :cap::bigint THEN (:last_id::bigint - :main_id)::float8 / (:last_id - min(item_id) + 1) ELSE 1 END AS scale
+        FROM (
+            SELECT p.item_id FROM posting p WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id
+            ORDER BY p.item_id DESC LIMIT :cap
+        ) p
     ) p
+), scored AS (
+    SELECT p.item_id, sum({term_score}) AS score FROM weighted t, LATERAL (
+        SELECT p.item_id, p.count, p.length FROM posting p
+        WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN t.oldest AND :end_id OFFSET 0
+    ) p
+    WHERE true {subject_key?posted_for_subject}
+    GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC
 )
 SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score
 FROM (
-    SELECT p.item_id, sum(t.weight * p.count * 2.2 / (p.count + 0.84::float8 + 0.36 * p.length::float8 / :mean_length::float8)) AS score
-    FROM weighted t, LATERAL (
-        SELECT p.item_id, p.count, p.length FROM posting p
-        WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id OFFSET 0
-    ) p
-    WHERE :subject_key::bigint IS NULL OR p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key)
-    GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC OFFSET 0
+    SELECT item_id, score {capped?older_postings} AS score FROM scored ORDER BY 2 DESC, 1 DESC OFFSET 0
 ) c, {admitted}, {candidate_item}
 ORDER BY c.score DESC LIMIT :limit;
+
+-- name: term_score
+t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / :mean_length::float8)
+
+-- name: posted_for_subject
+AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key)
+
+-- name: older_postings
++ CASE WHEN row_number() OVER () > :rescored THEN 0 ELSE (SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
+       SELECT p.count, p.length FROM posting p
+       WHERE p.shard = :shard AND p.term = t.term AND p.item_id = scored.item_id AND t.common AND scored.item_id < t.oldest
+       OFFSET 0
+   ) p) END
 
 -- name: cosine_distance
 e.vector <=> (SELECT :vector::text::halfvec)

@@ -1,0 +1,42 @@
+-- name: pgvector_has_sound_hnsw
+SELECT string_to_array(extversion, '.')::integer[] >= ARRAY[0, 8, 4] FROM pg_extension WHERE extname = 'vector';
+
+-- name: request_indexes
+INSERT INTO job (tenant_id, kind, queue, space_id, run_at, cursor)
+SELECT tenant_id, 'index', 'maintenance', space_id, now_ms(), jsonb_build_object('chore', shard) FROM space s
+WHERE name NOT LIKE '.%' AND (usage -> 'documents')::bigint >= :least AND vectors #>> '{active,dimensions}' IS NOT NULL
+  AND (vectors #> '{active,waiting}')::bigint < :least
+  AND NOT EXISTS (SELECT FROM job j WHERE j.space_id = s.space_id AND j.kind = 'index' AND j.phase IN ('pending', 'running'))
+  AND NOT EXISTS (
+      SELECT FROM pg_index
+      WHERE indexrelid = to_regclass(format('hnsw_%s_%s', space_id, vectors #> '{active,generation}')) AND indisvalid);
+
+-- name: drop_index_statements
+SELECT format('DROP INDEX CONCURRENTLY %s', indexrelid::regclass) FROM pg_index
+WHERE indrelid = to_regclass('embedding_' || :number::integer)
+  AND indexrelid::regclass::text ~ format('^hnsw_%s_', coalesce(:space::integer::text, '\d+'));
+
+-- name: index_statements
+-- Parallel builds had a fault before pgvector 0.8.2. An index on an expression keeps statistics unless told not to.
+SELECT format(statement, :space::integer, :generation::bigint, :number::integer, :dimensions::integer)
+FROM unnest(ARRAY[
+    CASE WHEN ({pgvector_has_sound_hnsw}) THEN 'SELECT' ELSE 'SET max_parallel_maintenance_workers = 0' END,
+    'CREATE INDEX CONCURRENTLY hnsw_%1$s_%2$s ON embedding_%3$s USING hnsw ((vector::halfvec(%4$s)) halfvec_cosine_ops)
+     WHERE item_id >> 36 = %1$s AND generation = %2$s',
+    'ALTER INDEX hnsw_%1$s_%2$s ALTER 1 SET STATISTICS 0']) statement
+WHERE :dimensions IS NOT NULL;
+
+-- name: prefer_graph
+-- With no statistics the planner expects one row, and would rather sort it.
+SELECT set_config('enable_sort', CASE WHEN :prefer THEN 'off' ELSE 'on' END, true), set_config('hnsw.ef_search', :breadth, true);
+
+-- name: nearest_by_graph
+-- The numbers are in the text so that it matches the space's own index.
+SELECT {candidate}, 1 - c.distance AS score
+FROM (
+    SELECT e.item_id, e.vector::halfvec(#dimensions) <=> (SELECT :vector::text::halfvec) AS distance FROM embedding e
+    WHERE e.shard = :shard AND e.item_id BETWEEN :main_id AND :end_id
+      AND e.item_id >> 36 = #space_id AND e.generation = #generation
+    ORDER BY distance LIMIT :pool
+) c, {admitted}, {candidate_item}
+ORDER BY c.distance LIMIT :limit;
