@@ -9,6 +9,7 @@ from hitherto.erasure import deletion, expiry, ledger, preview, scrub
 from hitherto.erasure import job as erasure_job
 from hitherto.erasure import requests as erasures
 from hitherto.errors import error
+from hitherto.extraction import extracting, judging, proposals
 from hitherto.imports import job as import_job
 from hitherto.imports import upload
 from hitherto.jobs import receipts
@@ -113,6 +114,9 @@ _reads(a.COMPARE_ENTRIES, entry_import.compare)
 _answers(a.EXPORT, archive_export.export)
 _answers(a.RESTORE, archive_restore.restore)
 
+_reads(a.PROPOSALS, proposals.list_proposals)
+_writes(a.VERDICT, proposals.give_verdict)
+
 _answers(a.OPERATION, receipts.operation)
 _answers(a.OPERATIONS, receipts.operations)
 _answers(a.RETRY, receipts.retry)
@@ -154,6 +158,8 @@ JOB_KINDS = {
     "scrub": JobKind(scrub.step, max_attempts=None),
     "discard_restore": JobKind(archive_restore.discard_step, max_attempts=None),
     "index": JobKind(indexing.step, max_attempts=None),
+    "extract": JobKind(extracting.step),
+    "judge": JobKind(judging.step),
     "embed": JobKind(embedding_job.step, max_attempts=None),
     "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
 }

@@ -165,7 +165,8 @@ def beside_chronovec(python, count):
         for start in range(0, count, 2000):
             batch = enumerate(vectors[start : start + 2000].astype(int).tolist(), start)
             space.put_records(records=[{"id": str(id), "text": f"record {id}", "embedding": one} for id, one in batch])
-        deployment.start_worker()  # only now, as building the index once is quicker than adding to it
+        # Only now, as building the index once is quicker than adding to it.
+        deployment.start_worker(maintenance_url=deployment.owner_url)
         if count >= INDEXED_FROM:
             built = "SELECT FROM pg_index WHERE indexrelid::regclass::text LIKE 'hnsw_%' AND indisvalid"
             eventually(lambda: deployment.sql(built) or time.sleep(1), 600)

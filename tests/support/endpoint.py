@@ -50,3 +50,16 @@ class ScriptedEndpoint:
     def __exit__(self, *_):
         self.server.shutdown()
         self.server.server_close()
+
+
+def completion(content, finish_reason="stop", **message):
+    text = content if content is None or isinstance(content, str) else json.dumps(content)
+    choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": finish_reason}
+    return 200, {"choices": [choice], "usage": {"total_tokens": 10}}
+
+
+def replying(endpoint, script, provider="scripted"):
+    """A chat model that gives this reply, or runs this script."""
+    name = f"chat-{len(endpoint.scripts)}"
+    endpoint.scripts[name] = script if callable(script) else lambda _: completion(script)
+    return {"provider": provider, "model": name, "revision": "1"}

@@ -168,6 +168,7 @@ class Intake:
     def _admit_evidence(self, evidence: Evidence, at: str) -> None:
         draft = self._draft_evidence(evidence)
         if self._is_new(draft.item, at):
+            place_in_thread(self.write.hasher, draft.item, draft.item)
             self.known[Kind.EVIDENCE, evidence.id] = draft
 
     def _admit_claim(self, claim: Claim, at: str) -> None:

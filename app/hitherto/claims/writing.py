@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from hitherto.claims.intake import Intake, parts_of, vet
+from hitherto.claims.models import request_extraction, request_judging
 from hitherto.errors import error
 from hitherto.memory.bodies import body_of
 from hitherto.memory.model import Item, Kind, Link, Relation, State
@@ -19,7 +20,7 @@ from hitherto.wire.codec import encode
 async def observe(write: Write, observation: Observation) -> None:
     write.check_size(write.call.size)
     observation = vet(observation, write.config, write.report)
-    if write.call.defer:
+    if write.call.defer and write.config.processing == "external":  # else the receipt has to follow the extraction
         (await running_erasures(write)).refuse(parts_of(observation))
         # An import of one line. The lane keeps a premise ahead of the claim that depends on it.
         cursor = {"stage": "store", "grants": sorted(write.caller.grants), "numbered": False}
@@ -31,6 +32,8 @@ async def observe(write: Write, observation: Observation) -> None:
     await intake.load([observation])
     intake.admit(observation)
     await intake.store()
+    await request_extraction(write, intake.admitted, for_receipt=True)
+    await request_judging(write, intake.admitted)
 
 
 async def remember(write: Write, request: Remember) -> None:

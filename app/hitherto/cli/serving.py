@@ -51,7 +51,7 @@ def serve(settings: Settings, host: str, port: int, for_clients: str | None) -> 
             last.callback(shutil.rmtree, settings.data_folder, ignore_errors=True)
         stack = cleanup.enter_context(Stack(settings, say))
         keyless = asyncio.run(_prepare(stack.settings)) and loopback
-        notes += [f"Data is kept in {stack.data}", _KEYLESS if keyless else _KEYED]
+        notes += [f"Its console is at /console, and its data in {stack.data}", _KEYLESS if keyless else _KEYED]
         addresses = {"api": str(stack.sockets / "api.sock")} | ({"for_clients": for_clients} if for_clients else {})
         sockets.append(cleanup.enter_context(socket.create_server(addresses["api"], family=socket.AF_UNIX)))
         stack.start_worker()

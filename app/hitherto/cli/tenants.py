@@ -32,7 +32,7 @@ def list_tenants(as_json: bool) -> None:
     if as_json:
         return print_json(listed)
     rows = ([item["name"], when(item["created_at"]), *item["usage"].values()] for item in listed["items"])
-    print_table(["name", "created", "spaces", "items", "bytes"], rows)
+    print_table(["name", "created", "spaces", "items", "bytes", "model tokens"], rows)
 
 
 @tenant.command("limit")

@@ -21,6 +21,7 @@ COUNTED = {
     Kind.RECORD: "records",
     Kind.OUTCOME: "outcomes",
     Kind.CORRECTION: "corrections",
+    Kind.PROPOSAL: "proposals",
 }
 
 
@@ -102,7 +103,7 @@ class Batch:
         return len(links) < limit
 
     def _must_follow(self, source: Item, relation: int, target_id: int) -> bool:
-        if relation in (Relation.USED, Relation.CORRECTS):
+        if Relation(relation).follows_target:
             return True
         if self.cascades:
             return source.kind == Kind.CLAIM and relation <= Relation.DEPENDS_ON and not source.has_whole_ground()

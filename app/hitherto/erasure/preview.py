@@ -99,7 +99,7 @@ async def _followers(scope: Scope, items: dict[int, Item], selected: set[int]) -
     claims = await scope.items(link["item_id"] for link in citing)
     return {
         *cited_evidence(items.values()),
-        *(link["item_id"] for link in links if link["relation"] in (Relation.USED, Relation.CORRECTS)),
+        *(link["item_id"] for link in links if Relation(link["relation"]).follows_target),
         *(
             link["item_id"]
             for link in citing

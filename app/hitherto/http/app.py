@@ -13,6 +13,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from hitherto import metrics
 from hitherto.http import health, openapi
+from hitherto.http.console import console
 from hitherto.http.mcp import mcp_routes
 from hitherto.http.routes import action_routes, respond_with_error
 from hitherto.logs import log
@@ -43,7 +44,7 @@ def create_app(settings: Settings, *, local: bool = False) -> ASGIApp:
             await app.state.service.close()
 
     app = Litestar(
-        [*action_routes(), *mcp_routes(), *health.ROUTES, openapi_document, reference_page],
+        [*action_routes(), *mcp_routes(), *health.ROUTES, console, openapi_document, reference_page],
         lifespan=[lifespan],
         state=State({"local": local}),
         exception_handlers={Exception: respond_with_error},

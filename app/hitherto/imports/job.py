@@ -1,6 +1,7 @@
 """The import job: check every staged line, then store them a batch at a time."""
 
 from hitherto.claims.intake import Intake, Name, defined_names, mentioned_names, read_staged
+from hitherto.claims.models import request_extraction, request_judging
 from hitherto.errors import HithertoError, error
 from hitherto.imports.problems import Problems
 from hitherto.jobs.job import Job
@@ -90,6 +91,8 @@ async def _store(job: Job, write: Write) -> None:
     if problems.count and not job.cursor.get("skip"):  # another writer got in between the check and here
         raise _RefusedError(problems.refusal(stored=job.done))
     await intake.store()
+    await request_extraction(write, intake.admitted, for_receipt=False)
+    await request_judging(write, intake.admitted)
     await write.fetch("unstage_lines", lines=list(batch))
     assert job.result
     for kind, counted in ((Kind.EVIDENCE, "evidence"), (Kind.CLAIM, "claims")):

@@ -51,13 +51,14 @@ def copy_keys(hasher: Hasher, item: Item, state: State) -> State:
     return state
 
 
-def place_in_thread(hasher: Hasher, claim: Item, evidence: Item) -> None:
+def place_in_thread(hasher: Hasher, item: Item, evidence: Item) -> None:
+    """`item` is the evidence itself or a claim that cites it. Each kind has a thread of its own."""
     body = evidence.body
     if thread := body.get("thread_id"):
-        claim.thread_key = hasher.key("thread", thread)
-        claim.position = body.get("ordinal", evidence.item_id % 2**ID_BITS)  # else in the order of arrival
+        item.thread_key = hasher.key("thread", f"{item.kind:d}", thread)
+        item.position = body.get("ordinal", evidence.item_id % 2**ID_BITS)  # else in the order of arrival
     if author := body.get("author"):
-        claim.author_key = hasher.key("author", phrase(author))
+        item.author_key = hasher.key("author", phrase(author))
 
 
 def citations(links: list[Link]) -> list[Citation]:

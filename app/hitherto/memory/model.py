@@ -22,6 +22,7 @@ class Kind(IntEnum):
     OUTCOME = 4
     CORRECTION = 5
     END_MARK = 6
+    PROPOSAL = 7
 
     @property
     def wire_name(self) -> str:
@@ -36,6 +37,12 @@ class Relation(IntEnum):
     REJECTED_IN_FAVOR_OF = 5
     USED = 6
     CORRECTS = 7
+    JUDGES = 8
+
+    @property
+    def follows_target(self) -> bool:
+        """Whether an item with such a link is only about its target, and so is erased with it."""
+        return self >= Relation.USED
 
 
 class ChangeKind(IntEnum):

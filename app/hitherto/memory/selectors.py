@@ -16,7 +16,7 @@ from hitherto.wire.erasure import Selectors
 Tag = tuple[str, str]  # a selector's name, and one of its values
 
 _NOT_CONTENT = {"predicate", "kind", "role", "modality", "stability", "lifecycle", "success", "managed", "ordinal"}
-_NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets"}
+_NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets", "ends_at", "verdict", "model"}
 _IN_A_WORD = f"(?:[^\\W_{UNSPACED}]|[\u0300-\u036f{INDIC}])"
 _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "\u0307": None})
 

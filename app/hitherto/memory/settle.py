@@ -144,7 +144,7 @@ class _Settlement:
         )
         if facts.correction:
             contender.correction = Lifecycle[facts.correction[0].upper()]
-            contender.corrected_revision = facts.correction[2]
+            contender.corrected_revision, contender.corrected_end = facts.correction[2:]
         if state.lifecycle == Lifecycle.ABSENT:
             contender.correction = Lifecycle.RETRACTED  # it takes no part, but where it held still counts
         return contender

@@ -90,7 +90,7 @@ class State(Struct, kw_only=True, forbid_unknown_fields=True):
 class Item(Line, kw_only=True):
     item_id: Id
     uid: UUID
-    kind: Annotated[int, Meta(ge=1, le=6)]
+    kind: Annotated[int, Meta(ge=1, le=7)]
     name: str
     owner: str
     private: bool
@@ -100,7 +100,7 @@ class Item(Line, kw_only=True):
     body: dict[str, Any]
     threaded: bool
     slot_of: Id | None  # for an end mark, which comes after all claims: one in its slot
-    links: list[tuple[Annotated[int, Meta(ge=1, le=7)], Id | None, Small, Offset, Offset]]
+    links: list[tuple[Annotated[int, Meta(ge=1, le=8)], Id | None, Small, Offset, Offset]]
     states: list[State]
     vectors: list[list[float]]
     pins: list[tuple[Id, Big, str | None]]  # branch, revision, reason

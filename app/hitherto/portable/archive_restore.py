@@ -207,12 +207,16 @@ class _Builder:
     async def _insert_items(self, write: Write, lines: list[archive.Item]) -> None:
         items = [self._item(line) for line in lines]
         known = {item.item_id: item for item in items}
-        needed = {item.links[0].target_id for item, line in zip(items, lines, strict=True) if line.threaded}
+        needed = {
+            item.links[0].target_id for item, line in zip(items, lines, strict=True) if line.threaded and item.links
+        }
         known |= await write.items(needed - known.keys() | {self.base + line.slot_of for line in lines if line.slot_of})
         states, vectors, embedding = [], [], write.space.vectors.active
         for item, line in zip(items, lines, strict=True):
             if line.threaded:
-                place_in_thread(write.hasher, item, known[item.targets(Relation.CITES)[0]])
+                place_in_thread(
+                    write.hasher, item, item if item.kind == Kind.EVIDENCE else known[item.targets(Relation.CITES)[0]]
+                )
             keys = asdict(copy_keys(write.hasher, item, write.first_state(item)))
             keys |= {"slot": slot_of(write.hasher, known[self.base + line.slot_of])} if line.slot_of else {}
             states += [keys | self._placed(state) for state in line.states]

@@ -10,7 +10,7 @@ from hitherto.memory.model import Relation, State
 from hitherto.memory.scope import Scope, reading_again
 from hitherto.recall.listing import select_in_order
 from hitherto.recall.selection import Selection
-from hitherto.reconcile.rules import Lifecycle, Rule
+from hitherto.reconcile.rules import FOREVER, Lifecycle, Rule
 from hitherto.wire.codec import encode
 from hitherto.wire.recall import Filters
 from hitherto.wire.times import format_time
@@ -30,7 +30,9 @@ async def _rows(scope: Scope, states: list[State]) -> list[Row]:
         claim.stability = "provisional" if state.provisional else "settled"
         times = {
             "valid_from": claim.valid_from,
-            "valid_to": state.valid_to if state.rule == Rule.SUPERSEDES else claim.valid_to,
+            "valid_to": state.valid_to
+            if state.valid_to != FOREVER and state.rule != Rule.LATER_VALUE
+            else claim.valid_to,
         }
         row: Row = {name: getattr(claim, name) for name in ("subject", "predicate", "value", "statement", "id")}
         row |= {name: None if time is None else format_time(time) for name, time in times.items()}

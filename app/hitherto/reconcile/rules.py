@@ -45,6 +45,7 @@ class Contender(Struct, kw_only=True):
     authority: int = 0
     correction: Lifecycle | None = None
     corrected_revision: int = 0
+    corrected_end: int | None = None  # of a correction to superseded that gives one
     superseders: Sequence[Superseder] = ()
     marked_revision: int | None = None  # set on an end mark: when its claim was erased
 
@@ -77,11 +78,13 @@ def judge_alone(claim: Contender) -> Verdict:
     if claim.correction is Lifecycle.RETRACTED:
         return Verdict(Lifecycle.RETRACTED, claim.start, claim.end, competes=False)
     verdict = Verdict(claim.correction or Lifecycle.ACTIVE, claim.start, claim.end, claim.eligible)
-    holds = claim.correction is not Lifecycle.SUPERSEDED
+    holds = claim.correction is not Lifecycle.SUPERSEDED or claim.corrected_end is not None
+    if claim.corrected_end is not None:
+        verdict.valid_to = min(claim.end, claim.corrected_end)
     superseders = [other for other in claim.superseders if _binds(other.marked_revision, claim)]
     if superseders:
         first = min(superseders, key=lambda other: (other.start, other.marked_revision is not None, other.name))
-        end = claim.end if first.start == UNDATED else min(claim.end, first.start)
+        end = verdict.valid_to if first.start == UNDATED else min(verdict.valid_to, first.start)
         _end(verdict, end, first.item_id, Rule.SUPERSEDES)
         holds = holds and first.start > claim.start
     if not holds:

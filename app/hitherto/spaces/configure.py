@@ -48,8 +48,9 @@ async def adopt(write: Write, config: Config) -> Config:
         raise error("InvalidMemoryConfig", f"config.language: must be one of {', '.join(LANGUAGES)}")
     if config.retention_ms not in (None, write.config.retention_ms):
         await expiry.schedule(write, write.now)
-    if config.features.assertion_distillation or config.features.reconciliation == "model":
-        raise error("MemoryCapabilityUnavailable", "config.features: this server runs no language model")
+    for role in ("extractor", "generator", "decider"):
+        if (model := getattr(config.models, role)) and model != getattr(write.config.models, role):
+            write.call.service.endpoints.check(model, f"config.models.{role}")
     if config.history_retention_ms not in (None, write.config.history_retention_ms):
         await write.start_chore("retention", {"retention": config.history_retention_ms})
     return await change_embedder(write, config)

@@ -79,7 +79,12 @@ async def inspect(scope: Scope, _request: Read) -> Inspection:
         owner=space.owner,
         created_at=space.created_at,
     )
-    return Inspection(state=state, capabilities=Capabilities(generator_available=False, embedder_available=True))
+    return Inspection(
+        state=state,
+        capabilities=Capabilities(
+            generator_available=bool(scope.call.service.endpoints.named), embedder_available=True
+        ),
+    )
 
 
 async def list_spaces(call: Call, request: Page) -> Spaces:

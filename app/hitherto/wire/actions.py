@@ -11,6 +11,7 @@ from hitherto.wire import (
     explain,
     files,
     learning,
+    proposals,
     recall,
     receipts,
     records,
@@ -246,6 +247,13 @@ EXPORT = Action(
 RESTORE = Action(
     "restore", "POST ~/restore", Nothing, files.Restored, "admin",
     "Make a new space from an archive.", status=201, upload="application/x-ndjson")
+
+PROPOSALS = Action(
+    "supersession_proposals", "GET ~/supersession-proposals", proposals.ListProposals, proposals.Proposals, "read",
+    "List what a model has proposed about claims that the rules cannot order.")
+VERDICT = _write(
+    "verdict", "POST ~/supersession-proposals/{id}/verdict", proposals.GiveVerdict, "write curator",
+    "Settle a proposal. It becomes a correction, which a later one can undo.")
 
 OPERATION = Action(
     "operation", "GET ~/operations/{id}", Named, Receipt, "read write curator",

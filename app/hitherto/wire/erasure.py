@@ -54,6 +54,7 @@ class Counts(Struct, kw_only=True):
     records: int = 0  # versions
     outcomes: int = 0
     corrections: int = 0
+    proposals: int = 0
     pin_reasons: int = 0
     staged_lines: int = 0
     spaces: int = 0

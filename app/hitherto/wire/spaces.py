@@ -83,6 +83,7 @@ class Config(Strict, kw_only=True):
     max_input_bytes: Annotated[int, Meta(ge=1, le=MAX_INPUT_BYTES)] = 262_144
     max_output_items: Annotated[int, Meta(ge=1, le=256)] = 128
     max_recall_tokens: Annotated[int, Meta(ge=1, le=65_536)] = 8192
+    apply_verdicts: Annotated[bool, Meta(description="Apply a model's proposals without review.")] = False
     max_attempts: Annotated[int, Meta(ge=1, le=32)] = 3
     retention_ms: Duration | None = None
     history_retention_ms: Duration | None = None
@@ -109,6 +110,10 @@ class Config(Strict, kw_only=True):
             raise error("InvalidMemoryConfig", f"{at}processing: needs features.assertion_distillation")
         if self.features.assertion_distillation and not (self.models.extractor or self.models.generator):
             raise error("MemoryModelRequired", f"{at}features.assertion_distillation: needs models.generator")
+        if self.features.assertion_distillation and self.processing == "external":
+            raise error("InvalidMemoryConfig", f'{at}processing: must be "managed" or "hybrid" to extract claims')
+        if self.apply_verdicts and self.features.reconciliation != "model":
+            raise error("InvalidMemoryConfig", f'{at}apply_verdicts: needs features.reconciliation "model"')
         if self.features.reconciliation == "model" and not (self.models.decider or self.models.generator):
             raise error("MemoryModelRequired", f"{at}features.reconciliation: needs models.decider")
 

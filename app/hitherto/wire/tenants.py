@@ -19,6 +19,7 @@ class Limits(Strict, kw_only=True):
     requests_per_second: Quota = None
     max_items: Quota = None
     max_bytes: Quota = None  # of their text and metadata
+    max_model_tokens: Quota = None  # in all, since the tenant was made
     max_spaces: Quota = None
     max_branches: Quota = None  # open in one space
 
@@ -39,6 +40,7 @@ class Usage(Struct, kw_only=True):
     spaces: int
     items: int
     bytes: int
+    model_tokens: int
 
 
 class Tenant(Struct, kw_only=True):

@@ -64,6 +64,7 @@ CREATE TABLE tenant (
     uid uuid NOT NULL DEFAULT gen_random_uuid(),
     name text CONSTRAINT tenant_name_is_unique UNIQUE,  -- null once deleted
     limits jsonb NOT NULL DEFAULT '{}',
+    model_tokens bigint NOT NULL DEFAULT 0,
     created_at bigint NOT NULL DEFAULT now_ms()
 );
 CALL protect('tenant');

@@ -12,7 +12,7 @@ CREATE TABLE item (
     shard integer NOT NULL,
     item_id bigint NOT NULL,
     uid uuid NOT NULL DEFAULT gen_random_uuid(),  -- names the row in archives and the erasure ledger
-    kind smallint NOT NULL,  -- 1 evidence, 2 claim, 3 record, 4 outcome, 5 correction, 6 end mark
+    kind smallint NOT NULL,  -- 1 evidence, 2 claim, 3 record, 4 outcome, 5 correction, 6 end mark, 7 proposal
     name text COLLATE "C" NOT NULL,  -- the caller's id
     owner text NOT NULL,
     private boolean NOT NULL,
@@ -23,7 +23,7 @@ CREATE TABLE item (
     bytes integer NOT NULL,  -- what it adds to its space's usage
     words integer NOT NULL,
     terms bigint[] NOT NULL,  -- its postings, so that they can be deleted whatever has changed since
-    -- Of a claim: where its first evidence stands in a thread, and who wrote that.
+    -- Where it stands in a thread, and who wrote it; a claim goes by its first evidence.
     thread_key bigint,
     position bigint,
     author_key bigint,
@@ -39,7 +39,7 @@ CREATE TABLE link (
     shard integer NOT NULL,
     item_id bigint NOT NULL,
     position integer NOT NULL,
-    -- 1 cites, 2 depends_on, 3 supersedes, 4 motivates, 5 rejected_in_favor_of, 6 used, 7 corrects
+    -- 1 cites, 2 depends_on, 3 supersedes, 4 motivates, 5 rejected_in_favor_of, 6 used, 7 corrects, 8 judges
     relation smallint NOT NULL,
     ground smallint NOT NULL,  -- 0 for a claim's own evidence and premises, n for its nth support set
     target_id bigint,  -- null once the target is erased

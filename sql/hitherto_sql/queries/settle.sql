@@ -14,7 +14,7 @@ SELECT i.body ->> 'predicate' AS predicate,
         FROM link l, LATERAL (SELECT * FROM item o WHERE o.shard = :shard AND o.item_id = l.item_id OFFSET 0) o
         WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation = 3) AS superseders,
        coalesce({ranked?claim_sources} NULL::json) AS sources,
-       (SELECT json_build_array(c.body -> 'lifecycle', c.body -> 'stability', c.revision)
+       (SELECT json_build_array(c.body -> 'lifecycle', c.body -> 'stability', c.revision, c.body -> 'ends_at')
         FROM item c WHERE c.shard = :shard AND c.item_id = s.correction_id) AS correction
 FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
 

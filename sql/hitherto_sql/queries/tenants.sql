@@ -22,7 +22,7 @@ SELECT count(name) AS spaces, coalesce(sum((usage -> 'items')::bigint), 0)::bigi
 FROM space;
 
 -- name: describe_tenant
-SELECT t.name, t.created_at, t.limits, u.* FROM tenant t, ({tenant_usage}) u;
+SELECT t.name, t.created_at, t.limits, t.model_tokens, u.* FROM tenant t, ({tenant_usage}) u;
 
 -- name: set_limits
 UPDATE tenant SET limits = limits || :limits::jsonb;

@@ -1,0 +1,36 @@
+"""Leaving what a write has stored to a space's language model, if it has one."""
+
+from collections.abc import Sequence
+
+from hitherto.memory.model import Kind
+from hitherto.memory.write import Write
+from hitherto.search.storing import Draft
+from hitherto.wire.base import Json
+
+
+def _cursor(write: Write, ids: list[int]) -> Json:
+    return {"ids": ids, "grants": sorted(write.caller.grants), "max_attempts": write.config.max_attempts}
+
+
+async def request_extraction(write: Write, stored: Sequence[Draft], *, for_receipt: bool) -> None:
+    """`for_receipt` keeps the write's receipt pending until the claims are ready."""
+    everything = write.config.processing == "managed"
+    ids = [
+        state.item_id
+        for item, state, _ in stored
+        if item.kind == Kind.EVIDENCE and (everything or item.body.get("managed"))
+    ]
+    if ids and for_receipt:
+        await write.enqueue("extract", _cursor(write, ids), total=len(ids))
+    elif ids:
+        await write.start_chore(
+            "extract", _cursor(write, ids), listed=True, branch_id=write.branch.branch_id, total=len(ids)
+        )
+
+
+async def request_judging(write: Write, stored: Sequence[Draft]) -> None:
+    ids = [draft.state.item_id for draft in stored if draft.item.kind == Kind.CLAIM]
+    if ids and write.config.features.reconciliation == "model":
+        await write.start_chore(
+            "judge", _cursor(write, ids), listed=True, branch_id=write.branch.branch_id, total=len(ids)
+        )

@@ -1,0 +1,1 @@
+"""Drawing claims from evidence, and judging them, with a language model. It proposes; the rules decide."""
