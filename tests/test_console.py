@@ -12,7 +12,7 @@ from tests.support.embedded import serving
 from tests.support.endpoint import replying
 from tests.support.machine import require_program
 
-MARKUP = '<img src=x onerror="window.forged=1"><b id=forged>é'
+MARKUP = '<img src=x onerror="forged=1"><b id=forged>é'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=30_000)
 

@@ -25,9 +25,10 @@ export function notify(message, isError = false) {
 export const acting = (action) => async (event) => {
   event.preventDefault();
   const control = event.submitter ?? event.currentTarget;
-  control.disabled = true;
   try {
-    await action(event);
+    const done = action(event); // first, as a form leaves out the value of a disabled button
+    control.disabled = true;
+    await done;
   } catch (failure) {
     notify(failure.message, true);
     scrollTo(0, 0);
