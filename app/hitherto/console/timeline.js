@@ -60,7 +60,7 @@ export async function timeline({ subject, from, to, known_at }) {
 
   async function replay() {
     const step = slider.value, time = step < stops.length - 1 ? stops[step] : undefined;
-    label.textContent = slider.ariaValueText = time ? `${moment(time)} (step ${+step + 1} of ${stops.length})` : "now";
+    label.textContent = slider.ariaValueText = time ? `on ${moment(time)} (step ${+step + 1} of ${stops.length})` : "now";
     const memories = time ? await load(subject, time).catch((failure) => failure) : latest;
     if (step !== slider.value) return;
     fill(board, memories instanceof Error ? h("p.error", memories.message) : chart(memories, range));
@@ -71,5 +71,5 @@ export async function timeline({ subject, from, to, known_at }) {
   slider.oninput = () => { clearTimeout(waiting); waiting = setTimeout(replay, 60); };
   await replay();
   const cut = latest.length >= MOST_CLAIMS && h("p.error", `Only the first ${latest.length} claims are loaded.`);
-  return [controls, h("label", h("span", "As known on ", label), slider), cut, board, h("p", Object.keys(SIGNS).map(tag))];
+  return [controls, h("label", h("span", "As known ", label), slider), cut, board, h("p", Object.keys(SIGNS).map(tag))];
 }
