@@ -12,7 +12,8 @@ PLACE = r'"(table|storage_name|table_id|space|next_cursor|retained_after)":("[^"
 
 
 def every_read(space):
-    answers = [space.send(name, body).text for name, body in [("inspect", {}), ("branches", {}), ("checkpoints", {})]]
+    answers = [space.send(name, {}).text for name in ("inspect", "branches", "checkpoints")]
+    answers[0] = re.sub(r'"generator_available":\w+', "", answers[0])  # a fact about the server
     revision = space.inspect()["state"]["revision"]
     for name in ["", *(branch["id"] for branch in space.branches()["items"])]:
         api = space.but(branch=name)

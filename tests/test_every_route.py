@@ -33,7 +33,7 @@ BODIES = {
     "changes": {"start": "beginning"},
     "branch": {"id": "x", "from": "secret"},
     "fork_lineage": {"id": "x", "from": "secret"},
-    "checkpoint_lineage": {"id": "secret"},
+    "checkpoint_lineage": {"id": "mark"},  # those of main belong to the team
     "revert_lineage": {"revision": 2},
     "purge": {"before_revision": 2},
     "search_records": {"query": "x"},

@@ -55,7 +55,7 @@ def _operation(action: Action[Any, Any], method: str, path: str, reference: dict
             {"name": "Idempotency-Key", "in": "header", "required": action.response is Receipt, "schema": key}
         )
         parameters.append({"name": "Prefer", "in": "header", "schema": _TEXT, "description": "wait=N or respond-async"})
-    body = {action.download: {}} if action.download else content(action.response)
+    body = {media_type: {} for media_type in action.download.split()} if action.download else content(action.response)
     responses = {str(action.status): {"description": "Done", "content": body}}
     if method != "GET" and "phase" in getattr(action.response, "__struct_fields__", ()):
         responses["202"] = {"description": "A job is still at work; follow Location", "content": body}

@@ -43,7 +43,9 @@ def _route(action: Action[Any, Any], method: str, path: str, fixed_id: str | Non
         call = Call(service=state.service, caller=caller, action=action.name)
         response = await perform(action, call, await read_call(request, headers, call, action))
         if isinstance(response, Download):
-            return ASGIStreamingResponse(iterator=response.chunks, media_type=response.media_type or action.download)
+            assert action.download
+            media_type = response.media_type or action.download.split()[0]
+            return ASGIStreamingResponse(iterator=response.chunks, media_type=media_type)
         status, extra = action.status, {}
         if method != "GET" and getattr(response, "phase", None) in UNFINISHED:
             status, extra = 202, {"Location": _location(call, response)}

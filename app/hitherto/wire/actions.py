@@ -50,7 +50,7 @@ class Action(Generic[Request, Response]):
     destructive: bool = False
     max_body: int = spaces.MAX_INPUT_BYTES
     upload: str | None = None  # the media type of a streamed body; the request is then in the query
-    download: str | None = None  # the media type of a streamed response
+    download: str | None = None  # the media types of a streamed response, the usual one first
 
     def __post_init__(self) -> None:
         ACTIONS[self.name] = self
@@ -243,7 +243,7 @@ COMPARE_ENTRIES = Action(
     "Find which entries of a MEMORY.md file were never stored.", max_body=records.MAX_BATCH_BYTES)
 EXPORT = Action(
     "export", "GET ~/export", files.Export, Download, "admin",
-    "Stream the whole space as an archive, or its claims as a table.", download="application/x-ndjson")
+    "Stream the whole space as an archive, or its claims as a table.", download="application/x-ndjson text/csv")
 RESTORE = Action(
     "restore", "POST ~/restore", Nothing, files.Restored, "admin",
     "Make a new space from an archive.", status=201, upload="application/x-ndjson")
