@@ -1,4 +1,4 @@
-"""Antfly in process, with its default durable commits, loaded in its largest batches."""
+"""Antfly in process, with its default durable commits, loaded in its largest batches and timed only at rest."""
 
 import tempfile
 import time
@@ -8,6 +8,15 @@ import antfly_embedded
 from peer_common import answer, timed
 
 BATCH = 256
+
+
+def come_to_rest():
+    """It works on in the background for minutes after a load, and is several times slower meanwhile."""
+    deadline, quiet = time.monotonic() + 600, 0
+    while quiet < 3 and time.monotonic() < deadline:
+        before = time.process_time()
+        time.sleep(1)
+        quiet = quiet + 1 if time.process_time() - before < 0.1 else 0
 
 
 def measure(config, load, observations, by_subject, by_words):
@@ -41,6 +50,7 @@ def measure(config, load, observations, by_subject, by_words):
             call("observe", {part: [item for one in batch for item in one[part]] for part in batch[0]})
         rate = len(load) / (time.perf_counter() - started)
         database.run_until_idle()
+        come_to_rest()
         figures = {"load": rate, "by_subject": recall(by_subject), "by_words": recall(by_words)}
         return figures | {"observations": timed(lambda body: call("observe", body), observations)[0]}
 

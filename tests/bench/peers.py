@@ -39,7 +39,7 @@ def peer(python, name, **task):
         environment = os.environ | NO_TELEMETRY | {"MEM0_DIR": folder, "TMPDIR": folder, "PYTHONPATH": ""}
         options = {"input": json.dumps(task), "env": environment, "capture_output": True, "text": True}
         try:
-            done = subprocess.run([python, HERE / f"peer_{name}.py"], timeout=240, check=True, **options)
+            done = subprocess.run([python, HERE / f"peer_{name}.py"], timeout=1200, check=True, **options)
             return json.loads(done.stdout.splitlines()[-1])
         except subprocess.CalledProcessError as failure:
             print(f"{name} failed: {failure.stderr.strip()[-600:] or failure}", flush=True)

@@ -8,7 +8,7 @@ import warnings
 import click
 from celery.exceptions import SecurityWarning
 
-from hitherto import logs
+from hitherto import collector, logs
 from hitherto.errors import HithertoError
 from hitherto.settings import Settings
 from hitherto.storage.bell import JOBS
@@ -36,6 +36,7 @@ def main(queues: str, concurrency: int, monitor: str) -> None:
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about root; messages are JSON, never pickles
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--hostname={os.getpid()}@%h"]
+    collector.calm()
     app.start(["--quiet", "worker", *options, *quiet])
 
 

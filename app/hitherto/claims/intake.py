@@ -1,12 +1,12 @@
 """Admitting evidence and claims. Every way in passes through here."""
 
-from collections import ChainMap
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import replace
 
-from hitherto.errors import error
+from hitherto.errors import HithertoError, error
 from hitherto.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
 from hitherto.memory.model import Item, Kind, Link, Relation, State
 from hitherto.memory.scope import Scope
@@ -19,7 +19,7 @@ from hitherto.search.storing import Draft, store
 from hitherto.search.vectors import check_offered
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
-from hitherto.wire.codec import convert
+from hitherto.wire.codec import read
 from hitherto.wire.spaces import Config
 from hitherto.wire.times import looks_like_seconds
 
@@ -56,23 +56,24 @@ class _Staged(Struct):
 
 def read_staged(body: bytes) -> Observation:
     """An observation that was vetted and staged. One made from an assertions request has no evidence."""
-    staged: _Staged = convert(json.decode(body), _Staged)
+    staged = read(body, _Staged)
     return Observation(evidence=staged.evidence, assertions=staged.assertions)
 
 
-def defined_names(observation: Observation) -> Iterator[Name]:
-    yield from ((Kind.EVIDENCE, evidence.id) for evidence in observation.evidence)
-    yield from ((Kind.CLAIM, claim.id) for claim in observation.assertions)
+def defined_names(observation: Observation) -> list[Name]:
+    evidence = [(Kind.EVIDENCE, evidence.id) for evidence in observation.evidence]
+    return [*evidence, *[(Kind.CLAIM, claim.id) for claim in observation.assertions]]
 
 
-def mentioned_names(observation: Observation) -> Iterator[Name]:
-    yield from defined_names(observation)
+def mentioned_names(observation: Observation) -> list[Name]:
+    names = defined_names(observation)
     for claim in observation.assertions:
         for ground in _grounds(claim):
-            yield from ((Kind.EVIDENCE, citation.id) for citation in ground.evidence)
-            yield from ((Kind.CLAIM, name) for name in ground.depends_on)
-        for relation in CLAIM_RELATIONS:
-            yield from ((Kind.CLAIM, name) for name in getattr(claim, relation.name.lower()))
+            names += [(Kind.EVIDENCE, citation.id) for citation in ground.evidence]
+            names += zip(repeat(Kind.CLAIM), ground.depends_on)
+        for field in CLAIM_RELATIONS.values():
+            names += zip(repeat(Kind.CLAIM), getattr(claim, field))
+    return names
 
 
 def parts_of(observation: Observation) -> Iterator[tuple[int, str, Json]]:
@@ -100,7 +101,7 @@ class Intake:
 
     def __init__(self, write: Write) -> None:
         self.write = write
-        self.known = ChainMap[Name, Draft]()
+        self.known = dict[Name, Draft]()
         self.admitted: list[Draft] = []
         self.buried: set[Name] = set()
 
@@ -123,16 +124,21 @@ class Intake:
 
     def admit(self, observation: Observation) -> None:
         """Take all of the observation, or raise and take none of it."""
-        self.known = self.known.new_child()
+        start = len(self.admitted)
         try:
             for index, evidence in enumerate(observation.evidence):
                 self._admit_evidence(evidence, f"evidence[{index}].")
             for index, claim in enumerate(observation.assertions):
                 self._admit_claim(claim, f"assertions[{index}].")
-        finally:
-            added, self.known = self.known.maps[0], self.known.parents
-        self.known.update(added)
-        self.admitted += added.values()
+        except HithertoError:
+            for item, _, _ in self.admitted[start:]:
+                del self.known[item.kind, item.name]
+            del self.admitted[start:]
+            raise
+
+    def _take(self, draft: Draft) -> None:
+        self.known[draft.item.kind, draft.item.name] = draft
+        self.admitted.append(draft)
 
     async def store(self) -> None:
         await store(self.write, self.admitted)
@@ -149,7 +155,7 @@ class Intake:
     def _draft_claim(self, claim: Claim) -> Draft:
         draft = self._draft(Kind.CLAIM, claim)
         draft.state.valid_to = FOREVER if claim.valid_to is None else claim.valid_to
-        return draft._replace(vector=claim.embedding)
+        return Draft(draft.item, draft.state, claim.embedding)
 
     def _is_new(self, item: Item, at: str) -> bool:
         if not (known := self.known.get((item.kind, item.name))):
@@ -169,7 +175,7 @@ class Intake:
         draft = self._draft_evidence(evidence)
         if self._is_new(draft.item, at):
             place_in_thread(self.write.hasher, draft.item, draft.item)
-            self.known[Kind.EVIDENCE, evidence.id] = draft
+            self._take(draft)
 
     def _admit_claim(self, claim: Claim, at: str) -> None:
         draft = item, state, _ = self._draft_claim(claim)
@@ -188,14 +194,14 @@ class Intake:
                 premise = self._premise(item, name, f"{within}depends_on[{index}]")
                 item.links.append(Link(Relation.DEPENDS_ON, premise.item_id, name, number))
                 state.dependent = True
-        for relation in CLAIM_RELATIONS:
-            for index, name in enumerate(getattr(claim, relation.name.lower())):
-                path = f"{at}{relation.name.lower()}[{index}]"
+        for relation, field in CLAIM_RELATIONS.items():
+            for index, name in enumerate(getattr(claim, field)):
+                path = f"{at}{field}[{index}]"
                 if relation is Relation.SUPERSEDES:
                     self._check_supersedes(claim, state, name, path)
                 item.links.append(Link(relation, self._target(Kind.CLAIM, name, path, item.private).item.item_id, name))
         place_in_thread(self.write.hasher, item, self.known[Kind.EVIDENCE, claim.evidence[0].id].item)
-        self.known[Kind.CLAIM, claim.id] = draft
+        self._take(draft)
 
     def cite(self, citations: Sequence[Citation], at: str, private: bool, ground: int = 0) -> list[Link]:
         links = []

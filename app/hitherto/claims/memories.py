@@ -18,8 +18,12 @@ LIFECYCLES: dict[int, LifecycleName] = {
 _DISPUTE = "another value holds at the same time, and neither dates nor authority decide between them"
 
 
-async def describe(scope: Scope, states: Sequence[State], valid_at: int | None = None) -> list[Memory]:
-    items = await scope.items(i for s in states for i in (s.item_id, s.successor_id, s.correction_id))
+async def describe(
+    scope: Scope, states: Sequence[State], valid_at: int | None = None, loaded: Sequence[Item] = ()
+) -> list[Memory]:
+    items = {item.item_id: item for item in loaded}
+    needed = (item_id for s in states for item_id in (s.item_id, s.successor_id, s.correction_id))
+    items |= await scope.items(item_id for item_id in needed if item_id not in items)
     time = scope.now if valid_at is None else valid_at
     stale = await find_stale(scope, (state.item_id for state in states if state.dependent), time)
     disputed = [state for state in states if state.lifecycle == Lifecycle.DISPUTED and state.competes]

@@ -14,7 +14,7 @@ from contextlib import ExitStack
 
 import uvloop
 
-from hitherto import logs
+from hitherto import collector, logs
 from hitherto.cli.shell import say
 from hitherto.embedded.sharing import take_if_unused
 from hitherto.embedded.stack import Stack
@@ -76,7 +76,7 @@ async def _prepare(settings: Settings) -> bool:
     """Migrate. Returns whether requests may come without a key."""
     url = settings.require("database_url")
     await schema.migrate(settings.require("maintenance_url"), url)
-    database = await Database.open(url, settings)
+    database = Database(url, settings)
     try:
         return await ensure_local_tenant(database) and not settings.operator_key
     finally:
@@ -91,4 +91,5 @@ def _run(
     settings.require("broker_url")
     asyncio.run(schema.check_database(settings.require("database_url"), settings.load_hash_key()))
     api = server.create_server(create_app(settings, local=local))
+    collector.calm()
     uvloop.run(server.serve(api, sockets, lambda: on_ready(lambda: setattr(api, "should_exit", True))))

@@ -44,7 +44,7 @@ def _without(claim: Claim, gone: set[Name]) -> Claim | None:
     ]
     if not grounds or (Kind.CLAIM, claim.id) in gone:
         return None
-    links = {relation.name.lower(): kept(getattr(claim, relation.name.lower())) for relation in CLAIM_RELATIONS}
+    links = {field: kept(getattr(claim, field)) for field in CLAIM_RELATIONS.values()}
     return replace(
         claim, evidence=grounds[0].evidence, depends_on=grounds[0].depends_on, support_sets=grounds[1:], **links
     )

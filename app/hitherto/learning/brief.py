@@ -1,7 +1,7 @@
 """The brief: what an agent should know before it has asked anything."""
 
 from hitherto.learning.utility import usages
-from hitherto.memory.model import State
+from hitherto.memory.model import state_and_item
 from hitherto.memory.scope import Scope
 from hitherto.recall.page import Hit, fit, present, token_budget
 from hitherto.recall.selection import Selection
@@ -20,7 +20,7 @@ async def brief(scope: Scope, request: AskBrief) -> Brief:
     rows = await Selection(scope, filters).fetch(
         "brief", doubtful=request.include_provisional, limit=request.limit, subjects=_SUBJECTS
     )
-    hits = [Hit(State.from_row(row), [], 0, row["score"]) for row in rows]
+    hits = [Hit(*state_and_item(row), [], 0, row["score"]) for row in rows]
     recalled, lines, tokens, _ = fit(await present(scope, hits, filters), budget)
     used = await usages(scope, (hit.state.item_id for hit in hits))
     usage_by_name = {hit.state.name: used[hit.state.item_id] for hit in hits}

@@ -12,7 +12,8 @@ from hitherto.text.words import phrase
 from hitherto.wire.base import Json, Strict
 from hitherto.wire.claims import Citation, Claim, Span, SupportSet
 
-CLAIM_RELATIONS = (Relation.SUPERSEDES, Relation.MOTIVATES, Relation.REJECTED_IN_FAVOR_OF)
+# With the field of a claim that lists each.
+CLAIM_RELATIONS = {r: r.name.lower() for r in (Relation.SUPERSEDES, Relation.MOTIVATES, Relation.REJECTED_IN_FAVOR_OF)}
 _HELD_ELSEWHERE = {"id", "visibility", "evidence", "support_sets", "embedding", "embedding_model"}
 _HELD_ELSEWHERE |= {"used_memory_ids", "expected_revision", *(relation.name.lower() for relation in Relation)}
 
@@ -29,7 +30,7 @@ def body_of(request: Strict) -> Json:
 
 
 def slot_of(hasher: Hasher, item: Item) -> int:
-    parts = (item.body.get(name, "") for name in ("subject", "predicate", "scope", "environment", "task"))
+    parts = [item.body.get(name, "") for name in ("subject", "predicate", "scope", "environment", "task")]
     return hasher.key("slot", *parts, item.owner if item.private else "")
 
 
@@ -82,6 +83,6 @@ def claim_of(item: Item) -> Claim:
         claim.support_sets = [
             SupportSet(evidence=citations(g), depends_on=names(g, Relation.DEPENDS_ON)) for g in others
         ]
-        for relation in CLAIM_RELATIONS:
-            setattr(claim, relation.name.lower(), names(item.links, relation))
+        for relation, field in CLAIM_RELATIONS.items():
+            setattr(claim, field, names(item.links, relation))
     return claim

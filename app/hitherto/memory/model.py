@@ -84,8 +84,8 @@ class Item(Struct):
     author_key: int | None = None
 
     @classmethod
-    def from_row(cls, row: Row) -> Self:
-        item = cls(*row[: len(cls.__struct_fields__)])
+    def from_row(cls, row: Row, start: int = 0) -> Self:
+        item = cls(*row[start : start + len(cls.__struct_fields__)])
         item.links = [Link(*link) for link in item.links or ()]
         return item
 
@@ -113,7 +113,7 @@ class Item(Struct):
         return whole or [[link for link in links if link.target_id] for links in sets] or [[]]
 
 
-class State(Struct, kw_only=True):
+class State(Struct, gc=False):
     """The columns of the `state` table, in the order of the query `state_columns`."""
 
     item_id: int
@@ -143,7 +143,7 @@ class State(Struct, kw_only=True):
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
-        return cls(**dict(zip(cls.__struct_fields__, row, strict=False)))
+        return cls(*row[: len(cls.__struct_fields__)])
 
     @property
     def verdict(self) -> Verdict:
@@ -152,6 +152,11 @@ class State(Struct, kw_only=True):
 
     def holds_at(self, time: int) -> bool:
         return self.lifecycle != Lifecycle.RETRACTED and self.holds_from <= time < self.valid_to
+
+
+def state_and_item(row: Row) -> tuple[State, Item]:
+    """From a row that begins with the query block `state_and_item`."""
+    return State.from_row(row), Item.from_row(row, len(State.__struct_fields__))
 
 
 class Rules(NamedTuple):

@@ -1,7 +1,7 @@
 """The terms under which an item is found. Each is a keyed hash, so the index holds no words."""
 
-from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 
 from hitherto.memory.model import Item, Kind
 from hitherto.memory.scope import Scope
@@ -17,13 +17,15 @@ def document(item: Item) -> str:
     return str(item.body.get("statement" if item.kind == Kind.CLAIM else "text", "")) if item.is_searched else ""
 
 
-def _count_terms(item: Item, language: str) -> Counter[str]:
-    text = document(item)
-    counts = Counter(terms(text, language))
+def _count_terms(item: Item, language: str) -> dict[str, int]:
+    text, counts = document(item), dict[str, int]()
+    for term in terms(text, language):
+        counts[term] = counts.get(term, 0) + 1
     for field in ("subject", "value") if item.kind == Kind.CLAIM else ():
-        part = item.body[field]
-        if part != text:  # the higher count and not the sum, as a statement mostly repeats these
-            counts |= Counter(terms(part, language, keep_stop_words=len(part) <= _NAME_LENGTH))
+        part, own = item.body[field], dict[str, int]()
+        for term in terms(part, language, keep_stop_words=len(part) <= _NAME_LENGTH) if part != text else ():
+            own[term] = own.get(term, 0) + 1
+            counts[term] = max(counts.get(term, 0), own[term])  # not the sum, as a statement mostly repeats these
     return counts
 
 
@@ -34,15 +36,17 @@ class Postings:
         self.columns: dict[str, list[int]] = {"terms": [], "term_items": [], "counts": [], "lengths": []}
         self.terms_by_item: list[list[int]] = []
         self.lengths: list[int] = []
-        keys: dict[str, int] = {}
+        key, language = scope.hasher.key, scope.config.language
+        term_key = cache(partial(key, "term"))
         for item in items:
-            counts = _count_terms(item, scope.config.language) if item.is_searched else {}
+            counts = _count_terms(item, language) if item.is_searched else {}
             length = sum(counts.values())
-            posted = {keys.get(t) or keys.setdefault(t, scope.hasher.key("term", t)): n for t, n in counts.items()}
-            posted |= {scope.hasher.key(*tag): 0 for tag in tags(item.kind, item.name, item.body)}
+            posted = dict(zip(map(term_key, counts), counts.values(), strict=True))
+            for tag in tags(item.kind, item.name, item.body):
+                posted[key(*tag)] = 0
             self.lengths.append(length)
             self.terms_by_item.append(list(posted))
             self.columns["terms"] += posted
             self.columns["term_items"] += [item.item_id] * len(posted)
-            self.columns["counts"] += [min(count, _MOST) for count in posted.values()]
+            self.columns["counts"] += posted.values() if length <= _MOST else [min(n, _MOST) for n in posted.values()]
             self.columns["lengths"] += [min(length, _MOST)] * len(posted)

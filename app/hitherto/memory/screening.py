@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import compress
 from typing import Any, TypeVar
 
 import msgspec
@@ -41,6 +42,8 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----.*?(?:-----END [A-Z ]{0,48}-----|\Z)", re.S
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,256}:([^\s/@]{1,1024})@")
+# Whatever the four patterns above can match holds one of these, so most text needs no closer look.
+_HINT = re.compile(r"[-_:=]|A[KSI]|eyJ")
 _PLACEHOLDER = re.compile(
     r"\$\{.*|\$[A-Z_][A-Z0-9_]*|\{\{.*|<.*|%\w+%|\[REDACTED].*|[*x.…]+|os\.environ.*|process\.env.*"
 )
@@ -81,20 +84,23 @@ class _Screener:
 
     def visit(self, value: Any, path: str, naming: bool) -> Any:
         if isinstance(value, str):
-            return self._text(value, path, naming) if len(value) > 7 or self.custom else value
-        if isinstance(value, msgspec.Struct):
-            changes = {}
-            for name, old in zip(value.__struct_fields__, msgspec.structs.astuple(value), strict=True):
-                if old and name != "embedding":
-                    new = self.visit(old, f"{path}.{name}" if path else name, name in _NAMING_FIELDS)
-                    if new is not old and new != old:
-                        changes[name] = new
-            return msgspec.structs.replace(value, **changes) if changes else value
+            return self._text(value, path, naming) if self._may_hold_secret(value) else value
         if isinstance(value, list):
             return [self.visit(member, f"{path}[{index}]", naming) for index, member in enumerate(value)]
         if isinstance(value, dict):
             return {self._text(key, path, naming=True): self._member(key, value[key], path) for key in value}
-        return value
+        if not hasattr(value, "__struct_fields__"):
+            return value
+        changes, olds = {}, msgspec.structs.astuple(value)
+        for name, old in compress(zip(value.__struct_fields__, olds, strict=True), olds):
+            if self._may_hold_secret(old) if type(old) is str else name != "embedding":
+                new = self.visit(old, f"{path}.{name}" if path else name, name in _NAMING_FIELDS)
+                if new is not old and new != old:
+                    changes[name] = new
+        return msgspec.structs.replace(value, **changes) if changes else value
+
+    def _may_hold_secret(self, text: str) -> bool:
+        return bool(self.custom or (len(text) > 7 and _HINT.search(text)))
 
     def _member(self, key: str, value: Any, path: str) -> Any:
         if isinstance(value, str) and _SENSITIVE_KEY.search(key) and self._is_secret(value):

@@ -23,7 +23,7 @@ _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "\u0307": None})
 
 def tags(kind: int, name: str, body: Json) -> set[Tag]:
     """The exact selectors that find an item. They are posted like words, so erasure need not read a space."""
-    found = {("data_subjects", person) for person in body.get("data_subjects", ())}
+    found = {("data_subjects", person) for person in body["data_subjects"]} if "data_subjects" in body else set()
     if kind == Kind.CLAIM:
         found |= {("subjects", body[field]) for field in ("subject", "value") if len(body[field]) <= MAX_ID_BYTES}
     elif kind == Kind.EVIDENCE:
@@ -80,7 +80,7 @@ class Matcher:
         return not self.tags.isdisjoint(tags(kind, name, body)) or self.mentions(name, content)
 
     def refuse(self, parts: Iterable[tuple[int, str, Json]]) -> None:
-        if any(self.matches(*part) for part in parts):
+        if (self.tags or self.pattern) and any(self.matches(*part) for part in parts):
             raise error("MemoryForgotten", "this matches an erasure that is running, so it is not stored")
 
 

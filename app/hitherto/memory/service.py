@@ -29,10 +29,9 @@ class Service:
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
-        database = await Database.open(settings.require("database_url"), settings)
         return cls(
             settings,
-            database,
+            Database(settings.require("database_url"), settings),
             Bell(settings.require("broker_url")),
             settings.load_hash_key(),
             Endpoints(settings.load_endpoints()),

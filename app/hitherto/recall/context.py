@@ -7,7 +7,8 @@ from hitherto.wire.recall import Recalled
 from hitherto.wire.times import format_time
 
 _MAX_SOURCES = 3
-_PIECES = re.compile(r"( ?[A-Za-z]+(?![A-Za-z0-9]))|( ?[0-9]+(?![A-Za-z0-9]))|( ?[A-Za-z0-9]+)|( ?[^ ]| )")
+_LONGEST_CACHED = 32
+_PIECES = re.compile(r"([A-Za-z]+(?![A-Za-z0-9]))|([0-9]+(?![A-Za-z0-9]))|([A-Za-z0-9]+|[^ ])")
 _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UNSAYABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{3}|[qzj](?![aeiou])|^[^aeiouy]{2,3}$")
 _ENGLISH_ENDING = re.compile(
@@ -42,18 +43,24 @@ def estimate_tokens(text: str) -> int:
     What reads like a word is priced by its length. Anything else is priced by the byte, which is the worst
     that a byte-level tokenizer can do.
     """
-    total = 0.0
-    for word, digits, mixed, other in _PIECES.findall(text):
-        if word:
-            total += sum(map(_price, _PARTS.findall(word)))
-        elif digits:
-            total += len(digits.lstrip()) * 0.6 + 0.6
-        else:
-            total += len((mixed or other).encode().lstrip(b" ")) or 1
+    total = sum([(_price_short if len(run) <= _LONGEST_CACHED else _price_run)(run) for run in text.split(" ")])
     return int(total) + 2  # one for rounding, and one for the end of the line
 
 
-@lru_cache(maxsize=8192)
+def _price_run(run: str) -> float:
+    """Of what stands between two spaces. A space is free before anything but another space."""
+    total = 0.0
+    for word, digits, other in _PIECES.findall(run):
+        if word:
+            total += sum(map(_price, _PARTS.findall(word)))
+        else:
+            total += len(digits) * 0.6 + 0.6 if digits else len(other.encode())
+    return total or 1
+
+
+_price_short = lru_cache(maxsize=2**15)(_price_run)
+
+
 def _price(part: str) -> float:
     if part.isupper():
         return 0.6 + len(part) * 0.55

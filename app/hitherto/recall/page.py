@@ -8,7 +8,7 @@ from msgspec import Struct
 from hitherto.claims.memories import describe
 from hitherto.errors import error
 from hitherto.memory.bodies import citations
-from hitherto.memory.model import State
+from hitherto.memory.model import Item, State
 from hitherto.memory.scope import Scope
 from hitherto.recall.context import context_line, estimate_tokens
 from hitherto.reconcile.rules import Lifecycle
@@ -21,6 +21,7 @@ DEFAULT_BUDGET = 2048
 
 class Hit(Struct):
     state: State
+    item: Item
     restatements: list[int]  # the ids of the claims folded into it, earliest first
     mark: int  # what a cursor remembers it by
     score: float
@@ -60,7 +61,7 @@ async def answer(
 
 
 async def present(scope: Scope, hits: Sequence[Hit], request: Recall) -> list[Recalled]:
-    memories = await describe(scope, [hit.state for hit in hits], request.valid_at)
+    memories = await describe(scope, [hit.state for hit in hits], request.valid_at, [hit.item for hit in hits])
     folded = await scope.items(item_id for hit in hits for item_id in hit.restatements[:MAX_LISTED])
     items = []
     for hit, memory in zip(hits, memories, strict=True):

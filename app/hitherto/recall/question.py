@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from operator import attrgetter
 
 from hitherto.errors import HithertoError
 from hitherto.learning.utility import utilities
-from hitherto.memory.model import State
+from hitherto.memory.model import state_and_item
 from hitherto.memory.scope import Scope
 from hitherto.memory.service import Service
 from hitherto.recall.page import Hit
-from hitherto.recall.ranking import Candidate, Ranking
+from hitherto.recall.ranking import NEIGHBOUR_SHARES, Candidate, Ranking
 from hitherto.recall.selection import Selection
 from hitherto.search.arms import by_meaning, by_words, query_terms
 from hitherto.search.embedders import embed
@@ -27,7 +28,8 @@ _EMBED_SECONDS = 15
 async def embed_question(service: Service, model: Model, text: str, warnings: list[str]) -> list[float] | None:
     """None if the model fails, for words alone are a better answer than an error."""
     try:
-        [parts] = await asyncio.wait_for(embed(service, model, [text]), _EMBED_SECONDS)
+        async with asyncio.timeout(_EMBED_SECONDS):
+            [parts] = await embed(service, model, [text])
     except (HithertoError, TimeoutError) as failure:
         cause = failure.message if isinstance(failure, HithertoError) else "the embedder was too slow"
         warnings.append(f"searched by words only: {cause}")
@@ -59,19 +61,12 @@ class Question:
         for selection in self._selections(scope):
             limit = max(DEPTH, self.wanted)
             while len(rows := await arm(selection, limit)) == limit:
-                if len({self._mark(scope, row) for row in rows}) >= max(self.wanted, DEPTH // 2):
+                if len({row["mark"] for row in rows}) >= max(self.wanted, DEPTH // 2):
                     cut = True
                     break
                 limit *= 8
             gathered += rows
         return gathered, cut
-
-    def _mark(self, scope: Scope, row: Row) -> int:
-        return int(row["fact_key"] if self._folds(scope, row) else row["item_id"]) % 2**40
-
-    def _folds(self, scope: Scope, row: Row) -> bool:
-        in_present = self.request.valid_at is None and not self.request.include_history
-        return in_present and bool(row["holds_from"] <= scope.now < row["valid_to"])
 
     async def search_words(self, scope: Scope) -> None:
         weights = query_terms(scope, self.request.query, self.period.text if self.period else "")
@@ -86,29 +81,37 @@ class Question:
         """The candidates not yet served, best first, one for each fact."""
         request, ranking = self.request, self.ranking
         if sources := ranking.best_in_threads(_THREAD_SOURCES):
-            columns = {f"{name}s": [row[name] for row in sources] for name in ("item_id", "thread_key", "position")}
-            ranking.add_neighbours(await Selection(scope, request).fetch("thread_neighbours", **columns))
+            neighbours = await Selection(scope, request).fetch(
+                "thread_neighbours",
+                matches=[source.match for source in sources],
+                thread_keys=[source.thread_key for source in sources],
+                positions=[source.position for source in sources],
+                shares=NEIGHBOUR_SHARES,
+                known=list(ranking.candidates),
+            )
+            ranking.add_neighbours(neighbours)
         candidates = ranking.score(scope)
         if request.utility_weight:
             learnt = await utilities(scope, ranking.candidates)
             for candidate in candidates:
-                candidate.utility = request.utility_weight * learnt[candidate.row["item_id"]].score
+                candidate.utility = request.utility_weight * learnt[candidate.item_id].score
                 candidate.score += candidate.utility
-        best: dict[int, Candidate] = {}
-        for candidate in sorted(candidates, key=lambda candidate: (-candidate.score, candidate.row["name"])):
-            if request.min_score is None or candidate.score >= request.min_score:
-                best.setdefault(self._mark(scope, candidate.row), candidate)
-        return [candidate for mark, candidate in best.items() if mark not in self.served]
+        candidates.sort(key=attrgetter("name"))
+        candidates.sort(key=attrgetter("score"), reverse=True)
+        ranked, seen = [], set(self.served)
+        for candidate in candidates:
+            if candidate.mark not in seen and (request.min_score is None or candidate.score >= request.min_score):
+                seen.add(candidate.mark)
+                ranked.append(candidate)
+        return ranked
 
     async def hits(self, scope: Scope, candidates: Sequence[Candidate]) -> list[Hit]:
-        rows = [candidate.row for candidate in candidates]
-        facts = [row["fact_key"] if self._folds(scope, row) else None for row in rows]
-        found = await Selection(scope, self.request).fetch(
-            "facts_of", ids=[row["item_id"] for row in rows], facts=facts
-        )
+        ids, facts = [c.item_id for c in candidates], [c.fact for c in candidates]
+        found = await Selection(scope, self.request).fetch("facts_of", ids=ids, facts=facts) if ids else []
         by_id = {row["candidate_id"]: row for row in found}
+        signals = self.ranking.by_signal if self.request.debug else lambda _: {}
         return [
-            Hit(State.from_row(row), row["members"][1:], self._mark(scope, c.row), round(c.score, 6), c.by_signal())
+            Hit(*state_and_item(row), row["members"][1:], c.mark, round(c.score, 6), signals(c))
             for c in candidates
-            if (row := by_id.get(c.row["item_id"]))  # else it was erased while the question was being embedded
+            if (row := by_id.get(c.item_id))  # else it was erased while the question was being embedded
         ]

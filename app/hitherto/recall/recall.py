@@ -3,7 +3,7 @@
 from typing import Any
 
 from hitherto.memory.cursors import next_cursor, resume
-from hitherto.memory.model import State
+from hitherto.memory.model import state_and_item
 from hitherto.memory.scope import Scope, reading, reading_again
 from hitherto.memory.screening import screen
 from hitherto.memory.service import Call
@@ -66,7 +66,7 @@ async def _by_filters(scope: Scope, request: Recall, after: Any) -> Recollection
         utility_weight=request.utility_weight,
         min_score=request.min_score,
     )
-    hits = [Hit(State.from_row(row), row["members"][1:], 0, row["score"]) for row in rows]
+    hits = [Hit(*state_and_item(row), row["members"][1:], 0, row["score"]) for row in rows]
     for hit in hits:
         hit.signals = {"filters": 1.0, "utility": hit.score - 1}
     remaining, scanned = (rows[0]["remaining"], rows[0]["scanned"]) if rows else (0, 0)

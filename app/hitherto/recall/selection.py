@@ -41,6 +41,7 @@ class Selection:
             "target": filters.target_id,
             "lacks": filters.missing_relationship and Relation[filters.missing_relationship.upper()],
             "collapses": self.collapses,
+            "now": scope.now,
         }
 
     async def fetch(self, query: str, **values: Any) -> list[Row]:
@@ -51,7 +52,7 @@ class Selection:
         """
         while True:
             rows = await self.scope.fetch(query, **{**self.parameters, "stale": list(self._stale), **values})
-            met = {item_id for row in rows for item_id in row["dependents"] or ()} - self._judged
+            met = {item_id for row in rows if row["dependents"] for item_id in row["dependents"]} - self._judged
             if not met or self.filters.include_history:
                 return rows
             self._judged |= met

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from hitherto.memory.cursors import next_cursor, resume
-from hitherto.memory.model import Kind, State
+from hitherto.memory.model import Kind, state_and_item
 from hitherto.memory.scope import Scope, reading, reading_again
 from hitherto.memory.screening import screen
 from hitherto.memory.service import Call
@@ -20,11 +20,11 @@ from hitherto.wire.records import GetRecord, ListRecords, Records, SearchRecords
 
 
 async def _describe(
-    scope: Scope, states: Sequence[State], with_vectors: bool = False, distances: Mapping[int, float | None] = {}
+    scope: Scope, ids: Sequence[int], with_vectors: bool = False, distances: Mapping[int, float | None] = {}
 ) -> list[StoredRecord]:
-    items = await scope.items(state.item_id for state in states)
+    seen = {row["item_id"]: state_and_item(row) for row in await scope.fetch("seen_by_item", ids=ids)}
     generation = scope.space.vectors.active.generation
-    rows = await scope.fetch("first_vectors", ids=list(items), generation=generation) if with_vectors else []
+    rows = await scope.fetch("first_vectors", ids=ids, generation=generation) if with_vectors else []
     vectors = {row["item_id"]: msgspec.json.decode(row["vector"], type=list[float]) for row in rows}
     return [
         StoredRecord(
@@ -34,14 +34,15 @@ async def _describe(
             revision=state.known_from,
             recorded_from=state.recorded_from,
             recorded_at=state.recorded_at,
-            **items[state.item_id].body,
+            **item.body,
         )
-        for state in states
+        for state, item in (seen[item_id] for item_id in ids)
     ]
 
 
 async def get_record(scope: Scope, request: GetRecord) -> StoredRecord:
-    return (await _describe(scope, [await scope.find(Kind.RECORD, request.id)], request.include_embedding))[0]
+    state = await scope.find(Kind.RECORD, request.id)
+    return (await _describe(scope, [state.item_id], request.include_embedding))[0]
 
 
 async def list_records(scope: Scope, request: ListRecords) -> Records:
@@ -50,7 +51,8 @@ async def list_records(scope: Scope, request: ListRecords) -> Records:
     states = await select_in_order(selection, after, request.limit + 1, request.prefix)
     page, more = states[: request.limit], len(states) > request.limit
     cursor = next_cursor(scope, request, page[-1].name) if more else None
-    return Records(items=await _describe(scope, page), revision=scope.revision, next_cursor=cursor)
+    items = await _describe(scope, [state.item_id for state in page])
+    return Records(items=items, revision=scope.revision, next_cursor=cursor)
 
 
 async def search_records(call: Call, request: SearchRecords) -> Records:
@@ -86,6 +88,5 @@ async def _search(scope: Scope, request: SearchRecords, vector: list[float] | No
         # Records that wait for a vector take up to half of the places, the last ones.
         waiting = [i for i in found if i not in distances and (not vector or i > embedding.done_to)]
         ids = [*ids[: max(k - len(waiting), k // 2)], *waiting][:k]
-    states = await scope.states(ids)
-    items = await _describe(scope, [states[item_id] for item_id in ids], request.include_embedding, distances)
+    items = await _describe(scope, ids, request.include_embedding, distances)
     return Records(items=items, revision=scope.revision, unembedded=embedding.waiting, warnings=warnings)

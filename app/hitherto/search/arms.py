@@ -6,15 +6,16 @@ from typing import Any
 
 from hitherto.memory.scope import Scope
 from hitherto.recall.selection import Selection
-from hitherto.search.vectors import literal
+from hitherto.search.vectors import unit
 from hitherto.storage.database import Row
 from hitherto.text.words import terms
 
 MAX_TERMS = 256
 _SIDE_WEIGHT = 0.2
 _POOL_FACTOR = 4
-_COMMON = 1000  # a term is common past this many postings, if it is also in a twentieth of the items
-_GRAPH_BREADTHS = (80, 1000)
+_COMMON_SHARE = 1 / 20
+_OFFERED = 500  # postings of a common term, at first
+_GRAPH_BREADTHS = (40, 1000)  # pgvector's default, and its most
 
 
 def query_terms(scope: Scope, query: str, aside: str = "") -> dict[int, float]:
@@ -29,7 +30,9 @@ def query_terms(scope: Scope, query: str, aside: str = "") -> dict[int, float]:
 
 
 async def by_words(selection: Selection, weights: dict[int, float], limit: int) -> list[Row]:
-    usage = selection.scope.space.usage
+    """Best first. A common term offers only its newest items, and more of them while too few are admitted."""
+    space = selection.scope.space
+    usage = space.usage
     if not weights or not usage.documents:
         return []
     values: dict[str, Any] = {
@@ -37,18 +40,19 @@ async def by_words(selection: Selection, weights: dict[int, float], limit: int) 
         "weights": list(weights.values()),
         "limit": limit,
         "rescored": limit * _POOL_FACTOR,
-    }
-    values |= {
         "documents": usage.documents,
         "mean_length": max(usage.words / usage.documents, 1),
-        "last_id": selection.scope.space.last_id,
+        "common": usage.documents * _COMMON_SHARE,
+        "stride": max((space.last_id - space.main_id) // 32 + 1, 64),
     }
-    if usage.documents >= _COMMON and not selection.filters.subject:
-        rows = await selection.fetch("best_by_words", capped=True, cap=max(_COMMON, usage.documents // 20), **values)
-        if len(rows) == limit:
+    everything = usage.documents + 1
+    small = usage.documents < 2 * _OFFERED or selection.filters.subject
+    offered = everything if small else max(_OFFERED, 2 * limit)
+    while True:
+        rows = await selection.fetch("best_by_words", offered=offered, **values)
+        if len(rows) == limit or offered >= everything or (rows and not rows[0]["partial"]):
             return rows
-    # Either few items match at all, which is cheap to learn again, or the selection is narrow.
-    return await selection.fetch("best_by_words", capped=False, cap=2**62, **values)
+        offered = offered * 8 if rows else everything
 
 
 async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) -> list[Row]:
@@ -59,19 +63,13 @@ async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) 
     """
     scope = selection.scope
     space, embedding = scope.space, scope.space.vectors.active
-    values = {"vector": literal(vector), "generation": embedding.generation, "limit": limit}
+    values = {"vector": unit(vector), "generation": embedding.generation, "limit": limit}
     if selection.filters.subject:
         return await selection.fetch("nearest_of_subject", **values)
-    pool = limit * _POOL_FACTOR
-    if (
-        space.usage.documents >= scope.call.service.settings.hnsw_items
-        and pool <= _GRAPH_BREADTHS[1]
-        and embedding.dimensions
-    ):
-        pool = max(pool, _GRAPH_BREADTHS[0])
-        await scope.fetch("prefer_graph", prefer=True, breadth=str(pool))
-        rows = await selection.fetch("nearest_by_graph", pool=pool, dimensions=embedding.dimensions, **values)
-        await scope.fetch("prefer_graph", prefer=False, breadth=str(pool))
-    else:
-        rows = await selection.fetch("nearest_in_pool", pool=pool, **values)
+    pool, rows = limit * _POOL_FACTOR, []
+    large = space.usage.documents >= scope.call.service.settings.hnsw_items
+    if large and pool <= _GRAPH_BREADTHS[1] and embedding.dimensions:
+        breadth = max(pool, _GRAPH_BREADTHS[0])
+        rows = await selection.fetch("nearest_by_graph", pool=breadth, dimensions=embedding.dimensions, **values)
+    rows = rows or await selection.fetch("nearest_in_pool", pool=pool, **values)
     return rows if len(rows) == limit else await selection.fetch("nearest_of_space", **values)

@@ -81,7 +81,8 @@ def _load_builtin() -> tuple[Any, Any]:
     tokenizer.padding = tokenizer.truncation = None  # the file would cut every text at 128 tokens
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 2
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the database needs those cores
+    # Its threads spin between the steps of a text, but not after it, when the database needs those cores.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_cpu_mem_arena = False
     return tokenizer.compile(), onnxruntime.InferenceSession(fetch("onnx/model.onnx"), options)
 
@@ -99,7 +100,7 @@ def _embed_locally(texts: Sequence[str]) -> list[Parts]:
     def run(ids: list[int]) -> list[float]:
         tokens = numpy.array([ids], dtype=numpy.int64)
         inputs = {"input_ids": tokens, "attention_mask": numpy.ones_like(tokens), "token_type_ids": tokens * 0}
-        return list(session.run(None, inputs)[0][0].mean(axis=0).tolist())
+        return list(session.run(None, inputs)[0][0].sum(axis=0).tolist())  # only its direction counts
 
     def parts(text: str) -> Parts:
         opening, *ids, closing = tokenizer.encode(text).ids

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -9,15 +10,19 @@ from hitherto.logs import log
 
 _TIMEOUT = 0.5
 _REST_SECONDS = 2  # after a failure, so that an outage slows few requests
+_BATCHES_A_SECOND = 50  # a process takes a fiftieth of a tenant's rate at once, so few requests wait for Redis
 
-# A bucket that holds one second's requests, kept as the time at which it would be full again.
+# A bucket that holds one second's requests, kept as the time at which it would be full again. Grants up to
+# ARGV[2] requests of ARGV[1] microseconds each. If it can grant none, it gives the wait, negated.
 _TAKE = """
 local clock = redis.call('TIME')
-local now = clock[1] * 1000000 + clock[2]
-local full_at = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + tonumber(ARGV[1])
-if full_at - now > 1000000 then return full_at - now - 1000000 end
-redis.call('SET', KEYS[1], string.format('%.0f', full_at), 'PX', 2000)
-return 0
+local now, cost = clock[1] * 1000000 + clock[2], tonumber(ARGV[1])
+local full_at = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now)
+local room = now + 1000000 - full_at
+if room < cost then return room - cost end
+local granted = math.min(math.floor(room / cost), tonumber(ARGV[2]))
+redis.call('SET', KEYS[1], string.format('%.0f', full_at + granted * cost), 'PX', 2000)
+return granted
 """
 
 
@@ -26,10 +31,12 @@ class Broker:
         self._url = url.replace("redis+socket://", "unix://").replace("virtual_host=", "db=")
         self._client: Any = None
         self._resting_until = 0.0
+        self._second = 0
+        self._granted = Counter[tuple[int, int]]()  # by tenant and rate; what is not spent in this second lapses
 
     async def _try(self, command: Callable[[Any], Awaitable[Any]]) -> Any:
         """The command's result, or None if Redis does not answer."""
-        import redis.asyncio  # only a server with rate limits pays for this
+        import redis.asyncio
 
         if time.monotonic() < self._resting_until:
             return None
@@ -44,8 +51,19 @@ class Broker:
 
     async def seconds_to_wait(self, tenant_id: int, per_second: int) -> float:
         """Count a request. With Redis down nobody is limited, as that is better than nobody being served."""
-        cost = 1_000_000 // per_second if per_second else 2_000_000
-        return (await self._try(lambda redis: redis.eval(_TAKE, 1, f"hitherto:rate:{tenant_id}", cost)) or 0) / 1e6
+        if self._second != (second := int(time.monotonic())):
+            self._second, self._granted = second, Counter()
+        if not self._granted[tenant_id, per_second]:
+            cost = max(1_000_000 // per_second, 1) if per_second else 2_000_000
+            batch = max(per_second // _BATCHES_A_SECOND, 1)
+            granted: int | None = await self._try(
+                lambda redis: redis.eval(_TAKE, 1, f"hitherto:rate:{tenant_id}", cost, batch)
+            )
+            if granted is None or granted < 0:
+                return -(granted or 0) / 1e6
+            self._granted[tenant_id, per_second] += granted
+        self._granted[tenant_id, per_second] -= 1
+        return 0
 
     async def answers(self) -> bool:
         return bool(await self._try(lambda redis: redis.ping()))

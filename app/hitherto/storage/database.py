@@ -1,10 +1,8 @@
-"""The connection pool, and the one place where a transaction is given its tenant."""
+"""Running named queries, and the one place where a transaction is given its tenant."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import asyncpg
 import msgspec
@@ -12,22 +10,24 @@ import msgspec
 import hitherto_sql
 from hitherto.errors import error
 from hitherto.settings import Settings
-from hitherto.storage.admission import Admission
+from hitherto.storage.pool import NO_TENANT, Connection, Pool
 from hitherto.wire.codec import encode
 
 Row = asyncpg.Record
-if TYPE_CHECKING:
-    Connection = asyncpg.Connection[Row] | asyncpg.pool.PoolConnectionProxy[Row]
 
-_UNAVAILABLE = (
+_CUT_OFF = (
     OSError,  # timeouts too
+    asyncpg.InterfaceError,
     asyncpg.InternalClientError,  # a connection that the server has cut in the middle of a message
     asyncpg.PostgresConnectionError,
+    asyncpg.ReadOnlySQLTransactionError,  # a server that is no longer the primary
+)
+_UNAVAILABLE = (
+    *_CUT_OFF,
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
     asyncpg.TransactionRollbackError,
     asyncpg.LockNotAvailableError,
-    asyncpg.ReadOnlySQLTransactionError,
 )
 
 # Local to the transaction, so nothing survives on a pooled connection. Queries are written for one plan
@@ -49,7 +49,7 @@ _BEGIN = "; SET LOCAL ".join(
 class Session:
     """Runs named queries on one connection. `bound` fills the parameters that a call leaves out."""
 
-    def __init__(self, connection: "Connection", bound: Mapping[str, Any]) -> None:
+    def __init__(self, connection: Connection, bound: Mapping[str, Any]) -> None:
         self.connection = connection
         self.bound = bound
 
@@ -87,77 +87,91 @@ class Session:
 
 
 class Database:
-    def __init__(self, pool: "asyncpg.Pool[Row]", settings: Settings) -> None:
-        self._pool = pool
-        self._settings = settings
-        self._admit = Admission(settings)
-
-    @classmethod
-    async def open(cls, url: str, settings: Settings) -> Self:
-        """Connections are made on demand, so this succeeds while the database is down."""
-        pool = await asyncpg.create_pool(
-            url,
-            min_size=0,
-            max_size=settings.pool_size,
-            max_queries=2**62,
-            timeout=settings.pool_timeout_ms / 1000,
-            connect=partial(_connect, settings.prepared_statements),
-            max_cached_statement_lifetime=0,
-            init=_use_msgspec,
-            reset=_keep,
-        )
-        return cls(pool, settings)
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._pool = Pool(partial(_connect, url, settings), settings)
+        self._timeout = settings.statement_timeout_ms
 
     async def close(self) -> None:
-        try:
-            await asyncio.wait_for(self._pool.close(), 5)
-        except TimeoutError:
-            self._pool.terminate()
+        await self._pool.close()
 
-    @asynccontextmanager
-    async def session(self, for_tenant: int | None = None) -> AsyncIterator[Session]:
+    def session(self) -> "_Loan":
         """A connection with no tenant, which sees no tenant's rows but may call the definer functions."""
-        try:
-            timeout = self._settings.pool_timeout_ms / 1000
-            async with self._admit(for_tenant), self._pool.acquire(timeout=timeout) as connection:
-                yield Session(connection, {})
-        except (*_UNAVAILABLE, asyncpg.InterfaceError) as failure:
-            if isinstance(failure, ValueError):  # the driver's word for an argument of the wrong type
-                raise
-            message = "the database is unavailable or busy; send the same request again"
-            raise error("Unavailable", message, retry_after=1) from failure
+        return _Loan(self._pool, NO_TENANT)
 
-    @asynccontextmanager
-    async def transaction(self, tenant_id: int, *, read_only: bool = False) -> AsyncIterator[Session]:
+    def transaction(self, tenant_id: int, *, read_only: bool = False) -> "_Loan":
         """A read sees one snapshot throughout; a write sees what committed before each statement."""
         mode = "ISOLATION LEVEL REPEATABLE READ READ ONLY" if read_only else "ISOLATION LEVEL READ COMMITTED"
-        begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._settings.statement_timeout_ms)
-        async with self.session(tenant_id) as session:
-            connection = session.connection
-            await connection.execute(begin)
-            try:
-                yield Session(connection, {"tenant_id": tenant_id})
-            except Exception:
-                await connection.execute("ROLLBACK")
-                raise
-            await connection.execute("COMMIT")
+        begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._timeout)
+        return _Loan(self._pool, tenant_id, begin, read_only)
 
 
-async def _connect(prepared_statements: str, *arguments: Any, **options: Any) -> "asyncpg.Connection[Row]":
+class _Loan:
+    """A connection for the length of a block, in a transaction if there is a `begin`."""
+
+    def __init__(self, pool: Pool, tenant_id: int, begin: str = "", read_only: bool = False) -> None:
+        self._pool, self._tenant_id, self._begin, self._read_only = pool, tenant_id, begin, read_only
+
+    async def __aenter__(self) -> Session:
+        try:
+            self._connection = await self._pool.take(self._tenant_id)
+        except _UNAVAILABLE as failure:
+            _report_outage(failure)
+            raise
+        if not self._begin:
+            return Session(self._connection, {})
+        await self._run(self._begin)
+        return Session(self._connection, {"tenant_id": self._tenant_id})
+
+    async def __aexit__(self, _kind: object, failure: BaseException | None, _trace: object) -> None:
+        if failure and (isinstance(failure, _CUT_OFF) or not isinstance(failure, Exception)):
+            self._pool.discard(self._tenant_id, self._connection)
+        elif self._read_only:  # its answers stand however it ends, so the caller need not wait for that
+            self._pool.end_later(self._tenant_id, self._connection, self._connection.execute("COMMIT"))
+        else:
+            if self._begin:
+                await self._run("ROLLBACK" if failure else "COMMIT")
+            self._pool.give_back(self._tenant_id, self._connection)
+        _report_outage(failure)
+
+    async def _run(self, command: str) -> None:
+        try:
+            await self._connection.execute(command)
+        except BaseException as failure:
+            self._pool.discard(self._tenant_id, self._connection)
+            _report_outage(failure)
+            raise
+
+
+def _report_outage(failure: BaseException | None) -> None:
+    # A ValueError is the driver's word for an argument of the wrong type.
+    if isinstance(failure, _UNAVAILABLE) and not isinstance(failure, ValueError):
+        message = "the database is unavailable or busy; send the same request again"
+        raise error("Unavailable", message, retry_after=1) from failure
+
+
+async def _connect(url: str, settings: Settings) -> Connection:
     """A pooler in transaction mode may lose prepared statements. It shows by announcing a process id of its own."""
-    if prepared_statements != "on":
-        connection: asyncpg.Connection[Row] = await asyncpg.connect(*arguments, **options, statement_cache_size=0)
+
+    async def connect(cached_statements: int) -> Connection:
+        timeout = settings.pool_timeout_ms / 1000
+        connection = await asyncpg.connect(
+            url, timeout=timeout, statement_cache_size=cached_statements, max_cached_statement_lifetime=0
+        )
+        await _use_msgspec(connection)
+        return connection
+
+    if settings.prepared_statements != "on":
+        connection = await connect(0)
         if (
-            prepared_statements == "off"
+            settings.prepared_statements == "off"
             or await Session(connection, {}).value("backend_pid") != connection.get_server_pid()
         ):
             return connection
         await connection.close()
-    direct: asyncpg.Connection[Row] = await asyncpg.connect(*arguments, **options, statement_cache_size=1024)
-    return direct
+    return await connect(1024)
 
 
-async def _use_msgspec(connection: "asyncpg.Connection[Row]") -> None:
+async def _use_msgspec(connection: Connection) -> None:
     decode = msgspec.json.decode
     await connection.set_type_codec("json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode)
     await connection.set_type_codec(
@@ -167,7 +181,3 @@ async def _use_msgspec(connection: "asyncpg.Connection[Row]") -> None:
         encoder=lambda value: b"\x01" + encode(value),
         decoder=lambda data: decode(data[1:]),
     )
-
-
-async def _keep(_connection: object) -> None:
-    """Nothing is set for a session, so the pool's reset would be a wasted round trip."""

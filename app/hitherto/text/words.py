@@ -58,7 +58,8 @@ def _mixed_words(text: str) -> Iterator[str]:
 
 def phrase(text: str) -> str:
     """A form in which a name is found inside a longer text by `in`, as whole words where there are spaces."""
-    runs = (" ".join(unspaced) or word for unspaced, word in _RUNS.findall(fold(text)))
+    text = fold(text)
+    runs = _ASCII_WORDS.findall(text) if text.isascii() else [" ".join(run) or w for run, w in _RUNS.findall(text)]
     return f" {' '.join(runs)} "
 
 

@@ -15,6 +15,7 @@ from hitherto.wire.base import Strict, Time
 from hitherto.wire.times import parse_time
 
 T = TypeVar("T", bound=Strict)
+Known = TypeVar("Known")
 
 MAX_DEPTH = 32
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -51,6 +52,11 @@ def convert(value: object, kind: Any) -> Any:
 @cache
 def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
     return msgspec.json.Decoder(kind, dec_hook=_dec_hook)
+
+
+def read(text: bytes, kind: type[Known]) -> Known:
+    """As `convert`, from JSON that is still text."""
+    return msgspec.json.decode(text, type=kind, dec_hook=_dec_hook)
 
 
 def decode(body: bytes, kind: type[T]) -> T:

@@ -7,7 +7,7 @@ DAY = 86_400_000
 _MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:end]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, None)} | {"sept": 9}
 _CYCLE_DAYS = 146_097  # the Gregorian calendar repeats every 400 years
-_EPOCH = date(1970, 1, 1)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ISO = re.compile(
     r"([+-]?\d{4})(?:-(\d\d)(?:-(\d\d)"
     r"(?:[Tt ](\d\d):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?\s?([Zz]|[+-]\d\d(?::?[0-5]\d)?)?)?)?)?",
@@ -17,7 +17,7 @@ _ISO = re.compile(
 
 def day_start(year: int, month: int = 1, day: int = 1) -> int:
     cycles, year_in_cycle = divmod(year - 2000, 400)
-    return ((date(2000 + year_in_cycle, month, day) - _EPOCH).days + cycles * _CYCLE_DAYS) * DAY
+    return ((date(2000 + year_in_cycle, month, day) - _EPOCH.date()).days + cycles * _CYCLE_DAYS) * DAY
 
 
 EARLIEST = day_start(-4000)
@@ -59,12 +59,10 @@ def _parse_iso(text: str) -> int:
 def format_time(ms: int) -> str:
     """The shortest of day, second and millisecond that `parse_time` reads back exactly."""
     cycles, rest = divmod(ms, _CYCLE_DAYS * DAY)
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=rest)
-    year = moment.year + cycles * 400
-    day = f"{'-' if year < 0 else ''}{abs(year):04d}-{moment:%m-%d}"
-    if ms % DAY == 0:
-        return day
-    return f"{day}T{moment:%H:%M:%S}{f'.{ms % 1000:03d}' if ms % 1000 else ''}Z"
+    moment = _EPOCH + timedelta(0, 0, rest * 1000)
+    year, text = moment.year + cycles * 400, moment.isoformat(timespec="milliseconds")
+    end = 10 if ms % DAY == 0 else 19 if ms % 1000 == 0 else 23
+    return f"{'-' if year < 0 else ''}{abs(year):04d}{text[4:end]}{'Z' if end > 10 else ''}"
 
 
 def format_day(ms: int) -> str:

@@ -26,17 +26,16 @@ FROM unnest(ARRAY[
     'ALTER INDEX hnsw_%1$s_%2$s ALTER 1 SET STATISTICS 0']) statement
 WHERE :dimensions IS NOT NULL;
 
--- name: prefer_graph
--- With no statistics the planner expects one row, and would rather sort it.
-SELECT set_config('enable_sort', CASE WHEN :prefer THEN 'off' ELSE 'on' END, true), set_config('hnsw.ef_search', :breadth, true);
-
 -- name: nearest_by_graph
--- The numbers are in the text so that it matches the space's own index.
+-- The numbers are in the text so that it matches the space's own index. Nothing else could serve these conditions
+-- but a scan of the shard, so it finds nothing while that index is missing.
 SELECT {candidate}, 1 - c.distance AS score
 FROM (
-    SELECT e.item_id, e.vector::halfvec(#dimensions) <=> (SELECT :vector::text::halfvec) AS distance FROM embedding e
-    WHERE e.shard = :shard AND e.item_id BETWEEN :main_id AND :end_id
-      AND e.item_id >> 36 = #space_id AND e.generation = #generation
+    SELECT e.item_id, e.vector::halfvec(#dimensions) <=> (
+        SELECT :vector::real[]::halfvec FROM set_config('hnsw.ef_search', :pool::bigint::text, true)) AS distance
+    FROM embedding e
+    WHERE e.shard = :shard AND e.item_id >> 36 = #space_id AND e.generation = #generation
+      AND (SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(format('hnsw_%s_%s', #space_id, #generation)))
     ORDER BY distance LIMIT :pool
 ) c, {admitted}, {candidate_item}
 ORDER BY c.distance LIMIT :limit;

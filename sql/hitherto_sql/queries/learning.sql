@@ -75,11 +75,11 @@ WITH matches AS (
 ),
 facts AS (SELECT DISTINCT ON (fact_key) * FROM matches ORDER BY fact_key, score DESC, valid_from, name),
 subjects AS (SELECT subject, count(*) AS memories FROM facts GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :subjects)
-SELECT {state_columns}, page.score, (SELECT count(*) FROM facts) AS facts, (SELECT count(*) FROM matches) AS scanned,
+SELECT {state_and_item}, page.score, (SELECT count(*) FROM facts) AS facts, (SELECT count(*) FROM matches) AS scanned,
        (SELECT json_agg(json_build_array(subject, memories)) FROM subjects) AS subjects,
        CASE WHEN row_number() OVER () = 1 THEN (SELECT array_agg(item_id) FROM matches WHERE dependent) END AS dependents
 FROM (SELECT * FROM facts ORDER BY score DESC, item_id DESC LIMIT :limit) page,
-LATERAL (SELECT * FROM {visible} s WHERE s.item_id = page.item_id OFFSET 0) s
+LATERAL (SELECT * FROM {visible} s WHERE s.item_id = page.item_id OFFSET 0) s, {its_item}
 ORDER BY page.score DESC, page.item_id DESC;
 
 -- name: surroundings

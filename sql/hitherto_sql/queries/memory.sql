@@ -31,6 +31,17 @@ i.uid, i.thread_key, i.position, i.author_key
 -- name: items_by_id
 SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.item_id = ANY (:ids::bigint[]);
 
+-- name: state_and_item
+-- Of the state s and `its_item`, which spares a read its second query.
+{state_columns}, {item_columns}
+
+-- name: its_item
+LATERAL (SELECT * FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0) i
+
+-- name: seen_by_item
+SELECT {state_and_item} FROM unnest(:ids::bigint[]) wanted (id),
+LATERAL (SELECT * FROM {visible} s WHERE s.item_id = wanted.id OFFSET 0) s, {its_item};
+
 -- name: insert_items
 WITH links AS (
     INSERT INTO link (tenant_id, shard, item_id, position, relation, target_id, ground, span_start, span_end)

@@ -64,9 +64,9 @@ page AS (
     WHERE (-score, name) > (-:after_score::float8, :after) AND score >= coalesce(:min_score, score)
     ORDER BY score DESC, name LIMIT :limit
 )
-SELECT {state_columns}, page.members, page.score, page.remaining, (SELECT count(*) FROM matches) AS scanned,
+SELECT {state_and_item}, page.members, page.score, page.remaining, (SELECT count(*) FROM matches) AS scanned,
        CASE WHEN row_number() OVER () = 1 THEN (SELECT array_agg(item_id) FROM matches WHERE dependent) END AS dependents
-FROM page, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = page.members[1] OFFSET 0) s
+FROM page, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = page.members[1] OFFSET 0) s, {its_item}
 ORDER BY page.score DESC, page.name
 
 -- name: recall_subject

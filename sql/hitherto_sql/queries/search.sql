@@ -16,8 +16,13 @@ SELECT {item_columns} FROM item i
 WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until ORDER BY i.item_id LIMIT :limit;
 
 -- name: candidate
--- What ranking needs of the state s and its item i.
-s.item_id, s.name, s.fact_key, s.valid_from, s.holds_from, s.valid_to, {own_dependents}, i.*
+-- What ranking needs of the state s and its item i. Claims that restate one another fold, but only in the present;
+-- a cursor remembers them by the mark that they share.
+s.item_id, s.name, coalesce({folded_fact}, s.item_id) & ((1::bigint << 40) - 1) AS mark, {folded_fact} AS fact,
+s.valid_from, s.holds_from, s.valid_to, i.thread_key, i.position, i.author_key, i.subject, i.episodic, {own_dependents}
+
+-- name: folded_fact
+CASE WHEN :collapses AND s.holds_from <= :now AND :now < s.valid_to THEN s.fact_key END
 
 -- name: candidate_item
 LATERAL (
@@ -34,31 +39,54 @@ LATERAL (
 
 -- name: best_by_words
 -- BM25 with k1 = 1.2 and b = 0.3. Items are scored, and then checked in order until there are enough.
--- A term with more than :cap postings offers only its newest, and is looked up for the :rescored best items.
+-- A common term offers only its newest postings, and the older ones are looked up for the :rescored best items.
 WITH weighted AS MATERIALIZED (
-    SELECT t.term, p.oldest, p.items = :cap::bigint AS common,
-           t.weight * ln(1 + (greatest(:documents::float8 - p.items * p.scale, 0) + 0.5) / (p.items * p.scale + 0.5)) AS weight
+    SELECT t.term, f.common, CASE WHEN f.common THEN newest.first ELSE :main_id END AS first,
+           t.weight * ln(1 + (greatest(:documents::float8 - f.items, 0) + 0.5) / (f.items + 0.5)) AS weight
     FROM unnest(:terms::bigint[], :weights::float8[]) t (term, weight), LATERAL (
-        SELECT count(*) AS items, min(item_id) AS oldest,
-               CASE WHEN count(*) = :cap::bigint THEN (:last_id::bigint - :main_id)::float8 / (:last_id - min(item_id) + 1) ELSE 1 END AS scale
-        FROM (
-            SELECT p.item_id FROM posting p WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id
-            ORDER BY p.item_id DESC LIMIT :cap
-        ) p
-    ) p
-), scored AS (
+        SELECT count(*) AS items, min(item_id) AS first
+        FROM (SELECT p.item_id FROM {postings_of_term} BETWEEN :main_id AND :end_id ORDER BY 1 DESC LIMIT :offered) p
+    ) newest, LATERAL (
+        SELECT CASE WHEN newest.items = :offered::bigint THEN ({sampled_items}) END AS items OFFSET 0
+    ) sampled, LATERAL (
+        SELECT coalesce(sampled.items >= :common::float8, false) AS common, CASE
+            WHEN sampled.items IS NULL THEN newest.items
+            WHEN sampled.items >= :common THEN sampled.items
+            ELSE newest.items + (SELECT count(*) FROM {postings_of_term} BETWEEN :main_id AND newest.first - 1)
+        END AS items OFFSET 0
+    ) f
+), scored AS MATERIALIZED (
     SELECT p.item_id, sum({term_score}) AS score FROM weighted t, LATERAL (
-        SELECT p.item_id, p.count, p.length FROM posting p
-        WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN t.oldest AND :end_id OFFSET 0
+        SELECT p.item_id, p.count, p.length FROM {postings_of_term} BETWEEN t.first AND :end_id OFFSET 0
     ) p
     WHERE true {subject_key?posted_for_subject}
     GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC
 )
-SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score
+SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score, {has_common_term} AS partial
 FROM (
-    SELECT item_id, score {capped?older_postings} AS score FROM scored ORDER BY 2 DESC, 1 DESC OFFSET 0
+    (SELECT item_id, score + ({older_score}) AS score
+     FROM (SELECT * FROM scored LIMIT {rescored_items}) scored ORDER BY 2 DESC, 1 DESC)
+    UNION ALL
+    (SELECT * FROM scored OFFSET {rescored_items})
 ) c, {admitted}, {candidate_item}
-ORDER BY c.score DESC LIMIT :limit;
+LIMIT :limit;
+
+-- name: postings_of_term
+posting p WHERE p.shard = :shard AND p.term = t.term AND p.item_id
+
+-- name: sampled_items
+-- About how many items have the term, from 32 runs of 64 ids spread over the space. A run that is all of one
+-- topic then stays below a twentieth.
+SELECT greatest(sum(run.items) * :stride::bigint / 64, newest.items)::float8
+FROM generate_series(:main_id::bigint, :main_id + 31 * :stride::bigint, :stride) first_id, LATERAL (
+    SELECT count(*) AS items FROM {postings_of_term} BETWEEN first_id AND first_id + 63
+) run
+
+-- name: has_common_term
+(SELECT bool_or(common) FROM weighted)
+
+-- name: rescored_items
+CASE WHEN {has_common_term} THEN :rescored::bigint ELSE 0 END
 
 -- name: term_score
 t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / :mean_length::float8)
@@ -66,15 +94,13 @@ t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.le
 -- name: posted_for_subject
 AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key)
 
--- name: older_postings
-+ CASE WHEN row_number() OVER () > :rescored THEN 0 ELSE (SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
-       SELECT p.count, p.length FROM posting p
-       WHERE p.shard = :shard AND p.term = t.term AND p.item_id = scored.item_id AND t.common AND scored.item_id < t.oldest
-       OFFSET 0
-   ) p) END
+-- name: older_score
+SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
+    SELECT p.count, p.length FROM {postings_of_term} = scored.item_id AND scored.item_id < t.first OFFSET 0
+) p
 
 -- name: cosine_distance
-e.vector <=> (SELECT :vector::text::halfvec)
+e.vector <=> (SELECT :vector::real[]::halfvec)
 
 -- name: nearest_in_pool
 SELECT {candidate}, 1 - c.distance AS score
@@ -104,11 +130,12 @@ WITH selection AS ({of_subject}) {nearest_among};
 WITH selection AS ({of_space}) {nearest_among};
 
 -- name: thread_neighbours
--- The two claims on each side of some others in their threads, with how many turns away each is.
-SELECT {candidate}, c.sources, c.offsets
+-- The two claims on each side of some others in their threads. Each gets the best of its neighbours' matches, times
+-- the one of :shares for how many turns later it comes, from -2 to 2. Of those :known already, only that is given.
+SELECT found.*, c.item_id AS neighbour_id, c.score
 FROM (
-    SELECT n.item_id, array_agg(t.item_id) AS sources, array_agg(n.turns) AS offsets
-    FROM unnest(:item_ids::bigint[], :thread_keys::bigint[], :positions::bigint[]) t (item_id, thread_key, position),
+    SELECT n.item_id, max(t.match * (:shares::float8[])[n.turns + 3]) AS score
+    FROM unnest(:matches::float8[], :thread_keys::bigint[], :positions::bigint[]) t (match, thread_key, position),
     LATERAL (
         (SELECT i.item_id, dense_rank() OVER (ORDER BY i.position) AS turns FROM item i
          WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position > t.position
@@ -119,16 +146,18 @@ FROM (
          ORDER BY i.position DESC LIMIT 2)
     ) n
     GROUP BY n.item_id
-) c, {admitted}, {candidate_item};
+) c LEFT JOIN LATERAL (
+    SELECT {candidate} FROM {admitted}, {candidate_item} WHERE c.item_id <> ALL (:known::bigint[]) OFFSET 0
+) found ON true;
 
 -- name: facts_of
 -- For each candidate, the earliest selected claim that states its fact, or itself if it has no fact to fold by.
-SELECT {state_columns}, c.id AS candidate_id, f.members, f.dependents
+SELECT {state_and_item}, c.id AS candidate_id, f.members, f.dependents
 FROM unnest(:ids::bigint[], :facts::bigint[]) c (id, fact), LATERAL (
     SELECT coalesce(array_agg(s.item_id ORDER BY s.valid_from, s.name), ARRAY[c.id]) AS members,
            array_agg(s.item_id) FILTER (WHERE s.dependent) AS dependents
     FROM (SELECT * FROM {visible} s WHERE s.fact_key = c.fact OFFSET 0) s WHERE {selected}
-) f, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = f.members[1] OFFSET 0) s;
+) f, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = f.members[1] OFFSET 0) s, {its_item};
 
 -- name: insert_vectors
 INSERT INTO embedding (tenant_id, shard, item_id, generation, part, vector)
