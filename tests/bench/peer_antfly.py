@@ -1,25 +1,16 @@
-"""Antfly in process, with its default durable commits, loaded in its largest batches and timed only at rest."""
+"""Antfly in process, with its default durable commits."""
 
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 
 import antfly_embedded
-from peer_common import answer, timed
-
-BATCH = 256
+from peer_common import serve
 
 
-def come_to_rest():
-    """It works on in the background for minutes after a load, and is several times slower meanwhile."""
-    deadline, quiet = time.monotonic() + 600, 0
-    while quiet < 3 and time.monotonic() < deadline:
-        before = time.process_time()
-        time.sleep(1)
-        quiet = quiet + 1 if time.process_time() - before < 0.1 else 0
-
-
-def measure(config, load, observations, by_subject, by_words):
+@contextmanager
+def prepare(config, batch):
     with tempfile.TemporaryDirectory() as folder, antfly_embedded.create(f"{folder}/bench.aflite") as database:
 
         def call(action, body):
@@ -36,24 +27,24 @@ def measure(config, load, observations, by_subject, by_words):
                         raise
                     time.sleep(0.002)
 
-        def recall(bodies):
-            ms, answers = timed(lambda body: call("recall", body), bodies)
-            assert any(found["items"] for found in answers), "no recall found anything"
-            return ms
+        def rest(_):
+            """It works on for up to a minute after a load, even when it says it is idle, and is slower meanwhile."""
+            database.run_until_idle()
+            deadline, quiet = time.monotonic() + 600, 0
+            while quiet < 3 and time.monotonic() < deadline:
+                before = time.process_time()
+                time.sleep(1)
+                quiet = quiet + 1 if time.process_time() - before < 0.05 else 0
 
         # Without deterministic reconciliation it would supersede nothing, and so do less than Hitherto.
         config |= {"features": {"reconciliation": "deterministic"}}
-        call("create", config | {"max_output_items": BATCH, "max_input_bytes": 4 * 2**20})
-        started = time.perf_counter()
-        for start in range(0, len(load), BATCH):
-            batch = load[start : start + BATCH]
-            call("observe", {part: [item for one in batch for item in one[part]] for part in batch[0]})
-        rate = len(load) / (time.perf_counter() - started)
-        database.run_until_idle()
-        come_to_rest()
-        figures = {"load": rate, "by_subject": recall(by_subject), "by_words": recall(by_words)}
-        return figures | {"observations": timed(lambda body: call("observe", body), observations)[0]}
+        call("create", config | {"max_output_items": batch, "max_input_bytes": 4 * 2**20})
+        yield {
+            "observe": lambda body: call("observe", body)["revision"],
+            "recall": lambda body: len(call("recall", body)["items"]),
+            "rest": rest,
+        }
 
 
 if __name__ == "__main__":
-    answer(measure)
+    serve(prepare)

@@ -1,6 +1,7 @@
-"""Shared by the peers' programs, each of which reads a task from standard input and prints its figures, as JSON."""
+"""Shared by the peers' programs. Each takes requests on standard input and answers them, in JSON Lines."""
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -8,18 +9,24 @@ import time
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
-def answer(measure):
-    print(json.dumps(measure(**json.load(sys.stdin))))
+def serve(prepare):
+    """`prepare(**first line)` is a context that gives functions by name. Each later line has one of them timed."""
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # libraries print
+    with prepare(**json.loads(sys.stdin.readline())) as works:
+        for line in sys.stdin:
+            name, inputs = json.loads(line)
+            print(json.dumps(timings(works[name], inputs)), file=answers, flush=True)
 
 
-def timed(work, inputs):
-    """The median milliseconds of `work(input)`, the first tenth being a warm-up, and all that it returned."""
-    timings, results = [], []
+def timings(work, inputs):
+    """The milliseconds of each `work(input)`, and what each returned."""
+    taken, results = [], []
     for given in inputs:
         started = time.perf_counter()
         results.append(work(given))
-        timings.append((time.perf_counter() - started) * 1000)
-    return statistics.median(timings[len(timings) // 10 :]), results
+        taken.append((time.perf_counter() - started) * 1000)
+    return taken, results
 
 
 def share_found(found, wanted):
@@ -35,7 +42,7 @@ class MiniLM:
         tokenizer = tokenizers.Tokenizer.from_file(self.fetch("tokenizer.json"))
         tokenizer.padding = tokenizer.truncation = None
         self.tokenizer = tokenizer.compile()
-        self.use(threads=1)
+        self.runtime = self.session(threads=1)
 
     @staticmethod
     def fetch(name):
@@ -44,12 +51,13 @@ class MiniLM:
         cached = try_to_load_from_cache(MODEL, name)
         return cached if isinstance(cached, str) else hf_hub_download(MODEL, name)
 
-    def use(self, threads):
+    def session(self, threads, spin_between_texts=True):
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        self.runtime = onnxruntime.InferenceSession(self.fetch("onnx/model.onnx"), options)
+        options.add_session_config_entry("session.force_spinning_stop", "0" if spin_between_texts else "1")
+        return onnxruntime.InferenceSession(self.fetch("onnx/model.onnx"), options)
 
     def embed(self, text, *_):
         import numpy
@@ -61,12 +69,11 @@ class MiniLM:
     def embed_batch(self, texts, *_):
         return [self.embed(text) for text in texts]
 
-    def best(self, search, questions):
-        """The figures of `search` with the model on one thread or on every core, whichever is faster."""
-        runs = []
-        for threads in (1, 0):
-            self.use(threads)
-            runs.append(timed(search, questions))
-        ms, found = min(runs)
-        assert any(found), "no search found anything"
-        return {"ms": ms, "found": found}
+    def tune(self, search, questions):
+        """Keep whichever setting makes `search` fastest: one thread, the runtime's defaults, or Hitherto's."""
+        taken = {runtime: [] for runtime in (self.runtime, self.session(0), self.session(2, spin_between_texts=False))}
+        for start in range(0, len(questions), 15):
+            for self.runtime, own in taken.items():
+                time.sleep(0.1)  # until the threads of the one before have stopped spinning
+                own += timings(search, questions[start : start + 15])[0]
+        self.runtime = min(taken, key=lambda runtime: statistics.median(taken[runtime]))

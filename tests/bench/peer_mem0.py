@@ -1,11 +1,14 @@
 """mem0 on pgvector, storing each turn as it is, so that no language model is ever called."""
 
+from contextlib import contextmanager
+
 import psycopg
 from mem0 import Memory
-from peer_common import MiniLM, answer
+from peer_common import MiniLM, serve
 
 
-def measure(url, turns, questions):
+@contextmanager
+def prepare(url, turns, questions):
     store = {"connection_string": url, "embedding_model_dims": 384}
     unused = {"provider": "openai", "config": {"api_key": "unused"}}
     memory = Memory.from_config(
@@ -21,8 +24,9 @@ def measure(url, turns, questions):
         found = memory.search(question, top_k=10, filters={"user_id": "bench"})
         return [item["metadata"]["turn"] for item in found["results"]]
 
-    return model.best(search, questions)
+    model.tune(search, questions)
+    yield {"search": search, "embed": lambda question: len(model.embed(question))}
 
 
 if __name__ == "__main__":
-    answer(measure)
+    serve(prepare)

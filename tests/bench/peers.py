@@ -2,62 +2,43 @@
 
 import argparse
 import json
-import os
 import socket
+import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from random import Random
 
 import numpy
 
 from hitherto.embedded.stack import OWNER_ROLE
-from tests.bench.measure import Wire, medians, running, synthetic, words
-from tests.bench.peer_common import share_found, timed
+from tests.bench.measure import Wire, running, synthetic, words
+from tests.bench.peer_common import share_found, timings
 from tests.bench.quality import WITH_MODEL, conversation_space, questions, turns
-from tests.support.api import ONE, Api, new_tenant, observation
+from tests.bench.turns import by_turns, peer
+from tests.support.api import ONE, Api, json_lines, new_tenant, observation
 from tests.support.deployment import Deployment, embedded_servers, eventually, free_port, sql
 
-HERE = Path(__file__).parent
-NO_TELEMETRY = {
-    "MEM0_TELEMETRY": "False",
-    "LANGSMITH_TRACING": "false",
-    "LANGCHAIN_TRACING_V2": "false",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
-    "DO_NOT_TRACK": "1",
-}
 LEAST_RECALL, INDEXED_FROM = 0.95, 20_000
-
-
-def peer(python, name, **task):
-    """The figures of one peer, or None once it has said why there are none."""
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | NO_TELEMETRY | {"MEM0_DIR": folder, "TMPDIR": folder, "PYTHONPATH": ""}
-        options = {"input": json.dumps(task), "env": environment, "capture_output": True, "text": True}
-        try:
-            done = subprocess.run([python, HERE / f"peer_{name}.py"], timeout=1200, check=True, **options)
-            return json.loads(done.stdout.splitlines()[-1])
-        except subprocess.CalledProcessError as failure:
-            print(f"{name} failed: {failure.stderr.strip()[-600:] or failure}", flush=True)
-        except (OSError, subprocess.TimeoutExpired) as failure:
-            print(f"{name} failed: {failure}", flush=True)
+ANTFLY_BATCH = 256  # its largest
+LOADS = 5
 
 
 def row(what, ours, name, theirs, *, faster=None, within=None, unit="ms", note="", sound=True):
-    line = f"{what}: Hitherto {ours:,.2f} {unit}, {name} "
-    if theirs is None:
-        print(f"{line}not measured", flush=True)
-        return
     cost = ours / theirs if unit == "ms" else theirs / ours
     if faster:
         ratio, met = f"{1 / cost:.2f} times as fast (target at least {faster}", 1 / cost >= faster
     else:
         ratio, met = f"{cost:.2f} times as long (target at most {within}", cost <= within
-    print(f"{line}{theirs:,.2f} {unit}, {ratio}: {'met' if met and sound else 'MISSED'}){note}", flush=True)
+    verdict = "met" if met and sound else "MISSED"
+    print(f"{what}: Hitherto {ours:,.2f} {unit}, {name} {theirs:,.2f} {unit}, {ratio}: {verdict}){note}", flush=True)
+
+
+def posting(api, path):
+    return partial(timings, partial(Wire(api).post, path))
 
 
 def own_database(deployment, name):
@@ -71,32 +52,43 @@ def newer(turn, number):
     return observation(synthetic(number, id=f"n{turn}", **fields))
 
 
-def beside_antfly(python, deployment, space, count):
+def load_both(antfly, tenant, count):
+    """Antfly's one load comes in parts. Before each, Hitherto loads all of it into a new space. Returns the last."""
     load = [observation(synthetic(number)) for number in range(count)]
-    started = time.perf_counter()
-    space.load(load, skip_invalid=True)
-    rate = count / (time.perf_counter() - started)
-    deployment.sql("VACUUM")
-    numbers = [turn * 7919 % count for turn in range(300)]
-    bodies = {
-        "by_subject": [{"subject": f"service{number // 5}", "limit": 10} for number in numbers],
-        "by_words": [{"query": words(Random(f"query{turn}"), 3), "limit": 10} for turn in range(300)],
-        "observations": [newer(turn, number) for turn, number in enumerate(numbers)],
-    }
-    wire, ours = Wire(space), {}
-    for work in ("by_subject", "by_words"):
-        ours[work], answers = timed(lambda body: wire.post("/recall", body), bodies[work])
-        assert any(answer["items"] for answer in answers)
-    ours["observations"], _ = timed(lambda body: wire.post("/observations", body), bodies["observations"])
-    # It is slow, so it gets only the first of the same requests.
-    theirs = peer(python, "antfly", config=ONE, load=load, **{work: some[:50] for work, some in bodies.items()}) or {}
-    for what, work, faster in [
-        (f"One observation, {count:,} claims stored", "observations", 6),
-        ("Recall by subject", "by_subject", 40),
-        ("Recall by words", "by_words", 25),
-    ]:
-        row(what, ours[work], "Antfly", theirs.get(work), faster=faster)
-    row("Bulk load", rate, "Antfly", theirs.get("load"), faster=15, unit="claims/s")
+    batches = [load[start : start + ANTFLY_BATCH] for start in range(0, count, ANTFLY_BATCH)]
+    batches = [{part: [item for one in batch for item in one[part]] for part in load[0]} for batch in batches]
+    ours, theirs = [], 0
+    for part in range(LOADS):
+        space, started = tenant.new_space(**ONE), time.perf_counter()
+        done = space.call("import", {"skip_invalid": True}, content=json_lines(load), headers={"Prefer": "wait=60"})
+        ours.append(time.perf_counter() - started)
+        assert done["result"]["claims"] == count
+        theirs += sum(antfly("observe", batches[part * len(batches) // LOADS : (part + 1) * len(batches) // LOADS])[0])
+    row("Bulk load", count / statistics.mean(ours), "Antfly", count / theirs * 1000, faster=15, unit="claims/s")
+    return space
+
+
+def beside_antfly(python, deployment, tenant, count):
+    numbers = [turn * 7919 % count for turn in range(500)]
+    by_subject = [{"subject": f"service{number // 5}", "limit": 10} for number in numbers]
+    by_words = [{"query": words(Random(f"query{turn}"), 3), "limit": 10} for turn in range(500)]
+    writes = [newer(turn, number) for turn, number in enumerate(numbers)]
+    with peer(python, "antfly", config=ONE, batch=ANTFLY_BATCH) as antfly:
+        space = load_both(antfly, tenant, count)
+        antfly("rest", [None])
+        deployment.sql("VACUUM")
+        for what, path, work, bodies, faster in [
+            ("Recall by subject", "/recall", "recall", by_subject, 40),
+            ("Recall by words", "/recall", "recall", by_words, 25),
+            (f"One observation, {count:,} claims stored", "/observations", "observe", writes, 6),
+        ]:
+            # It is slow, so it gets every fifth request.
+            (ours, answers), (theirs, counts) = by_turns(
+                (posting(space, path), bodies), (partial(antfly, work), bodies[::5])
+            )
+            assert any(counts) and any(answer.get("items") or work == "observe" for answer in answers)
+            row(what, ours, "Antfly", theirs, faster=faster)
+    return space
 
 
 def listens(port):
@@ -112,17 +104,13 @@ def beside_bare_handler(deployment, space, count):
     sql(url, "CREATE TABLE claims (id text, subject text PRIMARY KEY, statement text)")
     sql(url, "INSERT INTO claims SELECT * FROM unnest($1::text[], $2::text[], $3::text[])", *columns)
     sql(url, "VACUUM ANALYZE")
-    server = subprocess.Popen([sys.executable, HERE / "peer_litestar.py", url, str(port)])
+    server = subprocess.Popen([sys.executable, Path(__file__).with_name("peer_litestar.py"), url, str(port)])
     try:
         eventually(lambda: listens(port) or server.poll() is not None)
-        if server.poll() is not None:
-            print(f"Litestar failed with status {server.returncode}", flush=True)
-            return
-        works = [
-            lambda turn, wire=wire: wire.post("/recall", {"subject": f"service{turn * 7919 % count // 5}"})
-            for wire in (Wire(space), Wire(Api(f"http://127.0.0.1:{port}", space.key, "bare")))
-        ]
-        ours, theirs = medians(*works, rounds=1000)
+        assert server.poll() is None, "the bare handler did not start"
+        bodies = [{"subject": f"service{turn * 7919 % count // 5}"} for turn in range(2000)]
+        bare = Api(f"http://127.0.0.1:{port}", space.key, "bare")
+        (ours, _), (theirs, _) = by_turns(*((posting(api, "/recall"), bodies) for api in (space, bare)))
         row("Recall by subject", ours, "bare Litestar", theirs, within=3)
     finally:
         server.terminate()
@@ -135,14 +123,15 @@ def beside_memory_stores(python, deployment, tenant, path, scale):
     texts = {item["id"]: item["text"] for turn in turns(sample["conversation"]) for item in turn["evidence"]}
     space = conversation_space(tenant, sample, WITH_MODEL)
     deployment.sql("VACUUM")
-    wire = Wire(space)
-    ours, answers = timed(lambda text: wire.post("/recall", {"query": text, "limit": 10, "token_budget": 8192}), asked)
-    found = share_found([[item["memory"]["assertion"]["id"] for item in one["items"]] for one in answers], gold)
+    bodies = [{"query": text, "limit": 10, "token_budget": 8192} for text in asked]
     for name, target in [("mem0", {"faster": 3}), ("LangGraph", {"within": 1.3})]:
         url = own_database(deployment, name.lower())
-        theirs = peer(python, name.lower(), url=url, turns=texts, questions=asked) or {}
-        note = theirs and f"; recall@10 {found:.2f} and {share_found(theirs['found'], gold):.2f}"
-        row(f"Hybrid recall, {len(texts)} turns", ours, name, theirs.get("ms"), note=note, **target)
+        with peer(python, name.lower(), url=url, turns=texts, questions=asked) as store:
+            sides = [(posting(space, "/recall"), bodies), (partial(store, "search"), asked)]
+            (ours, answers), (theirs, ids), (model, _) = by_turns(*sides, (partial(store, "embed"), asked))
+        found = share_found([[item["memory"]["assertion"]["id"] for item in one["items"]] for one in answers], gold)
+        note = f"; recall@10 {found:.2f} and {share_found(ids, gold):.2f}; the model alone {model:.2f} ms"
+        row(f"Hybrid recall, {len(texts)} turns", ours, name, theirs, note=note, **target)
 
 
 def clustered(count):
@@ -154,7 +143,7 @@ def clustered(count):
 
 
 def beside_chronovec(python, count):
-    made = clustered(count + 200) * 20
+    made = clustered(count + 500) * 20
     # Whole numbers keep a batch of 2,000 within the largest body, and cosine distance ignores their scale.
     vectors, queries = made[:count].round(), made[count:]
     likeness = queries @ vectors.T / numpy.linalg.norm(vectors, axis=1)
@@ -171,15 +160,16 @@ def beside_chronovec(python, count):
             built = "SELECT FROM pg_index WHERE indexrelid::regclass::text LIKE 'hnsw_%' AND indisvalid"
             eventually(lambda: deployment.sql(built) or time.sleep(1), 600)
         deployment.sql("VACUUM")
-        wire = Wire(space)
-        ours, answers = timed(lambda query: wire.post("/records/search", {"embedding": query, "k": 10}), queries)
+        numpy.save(path := deployment.logs / "vectors.npy", vectors)
+        with peer(python, "chronovec", path=str(path), queries=queries, nearest=nearest, least=LEAST_RECALL) as index:
+            (ours, answers), (theirs, ids) = by_turns(
+                (posting(space, "/records/search"), [{"embedding": query, "k": 10} for query in queries]),
+                (partial(index, "search"), [*range(len(queries))]),
+            )
     found = share_found([[int(item["id"]) for item in answer["items"]] for answer in answers], nearest)
-    with tempfile.TemporaryDirectory() as folder:
-        numpy.save(path := f"{folder}/vectors.npy", vectors)
-        theirs = peer(python, "chronovec", path=path, queries=queries, nearest=nearest, least=LEAST_RECALL) or {}
-    note = theirs and f"; recall@10 {found:.3f} and {theirs['recall']:.3f}, with nprobe {theirs['nprobe']}"
+    note = f"; recall@10 {found:.3f} and {share_found(ids, nearest):.3f}"
     what = f"Vector search, {count:,} records"
-    row(what, ours, "chronovec", theirs.get("ms"), within=4, note=note, sound=found >= LEAST_RECALL)
+    row(what, ours, "chronovec", theirs, within=4, note=note, sound=found >= LEAST_RECALL)
 
 
 def main():
@@ -190,8 +180,7 @@ def main():
     options = parser.parse_args()
     python, count = options.peers_python, max(10, round(10_000 * options.scale))
     with running() as (deployment, tenant):
-        space = tenant.new_space(**ONE)
-        beside_antfly(python, deployment, space, count)
+        space = beside_antfly(python, deployment, tenant, count)
         beside_bare_handler(deployment, space, count)
         if options.locomo:
             beside_memory_stores(python, deployment, tenant, options.locomo, options.scale)

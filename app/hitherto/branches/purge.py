@@ -30,10 +30,8 @@ async def _raise_horizon(write: Write, revision: int) -> None:
 
 async def _delete_states(write: Write, rows: list[Row]) -> None:
     if rows:
-        columns = {f"{name}s": [row[name] for row in rows] for name in ("item_id", "branch_id", "known_to")}
-        await write.for_each(
-            "delete_state", columns["item_ids"], each={"branch": columns["branch_ids"], "to": columns["known_tos"]}
-        )
+        keys = ({"id": row["item_id"], "branch": row["branch_id"], "to": row["known_to"]} for row in rows)
+        await write.stream("delete_state", keys)
         await delete_orphans(write, (row[name] for row in rows for name in ("item_id", "correction_id")))
 
 

@@ -83,9 +83,7 @@ class Batch:
     async def _blank_links(self, marks: Collection[int]) -> bool:
         write, limit = self.write, self.write.batch_size * 4
         links = await write.fetch("links_to", ids=list(self.items), marks=list(marks), limit=limit)
-        await write.for_each(
-            "blank_link", [link["item_id"] for link in links], {"position": [k["position"] for k in links]}
-        )
+        await write.stream("blank_link", ({"id": link["item_id"], "position": link["position"]} for link in links))
         sources = await write.items(link["item_id"] for link in links)
         followers, survivors = set(), {}
         for link in links:

@@ -34,7 +34,7 @@ async def delete_some(job: Job, session: Session) -> None:
     limit = job.service.settings.batch_size
     if rows := await session.fetch("first_items", limit=limit):
         ids = [row["item_id"] for row in rows]
-        await session.for_each("delete_postings", ids)
+        await session.stream("delete_postings", ({"id": item_id} for item_id in ids))
         await session.fetch("delete_items", ids=ids, keep_states=[])
         count(job, Counter(COUNTED[Kind(row["kind"])] for row in rows if row["kind"] in COUNTED))
         job.done += len(ids)

@@ -54,14 +54,13 @@ async def write_once(
     async with call.service.database.transaction(call.caller.tenant_id) as session:
         space, branch = await locate(session, call, request)
         write = Write(session, call, space, branch, None)
-        operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
-        write.operation_id = operation_id
+        write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
         request_hash = write.hasher.digest(call.action.encode(), canonical(request))
         if not (receipt := await _replay(write, request_hash)):
             if needs_open:
                 require_open(branch, space.now)
             await apply(write, request)
-            receipt = await _record(write, operation_id, request_hash)
+            receipt = _receipt(await write.record(request_hash))
     for queue in write.queues:
         call.service.bell.ring(queue)
     return await _wait(call, space, receipt)
@@ -76,14 +75,6 @@ async def _replay(write: Write, request_hash: bytes) -> Receipt | None:
     if row["request_hash"] != request_hash:
         raise error("MemoryIdempotencyConflict", "this Idempotency-Key was used for another request; use a new one")
     return _receipt(row)
-
-
-async def _record(write: Write, operation_id: bytes, request_hash: bytes) -> Receipt:
-    if write.revises:
-        await write.commit_revision()
-    return _receipt(
-        await write.insert_operation(operation_id, write.call.action, request_hash, write.job_id, write.report)
-    )
 
 
 def _receipt(row: Row) -> Receipt:

@@ -1,15 +1,14 @@
 """The terms under which an item is found. Each is a keyed hash, so the index holds no words."""
 
-from collections.abc import Sequence
 from functools import cache, partial
 
 from hitherto.memory.model import Item, Kind
 from hitherto.memory.scope import Scope
 from hitherto.memory.selectors import tags
 from hitherto.text.words import terms
+from hitherto.wire.base import Json
 
 _NAME_LENGTH = 48  # a subject or value this short may be a name made of stop words, such as "The Who"
-_MOST = 32_767  # a smallint
 
 
 def document(item: Item) -> str:
@@ -29,24 +28,20 @@ def _count_terms(item: Item, language: str) -> dict[str, int]:
     return counts
 
 
-class Postings:
-    """The rows for some items, as columns."""
+class Indexer:
+    def __init__(self, scope: Scope) -> None:
+        self._key, self._language = scope.hasher.key, scope.config.language
+        self._term_key = cache(partial(self._key, "term"))
 
-    def __init__(self, scope: Scope, items: Sequence[Item]) -> None:
-        self.columns: dict[str, list[int]] = {"terms": [], "term_items": [], "counts": [], "lengths": []}
-        self.terms_by_item: list[list[int]] = []
-        self.lengths: list[int] = []
-        key, language = scope.hasher.key, scope.config.language
-        term_key = cache(partial(key, "term"))
-        for item in items:
-            counts = _count_terms(item, language) if item.is_searched else {}
-            length = sum(counts.values())
-            posted = dict(zip(map(term_key, counts), counts.values(), strict=True))
-            for tag in tags(item.kind, item.name, item.body):
-                posted[key(*tag)] = 0
-            self.lengths.append(length)
-            self.terms_by_item.append(list(posted))
-            self.columns["terms"] += posted
-            self.columns["term_items"] += [item.item_id] * len(posted)
-            self.columns["counts"] += posted.values() if length <= _MOST else [min(n, _MOST) for n in posted.values()]
-            self.columns["lengths"] += [min(length, _MOST)] * len(posted)
+    def postings(self, item: Item) -> Json:
+        """As the query `insert_postings` reads them. A selector is posted like a word that is said no times."""
+        counts = _count_terms(item, self._language) if item.is_searched else {}
+        posted = dict(zip(map(self._term_key, counts), counts.values(), strict=True))
+        for tag in tags(item.kind, item.name, item.body):
+            posted[self._key(*tag)] = 0
+        return {
+            "item_id": item.item_id,
+            "terms": [*posted],
+            "counts": [*posted.values()],
+            "words": sum(counts.values()),
+        }

@@ -10,7 +10,7 @@ async def delete_items(write: Write, item_ids: Collection[int], keep_states: Col
     ids, usage = list(item_ids), write.space.usage
     if not ids:
         return set()
-    await write.for_each("delete_postings", ids)
+    await write.stream("delete_postings", ({"id": item_id} for item_id in ids))
     [row] = await write.fetch("delete_items", ids=ids, keep_states=list(keep_states))
     usage.removals += 1
     usage.items -= row["items"]

@@ -31,6 +31,7 @@ class Scope(Session):
         self.caps = [revision, *(min(cap, revision) for cap in branch.caps)]
         view = {
             "branch_id": branch.branch_id,
+            "inherits": bool(branch.ancestors),
             "branches": self.branches,
             "caps": self.caps,
             "revision": revision,

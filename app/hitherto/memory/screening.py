@@ -25,6 +25,7 @@ _SECRET_NAME = (
     r"(?:password|passwd|passphrase|secret|api[_-]?key|(?:access|secret|private)[_-]?key"
     r"|(?:access|auth|refresh|api|bearer|session)[_-]?token)"
 )
+_SECRET_STEMS = re.compile("pass|secret|key|token")  # each of those names has one
 _SENSITIVE_KEY = re.compile(_SECRET_NAME + "$", re.IGNORECASE)
 _ASSIGNMENT = re.compile(
     _SECRET_NAME + r"""(?:\\?["'])?[ \t]{0,8}(?P<sign>=(?!=)|:=?)[ \t]{0,8}"""
@@ -42,8 +43,6 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,24}PRIVATE KEY[A-Z ]{0,8}-----.*?(?:-----END [A-Z ]{0,48}-----|\Z)", re.S
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,256}:([^\s/@]{1,1024})@")
-# Whatever the four patterns above can match holds one of these, so most text needs no closer look.
-_HINT = re.compile(r"[-_:=]|A[KSI]|eyJ")
 _PLACEHOLDER = re.compile(
     r"\$\{.*|\$[A-Z_][A-Z0-9_]*|\{\{.*|<.*|%\w+%|\[REDACTED].*|[*x.…]+|os\.environ.*|process\.env.*"
 )
@@ -100,7 +99,12 @@ class _Screener:
         return msgspec.structs.replace(value, **changes) if changes else value
 
     def _may_hold_secret(self, text: str) -> bool:
-        return bool(self.custom or (len(text) > 7 and _HINT.search(text)))
+        """A quick look, which spares most text the closer one of `_suspects`."""
+        if len(text) < 8 or self.custom:
+            return bool(self.custom)
+        return (
+            "://" in text or "-----BEGIN" in text or _may_assign(text) or bool(len(text) >= 15 and _TOKEN.search(text))
+        )
 
     def _member(self, key: str, value: Any, path: str) -> Any:
         if isinstance(value, str) and _SENSITIVE_KEY.search(key) and self._is_secret(value):
@@ -124,7 +128,7 @@ class _Screener:
             yield from ((*found.span(), "private_keys") for found in _PRIVATE_KEY.finditer(text))
         if "://" in text:
             yield from ((*found.span(1), "credential_urls") for found in _URL_PASSWORD.finditer(text))
-        if ":" in text or "=" in text:
+        if _may_assign(text):
             for found in _ASSIGNMENT.finditer(text):
                 if not _is_prose(found):
                     yield *found.span(found.lastgroup or 0), "credential_assignments"
@@ -142,6 +146,10 @@ class _Screener:
             raise error("MemorySecretDetected", f"{path}: looks like a secret ({what}); {advice}")
         self.counts.redactions += 1
         setattr(self.counts, category, getattr(self.counts, category) + 1)
+
+
+def _may_assign(text: str) -> bool:
+    return (":" in text or "=" in text) and bool(_SECRET_STEMS.search(text.casefold()))
 
 
 def _is_prose(assignment: re.Match[str]) -> bool:

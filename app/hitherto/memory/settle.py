@@ -7,46 +7,60 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from hitherto.memory.model import Kind, State
+from hitherto.memory.model import Item, Kind, Relation, State
 from hitherto.memory.write import Write
 from hitherto.reconcile.rules import FOREVER, Contender, Lifecycle, Superseder, Verdict, judge_alone
 from hitherto.reconcile.window import Window, reconcile_window, whole_slot
 from hitherto.storage.database import Row
 
 
-class _Facts(Struct):
+class _Facts(Struct, gc=False):
     """What the rules need from a claim's item and its links; the query `claim_facts` gives them."""
 
     predicate: str | None
-    asserted_end: int
-    factual: bool
-    born_provisional: bool
+    asserted_end: int | None
+    modality: str | None  # as in a body, None stands for the default
+    role: str | None
+    stability: str | None
+    only_targets: bool | None
     item_revision: int
-    supersedes: list[int] | None
-    superseders: list[list[Any]] | None
-    sources: list[list[str]] | None
-    correction: list[Any] | None
+    supersedes: list[int] | None = None
+    superseders: list[list[Any]] | None = None
+    sources: list[list[str]] | None = None
+    correction: list[Any] | None = None
+
+    @property
+    def factual(self) -> bool:
+        return not (self.modality or self.role == "hypothesized" or self.only_targets)
 
 
-async def settle(write: Write, edits: Sequence[State], *, slots: Iterable[int] = ()) -> None:
+_BODY_FACTS = ("predicate", "valid_to", "modality", "role", "stability", "only_targets")
+
+
+async def settle(write: Write, edits: Sequence[State], *, slots: Iterable[int] = (), new: Sequence[Item] = ()) -> None:
     """Apply edits to the write's branch, and reconcile whatever they affect.
 
     An edit is the state that an item should have: its first, or a copy of a stored one that has another
     `correction_id` or is absent. What reconciliation decides is ignored in it.
-    `slots` are reconciled whole, edited or not.
+    `slots` are reconciled whole, edited or not. `new` are items that this write has just stored.
     """
-    await _Settlement(write, edits).run(set(slots))
+    await _Settlement(write, edits, new).run(set(slots))
 
 
 class _Settlement:
-    def __init__(self, write: Write, edits: Sequence[State]) -> None:
+    def __init__(self, write: Write, edits: Sequence[State], new: Sequence[Item]) -> None:
         self.write = write
         self.rules = write.branch.rules
         self.edits = {state.item_id: state for state in edits}
         self.before: dict[int, State] = {}
         self.facts: dict[int, _Facts] = {}
-        self.contenders: dict[int, Contender] = {}
         self.verdicts: dict[int, Verdict] = {}
+        # Unless authority or `supersedes` is in play, all that counts of a new claim is in its body.
+        if not (self.rules.authorities or any(link.relation == Relation.SUPERSEDES for i in new for link in i.links)):
+            for item in new:
+                if item.kind == Kind.CLAIM:
+                    said: list[Any] = [*map(item.body.get, _BODY_FACTS), item.revision]
+                    self.facts[item.item_id] = _Facts(*said)
 
     async def run(self, whole: set[int]) -> None:
         touched = await self._load_touched()
@@ -67,7 +81,7 @@ class _Settlement:
         """The edited claims and those that they name in `supersedes`, by slot."""
         write = self.write
         self.before = await write.states(state.item_id for state in self.edits.values() if state.known_from)
-        await self._load_facts([state for state in self.edits.values() if state.slot is not None])
+        await self._load_facts([s for s in self.edits.values() if s.slot is not None and s.item_id not in self.facts])
         named = {target for facts in self.facts.values() for target in facts.supersedes or ()}
         targets = await write.states(named - self.edits.keys())
         self.before |= targets
@@ -124,8 +138,7 @@ class _Settlement:
 
     def _is_provisional(self, item_id: int) -> bool:
         facts = self.facts[item_id]
-        stability = facts.correction and facts.correction[1]
-        return stability == "provisional" if stability else facts.born_provisional
+        return ((facts.correction and facts.correction[1]) or facts.stability) == "provisional"
 
     def _contender(self, item_id: int, single: bool) -> Contender:
         state, facts = self._state(item_id), self.facts[item_id]
@@ -134,14 +147,16 @@ class _Settlement:
             name=state.name,
             value=state.value_key,
             start=state.valid_from,
-            end=facts.asserted_end,
+            end=FOREVER if facts.asserted_end is None else facts.asserted_end,
             eligible=single and facts.factual and not self._is_provisional(item_id),
-            authority=max((self.rules.authority(*source) for source in facts.sources or ()), default=0),
-            superseders=[
-                Superseder(*fields) for *fields, stands in facts.superseders or () if self._stands(fields[0], stands)
-            ],
             marked_revision=facts.item_revision if state.kind == Kind.END_MARK else None,
         )
+        if facts.sources:
+            contender.authority = max(self.rules.authority(*source) for source in facts.sources)
+        if facts.superseders:
+            contender.superseders = [
+                Superseder(*fields) for *fields, stands in facts.superseders if self._stands(fields[0], stands)
+            ]
         if facts.correction:
             contender.correction = Lifecycle[facts.correction[0].upper()]
             contender.corrected_revision, contender.corrected_end = facts.correction[2:]
@@ -163,15 +178,14 @@ class _Settlement:
                 state = replace(state, competes=False)
             elif verdict := self.verdicts.get(item_id):
                 state = replace(state, provisional=self._is_provisional(item_id), **asdict(verdict))
-            if _belief(state) != _belief(before):
+            if _belief(state) != _belief(before) if before else state.lifecycle != Lifecycle.ABSENT:
                 changed.append(state)
         await self.write.put_states(changed, replaces=any(state.item_id in self.before for state in changed))
 
 
 def _facts(row: Row) -> _Facts:
-    return _Facts(*(row[name] for name in _Facts.__struct_fields__))
+    return _Facts(*[row[name] for name in _Facts.__struct_fields__])
 
 
-def _belief(state: State | None) -> object:
-    present = state and state.lifecycle != Lifecycle.ABSENT
-    return (state.verdict, state.correction_id) if state and present else None
+def _belief(state: State) -> object:
+    return None if state.lifecycle == Lifecycle.ABSENT else (state.verdict, state.correction_id)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
-import msgspec
 from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from hitherto.errors import error
 from hitherto.memory.model import Branch, ChangeKind, Item, Kind, Link, Space, State
-from hitherto.memory.postings import Postings
+from hitherto.memory.postings import Indexer
 from hitherto.memory.scope import Scope
 from hitherto.memory.selectors import running_erasures
 from hitherto.memory.service import Call
@@ -24,6 +24,7 @@ from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
 
 MAX_WARNINGS = 32
+_CHUNK = 100  # items to a statement; PostgreSQL stores one chunk while the next is split into terms
 
 _CLAIM_CHANGES: dict[int, ChangeKind] = {
     Lifecycle.ACTIVE: ChangeKind.ASSERTION_CHANGED,
@@ -96,43 +97,47 @@ class Write(Scope):
             (await running_erasures(self)).refuse(
                 (item.kind, item.name, item.body) for item in items if item.kind != Kind.END_MARK
             )
-        postings, usage = Postings(self, items), self.space.usage
-        sizes = [len(encode(item.body)) for item in items]
-        rows = [
-            msgspec.structs.asdict(item)
-            | {"digest": f"\\x{item.digest.hex()}", "links": None, "terms": terms, "bytes": size, "words": length}
-            for item, terms, size, length in zip(items, postings.terms_by_item, sizes, postings.lengths, strict=True)
-        ]
+        usage, sizes = self.space.usage, {item.item_id: len(encode(item.body)) for item in items}
         if any(item.kind not in (Kind.CORRECTION, Kind.END_MARK) for item in items):  # a full tenant can still retract
-            await check_quota(self, self.caller.limits, len(items), sum(sizes))
+            await check_quota(self, self.caller.limits, len(items), sum(sizes.values()))
         usage.items += len(items)
-        usage.bytes += sum(sizes)
+        usage.bytes += sum(sizes.values())
         usage.documents += sum(item.is_searched for item in items)
-        usage.words += sum(postings.lengths)
-        links = [[item.item_id, index, *link] for item in items for index, link in enumerate(item.links)]
-        await self.fetch("insert_items", items=rows, links=links, **postings.columns)
+
+        indexer = Indexer(self)
+
+        def values(some: Sequence[Item]) -> Json:
+            rows = [asdict(item) | indexer.postings(item) for item in some]
+            for row in rows:
+                row |= {"digest": f"\\x{row['digest'].hex()}", "bytes": sizes[row["item_id"]], "links": None}
+                usage.words += row["words"]
+            links = [[item.item_id, index, *link] for item in some for index, link in enumerate(item.links)]
+            return {"items": rows, "links": links}
+
+        await self.stream("insert_items", (values(items[at : at + _CHUNK]) for at in range(0, len(items), _CHUNK)))
 
     async def put_states(self, states: Sequence[State], *, replaces: bool) -> None:
         """Make `states` current. `replaces` says whether the branch sees any of their items already."""
-        if states and (replaces or self.branch.ancestors):  # a branch may have a row that says "absent"
-            # A statement of its own, as the exclusion constraint is checked row by row.
-            await self.fetch("close_states", ids=[state.item_id for state in states])
-        stamp = {
-            "branch_id": self.branch.branch_id,
-            "known_from": self.revision,
-            "recorded_at": self.created_at,
-        }
+        branch = self.branch
         absent = [state.item_id for state in states if state.lifecycle == Lifecycle.ABSENT]
-        to_hide = await self.inherited().states(absent) if absent and self.branch.ancestors else {}
+        to_hide = await self.inherited().states(absent) if absent and branch.ancestors else {}
         rows = [
-            msgspec.structs.replace(state, generation=self.branch.generation, **stamp)
+            replace(
+                state,
+                branch_id=branch.branch_id,
+                known_from=self.revision,
+                recorded_at=self.created_at,
+                generation=branch.generation,
+            )
             for state in states
             if state.lifecycle != Lifecycle.ABSENT or state.item_id in to_hide
         ]
-        if rows:
+        if states and (replaces or branch.ancestors):  # a branch may have a row that says "absent"
+            await self.fetch("replace_states", ids=[state.item_id for state in states], states=rows)
+        elif rows:
             await self.fetch("insert_states", states=rows)
-            self.wrote_states = True
-        kept = {(state.kind, state.name) for state in states if state.lifecycle}
+        self.wrote_states |= bool(rows)
+        kept = {(state.kind, state.name) for state in states if state.lifecycle} if absent else set()
         for state in states:
             if (state.lifecycle or (state.kind, state.name) not in kept) and (kind := _change_kind(state)):
                 self.announce(kind, state.item_id)
@@ -152,27 +157,29 @@ class Write(Scope):
         columns |= {"operation_id": operation_id, "branch_id": columns.get("branch_id")}
         job_id = await add_job(self, kind, {**cursor, "chore": self.space.shard}, **columns)
         if operation_id:
-            await self.insert_operation(operation_id, kind, operation_id, job_id, Report())
+            await self._insert_operation(
+                operation_id=operation_id, action=kind, request_hash=operation_id, job_id=job_id, report=Report()
+            )
         self.queues.add(JOBS)
 
-    async def insert_operation(
-        self, id: bytes, action: str, request_hash: bytes, job_id: int | None, report: Report
-    ) -> Row:
-        space = self.space
-        values = {"revision": space.revision, "generation": space.generation, "created_at": self.created_at}
-        rows = await self.fetch(
-            "insert_operation", id=id, action=action, request_hash=request_hash, job_id=job_id, report=report, **values
-        )
-        return rows[0]
+    async def record(self, request_hash: bytes) -> Row:
+        """End a caller's write: make its revision, if it `revises`, and keep and return its receipt."""
+        values: Json = {"operation_id": self.operation_id, "action": self.call.action}
+        values |= {"revises": True, **self._advance()} if self.revises else {}
+        return await self._insert_operation(request_hash=request_hash, job_id=self.job_id, report=self.report, **values)
+
+    async def _insert_operation(self, **values: Any) -> Row:
+        moment = {"space_revision": self.space.revision, "created_at": self.created_at, "revises": False}
+        return (await self.fetch("insert_operation", generation=self.space.generation, **moment | values))[0]
 
     async def save_config(self, config: Config, *, settled: bool) -> None:
         """Make `config` the space's, from this write's revision on."""
         space = self.space
-        self.config = msgspec.structs.replace(
+        self.config = replace(
             config,
             generation=self.revision,
             embedding_generation=space.vectors.active.generation,
-            features=msgspec.structs.replace(config.features, lineage=True),
+            features=replace(config.features, lineage=True),
         )
         space.config_text, space.generation, space.settled = encode(self.config).decode(), self.revision, settled
         await self.fetch("save_config", config=space.config_text, settled=settled)
@@ -187,16 +194,18 @@ class Write(Scope):
         await self.fetch("save_space", **self._counters())
 
     async def commit_revision(self) -> None:
+        await self.fetch("commit_revision", **self._advance())
+
+    def _advance(self) -> Json:
+        """Move the space on to this write's revision. Returns the values of the query block `next_revision`."""
         self.space.revision, self.space.revised_at = self.revision, self.created_at
-        await self.fetch(
-            "commit_revision",
-            created_at=self.created_at,
-            operation_id=self.operation_id,
-            action=self.call.action,
-            kinds=[kind for kind, _ in self._changes],
-            items=[item_id for _, item_id in self._changes],
-            **self._counters(),
-        )
+        return self._counters() | {
+            "created_at": self.created_at,
+            "operation_id": self.operation_id,
+            "action": self.call.action,
+            "kinds": [kind for kind, _ in self._changes],
+            "items": [item_id for _, item_id in self._changes],
+        }
 
 
 async def check_quota(session: Session, limits: Limits, more_items: int, more_bytes: int) -> None:

@@ -23,7 +23,7 @@ async def store(write: Write, drafts: Sequence[Draft], edits: Sequence[State] = 
     await write.insert_items(items)
     await store_vectors(write, items, {draft.item.item_id: draft.vector for draft in fresh if draft.vector})
     await expiry.track(write, items)
-    await settle(write, [*edits, *(draft.state for draft in drafts)])
+    await settle(write, [*edits, *(draft.state for draft in drafts)], new=items)
 
 
 async def _without_twins(write: Write, drafts: Sequence[Draft]) -> list[Draft]:

@@ -6,7 +6,7 @@ from hitherto.errors import HithertoError, error
 from hitherto.jobs.job import Job
 from hitherto.memory import expiry
 from hitherto.memory.model import Item, Rules, parse_config
-from hitherto.memory.postings import Postings
+from hitherto.memory.postings import Indexer
 from hitherto.memory.settle import settle
 from hitherto.memory.write import Write
 from hitherto.search.embedding_job import change_embedder, pending_config
@@ -105,10 +105,9 @@ async def _index_again(write: Write, after: int, until: int) -> int:
     items = [
         Item.from_row(row) for row in await write.fetch("items_after", after=after, until=until, limit=write.batch_size)
     ]
-    ids, postings = [item.item_id for item in items], Postings(write, items)
-    await write.for_each("delete_postings", ids)
-    await write.fetch("insert_postings", **postings.columns)
-    await write.fetch("set_terms", ids=ids, by_item=dict(zip(ids, postings.terms_by_item, strict=True)))
+    ids = [item.item_id for item in items]
+    await write.stream("delete_postings", ({"id": item_id} for item_id in ids))
+    await write.fetch("post_again", items=list(map(Indexer(write).postings, items)))
     return ids[-1] if ids else until
 
 

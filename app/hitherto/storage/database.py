@@ -1,6 +1,6 @@
 """Running named queries, and the one place where a transaction is given its tenant."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -61,17 +61,11 @@ class Session:
         query = hitherto_sql.query(name, values)
         return await self.connection.fetch(query.sql, *[values[key] for key in query.parameters])
 
-    async def for_each(
-        self, name: str, ids: Iterable[int], /, each: Mapping[str, Sequence[Any]] = {}, **values: Any
-    ) -> None:
-        """Run a statement once for each `:id`, in one round trip. `each` has other values that go with the ids."""
+    async def stream(self, name: str, runs: Iterable[Mapping[str, Any]], /, **values: Any) -> None:
+        """Run a statement with the values of each of `runs`, which are sent as they come, in one round trip."""
         values = {**self.bound, **values}
         query = hitherto_sql.query(name, values)
-        columns = {"id": list(ids), **each}
-        count = len(columns["id"])
-        rows = (
-            zip(*(columns.get(key) or [values[key]] * count for key in query.parameters), strict=True) if count else ()
-        )
+        rows = ([run[key] if key in run else values[key] for key in query.parameters] for run in runs)
         await self.connection.executemany(query.sql, rows)
 
     async def row(self, name: str, /, **values: Any) -> Row | None:

@@ -110,14 +110,17 @@ CALL protect('state');
 
 -- The one rule of visibility. A view is a list of branches, nearest first, each read up to its cap. Of
 -- the states known at those caps, the nearest branch's wins; a child's id always exceeds its parent's.
--- PostgreSQL inlines this into its caller, whose conditions then choose the index.
-CREATE FUNCTION visible(in_shard integer, branches bigint[], caps bigint[]) RETURNS SETOF state
+-- PostgreSQL inlines this into its caller, whose conditions then choose the index. `inherits` says whether the
+-- list has more than one branch; as a constant, it spares main's plans the search for a nearer state.
+CREATE FUNCTION visible(in_shard integer, inherits boolean, branches bigint[], caps bigint[]) RETURNS SETOF state
 LANGUAGE sql STABLE AS $$
     SELECT s.* FROM state s
-    WHERE s.shard = in_shard AND s.branch_id = ANY (branches) AND s.lifecycle <> 0
-      AND s.known_to > caps[cardinality(caps)]  -- implied by the next line, but an index can use it
-      AND int8range(s.known_from, s.known_to) @> caps[array_position(branches, s.branch_id)]
-      AND (s.branch_id = branches[1] OR NOT EXISTS (
+    WHERE s.shard = in_shard AND s.lifecycle <> 0
+      AND CASE WHEN inherits THEN s.branch_id = ANY (branches) ELSE s.branch_id = branches[1] END
+      AND s.known_to > caps[cardinality(caps)]  -- the lowest cap, which an index can use
+      AND CASE WHEN inherits THEN int8range(s.known_from, s.known_to) @> caps[array_position(branches, s.branch_id)]
+               ELSE s.known_from <= caps[1] END
+      AND (NOT inherits OR s.branch_id = branches[1] OR NOT EXISTS (
           SELECT FROM state nearer
           WHERE nearer.shard = in_shard AND nearer.item_id = s.item_id
             AND nearer.branch_id = ANY (branches) AND nearer.branch_id > s.branch_id
@@ -133,7 +136,7 @@ BEGIN
     EXECUTE format(
         'SELECT EXISTS (
              SELECT FROM branch b, LATERAL (
-                 SELECT FROM visible(%1$s, b.branch_id || b.ancestors, $1.known_from || b.caps) s
+                 SELECT FROM visible(%1$s, true, b.branch_id || b.ancestors, $1.known_from || b.caps) s
                  WHERE s.slot = $1.slot AND s.valid_from < $1.valid_to AND s.valid_to > $1.holds_from
                    AND s.valid && $1.valid AND s.value_key <> $1.value_key
                    AND s.competes AND s.lifecycle IN (1, 3)

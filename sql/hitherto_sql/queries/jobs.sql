@@ -59,11 +59,14 @@ SELECT (SELECT owner FROM operation WHERE shard = :shard AND operation_id = :id)
 WITH o AS (
     INSERT INTO operation (tenant_id, shard, operation_id, space_id, branch_id, action, owner, request_hash,
                            revision, generation, created_at, job_id, report)
-    VALUES (:tenant_id, :shard, :id, :space_id, :branch_id, :action, :principal, :request_hash,
-            :revision, :generation, :created_at, :job_id, :report)
+    VALUES (:tenant_id, :shard, :operation_id, :space_id, :branch_id, :action, :principal, :request_hash,
+            :space_revision, :generation, :created_at, :job_id, :report)
     RETURNING *
-)
+) {revises?with_next_revision}
 {receipt_of};
+
+-- name: with_next_revision
+, {next_revision}
 
 -- name: free_operation
 WITH unstaged AS (DELETE FROM staged WHERE shard = :shard AND job_id = :job_id),

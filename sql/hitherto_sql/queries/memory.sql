@@ -1,7 +1,7 @@
 -- `OFFSET 0` keeps a lateral subquery as written: one index probe for each outer row.
 
 -- name: visible
-visible(:shard, :branches::bigint[], :caps::bigint[])
+visible(:shard, #inherits::boolean, :branches::bigint[], :caps::bigint[])
 
 -- name: readable
 (s.reader IS NULL OR :reader::text IS NULL OR s.reader = :reader)
@@ -43,7 +43,12 @@ SELECT {state_and_item} FROM unnest(:ids::bigint[]) wanted (id),
 LATERAL (SELECT * FROM {visible} s WHERE s.item_id = wanted.id OFFSET 0) s, {its_item};
 
 -- name: insert_items
-WITH links AS (
+WITH given AS (
+    SELECT * FROM json_to_recordset(:items::json) i (
+        item_id bigint, uid uuid, kind smallint, name text, owner text, private boolean, revision bigint,
+        created_at bigint, digest bytea, body jsonb, bytes integer, words integer, terms bigint[], counts integer[],
+        thread_key bigint, position bigint, author_key bigint)
+), links AS (
     INSERT INTO link (tenant_id, shard, item_id, position, relation, target_id, ground, span_start, span_end)
     SELECT :tenant_id::integer, :shard, l[0]::bigint, l[1]::integer, l[2]::smallint, (l ->> 3)::bigint,
            l[5]::smallint, (l ->> 6)::integer, (l ->> 7)::integer
@@ -55,11 +60,16 @@ INSERT INTO item (tenant_id, shard, item_id, uid, kind, name, owner, private, re
                   bytes, words, terms, thread_key, position, author_key)
 SELECT :tenant_id, :shard, item_id, coalesce(uid, gen_random_uuid()), kind, name, owner, private, revision,
        created_at, digest, body, bytes, words, terms, thread_key, position, author_key
-FROM json_populate_recordset(NULL::item, :items::json);
+FROM given;
 
--- name: close_states
-UPDATE state SET known_to = :revision
-WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND branch_id = :branch_id AND known_to = forever();
+-- name: replace_states
+-- The exclusion constraint is checked row by row, so the count makes sure that all are closed before any is inserted.
+WITH closed AS (
+    UPDATE state SET known_to = :revision
+    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND branch_id = :branch_id AND known_to = forever()
+    RETURNING 1
+)
+{insert_states} WHERE (SELECT count(*) FROM closed) >= 0;
 
 -- name: insert_states
 INSERT INTO state (
@@ -73,14 +83,18 @@ FROM json_populate_recordset(NULL::state, :states::json) s;
 UPDATE space SET revision = :space_revision, revised_at = :revised_at, last_id = :last_id, usage = :usage, vectors = :vectors
 WHERE space_id = :space_id;
 
--- name: commit_revision
-WITH advanced AS (
+-- name: next_revision
+advanced AS (
     {save_space}
+), logged AS (
+    INSERT INTO revision (tenant_id, shard, space_id, branch_id, revision, created_at, operation_id, action,
+                          principal, change_kinds, change_items)
+    VALUES (:tenant_id, :shard, :space_id, :branch_id, :revision, :created_at, :operation_id, :action,
+            :principal, :kinds, :items)
 )
-INSERT INTO revision (tenant_id, shard, space_id, branch_id, revision, created_at, operation_id, action,
-                      principal, change_kinds, change_items)
-VALUES (:tenant_id, :shard, :space_id, :branch_id, :revision, :created_at, :operation_id, :action,
-        :principal, :kinds, :items);
+
+-- name: commit_revision
+WITH {next_revision} SELECT;
 
 -- name: revision_at_time
 SELECT revision FROM revision

@@ -1,15 +1,21 @@
 -- name: insert_postings
+-- Of the rows of `given`.
 INSERT INTO posting (tenant_id, shard, term, item_id, count, length)
-SELECT :tenant_id::integer, :shard, *
-FROM unnest(:terms::bigint[], :term_items::bigint[], :counts::smallint[], :lengths::smallint[]);
+SELECT :tenant_id::integer, :shard, term, item_id, least(count, 32767), least(words, 32767)
+FROM (SELECT item_id, words, unnest(terms) AS term, unnest(counts) AS count FROM given) p;
 
 -- name: delete_postings
 DELETE FROM posting WHERE shard = :shard AND item_id = :id AND term = ANY (
     (SELECT terms FROM item WHERE shard = :shard AND item_id = :id)::bigint[]);
 
--- name: set_terms
-UPDATE item i SET terms = ARRAY(SELECT jsonb_array_elements(:by_item::jsonb -> i.item_id::text)::bigint)
-WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
+-- name: post_again
+WITH given AS (
+    SELECT * FROM json_to_recordset(:items::json) i (item_id bigint, terms bigint[], counts integer[], words integer)
+), postings AS (
+    {insert_postings}
+)
+UPDATE item i SET terms = (SELECT g.terms FROM given g WHERE g.item_id = i.item_id)
+WHERE shard = :shard AND item_id = ANY (ARRAY(SELECT item_id FROM given));
 
 -- name: items_after
 SELECT {item_columns} FROM item i

@@ -1,9 +1,8 @@
 -- name: claim_facts
 -- What the rules need to know of the claim s.item_id, whose latest correction is s.correction_id.
-SELECT i.body ->> 'predicate' AS predicate,
-       coalesce((i.body -> 'valid_to')::bigint, forever()) AS asserted_end,
-       NOT (i.body ? 'modality' OR i.body @> '{"role": "hypothesized"}' OR i.body ? 'only_targets') AS factual,
-       i.body ? 'stability' AS born_provisional,
+SELECT i.body ->> 'predicate' AS predicate, (i.body -> 'valid_to')::bigint AS asserted_end,
+       i.body ->> 'modality' AS modality, i.body ->> 'role' AS role, i.body ->> 'stability' AS stability,
+       (i.body -> 'only_targets')::boolean AS only_targets,
        i.revision AS item_revision,
        (SELECT array_remove(array_agg(l.target_id), NULL) FROM link l
         WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = 3) AS supersedes,
