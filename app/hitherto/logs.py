@@ -4,6 +4,7 @@ import logging
 import sys
 import traceback
 
+import msgspec
 import structlog
 
 log = structlog.get_logger()
@@ -17,7 +18,7 @@ def configure(level: int = logging.INFO) -> None:
         structlog.processors.TimeStamper(fmt="iso"),
         _replace_exception,
     ]
-    render = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    render = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else _as_json
     structlog.configure(
         processors=[*shared, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
@@ -27,6 +28,10 @@ def configure(level: int = logging.INFO) -> None:
     libraries = logging.StreamHandler(sys.stderr)
     libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=shared))
     logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)
+
+
+def _as_json(_logger: object, _method: str, event: structlog.typing.EventDict) -> str:
+    return msgspec.json.encode(event, enc_hook=repr).decode()
 
 
 def _replace_exception(_logger: object, _method: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:

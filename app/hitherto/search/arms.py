@@ -6,7 +6,7 @@ from typing import Any
 
 from hitherto.memory.scope import Scope
 from hitherto.recall.selection import Selection
-from hitherto.search.vectors import unit
+from hitherto.search.vectors import literal
 from hitherto.storage.database import Row
 from hitherto.text.words import terms
 
@@ -63,7 +63,7 @@ async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) 
     """
     scope = selection.scope
     space, embedding = scope.space, scope.space.vectors.active
-    values = {"vector": unit(vector), "generation": embedding.generation, "limit": limit}
+    values = {"vector": literal(vector), "generation": embedding.generation, "limit": limit}
     if selection.filters.subject:
         return await selection.fetch("nearest_of_subject", **values)
     pool, rows = limit * _POOL_FACTOR, []

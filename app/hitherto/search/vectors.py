@@ -43,21 +43,17 @@ def check_offered(scope: Scope, vector: Sequence[float] | None, model: Model | N
         check_vector(vector, embedder.dimensions, f"{at}embedding")
 
 
-def unit(vector: Sequence[float]) -> list[float]:
+def literal(vector: Sequence[float]) -> str:
     """Scaled to unit length, so that no number overflows half precision."""
     length = math.hypot(*vector)
     if not 1e-300 < length < math.inf:
         largest = max(map(abs, vector))
-        return unit([number / largest for number in vector])
-    return [number / length for number in vector]
+        return literal([number / largest for number in vector])
+    return encode([number / length for number in vector]).decode()
 
 
 async def insert_vectors(scope: Scope, generation: int, parts: Mapping[int, Sequence[Sequence[float]]]) -> None:
-    rows = [
-        (item_id, part, encode(unit(vector)).decode())
-        for item_id, some in parts.items()
-        for part, vector in enumerate(some)
-    ]
+    rows = [(item_id, part, literal(vector)) for item_id, some in parts.items() for part, vector in enumerate(some)]
     if rows:
         ids, numbers, literals = zip(*rows, strict=True)
         await scope.fetch("insert_vectors", generation=generation, ids=ids, parts=numbers, vectors=literals)

@@ -32,10 +32,10 @@ WHERE :dimensions IS NOT NULL;
 SELECT {candidate}, 1 - c.distance AS score
 FROM (
     SELECT e.item_id, e.vector::halfvec(#dimensions) <=> (
-        SELECT :vector::real[]::halfvec FROM set_config('hnsw.ef_search', :pool::bigint::text, true)) AS distance
+        SELECT :vector::text::halfvec FROM set_config('hnsw.ef_search', :pool::bigint::text, true)) AS distance
     FROM embedding e
     WHERE e.shard = :shard AND e.item_id >> 36 = #space_id AND e.generation = #generation
       AND (SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(format('hnsw_%s_%s', #space_id, #generation)))
     ORDER BY distance LIMIT :pool
-) c, {admitted}, {candidate_item}
+) c, {admitted}, {its_item}
 ORDER BY c.distance LIMIT :limit;

@@ -39,8 +39,9 @@ SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.item_id = ANY (:i
 LATERAL (SELECT * FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0) i
 
 -- name: seen_by_item
-SELECT {state_and_item} FROM unnest(:ids::bigint[]) wanted (id),
-LATERAL (SELECT * FROM {visible} s WHERE s.item_id = wanted.id OFFSET 0) s, {its_item};
+SELECT {state_and_item} FROM unnest(:ids::bigint[]) WITH ORDINALITY wanted (id),
+LATERAL (SELECT * FROM {visible} s WHERE s.item_id = wanted.id OFFSET 0) s, {its_item}
+ORDER BY wanted.ordinality;
 
 -- name: insert_items
 WITH given AS (

@@ -22,20 +22,17 @@ SELECT {item_columns} FROM item i
 WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until ORDER BY i.item_id LIMIT :limit;
 
 -- name: candidate
--- What ranking needs of the state s and its item i. Claims that restate one another fold, but only in the present;
--- a cursor remembers them by the mark that they share.
+-- Of the state s and `its_item`. Records are answered as they are found; claims are ranked first.
+{whole?state_and_item} {to_rank?ranking_columns}, {own_dependents}
+
+-- name: ranking_columns
+-- Claims that restate one another fold, but only in the present. A cursor remembers them by the mark they share.
 s.item_id, s.name, coalesce({folded_fact}, s.item_id) & ((1::bigint << 40) - 1) AS mark, {folded_fact} AS fact,
-s.valid_from, s.holds_from, s.valid_to, i.thread_key, i.position, i.author_key, i.subject, i.episodic, {own_dependents}
+s.valid_from, s.holds_from, s.valid_to, i.thread_key, i.position, i.author_key, i.body ->> 'subject' AS subject,
+i.body @> '{"kind": "episodic"}' AS episodic
 
 -- name: folded_fact
 CASE WHEN :collapses AND s.holds_from <= :now AND :now < s.valid_to THEN s.fact_key END
-
--- name: candidate_item
-LATERAL (
-    SELECT i.thread_key, i.position, i.author_key, coalesce(i.body ->> 'subject', '') AS subject,
-           i.body @> '{"kind": "episodic"}' AS episodic
-    FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
-) i
 
 -- name: admitted
 -- The state of the item c.item_id, if the request selects it.
@@ -74,7 +71,7 @@ FROM (
      FROM (SELECT * FROM scored LIMIT {rescored_items}) scored ORDER BY 2 DESC, 1 DESC)
     UNION ALL
     (SELECT * FROM scored OFFSET {rescored_items})
-) c, {admitted}, {candidate_item}
+) c, {admitted}, {its_item}
 LIMIT :limit;
 
 -- name: postings_of_term
@@ -106,7 +103,7 @@ SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
 ) p
 
 -- name: cosine_distance
-e.vector <=> (SELECT :vector::real[]::halfvec)
+e.vector <=> (SELECT :vector::text::halfvec)
 
 -- name: nearest_in_pool
 SELECT {candidate}, 1 - c.distance AS score
@@ -114,7 +111,7 @@ FROM (
     SELECT e.item_id, {cosine_distance} AS distance FROM embedding e
     WHERE e.shard = :shard AND e.item_id BETWEEN :main_id AND :end_id AND e.generation = :generation
     ORDER BY distance LIMIT :pool
-) c, {admitted}, {candidate_item}
+) c, {admitted}, {its_item}
 ORDER BY c.distance LIMIT :limit;
 
 -- name: nearest_among
@@ -126,7 +123,7 @@ FROM (
         WHERE e.shard = :shard AND e.item_id = s.item_id AND e.generation = :generation OFFSET 0
     ) e
     ORDER BY e.distance LIMIT :limit
-) s, {candidate_item}
+) s, {its_item}
 ORDER BY s.distance
 
 -- name: nearest_of_subject
@@ -153,7 +150,7 @@ FROM (
     ) n
     GROUP BY n.item_id
 ) c LEFT JOIN LATERAL (
-    SELECT {candidate} FROM {admitted}, {candidate_item} WHERE c.item_id <> ALL (:known::bigint[]) OFFSET 0
+    SELECT {candidate} FROM {admitted}, {its_item} WHERE c.item_id <> ALL (:known::bigint[]) OFFSET 0
 ) found ON true;
 
 -- name: facts_of
