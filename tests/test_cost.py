@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+import hitherto_sql
 from hitherto.memory.service import Call, Service
 from hitherto.operations import perform
 from hitherto.settings import Settings
@@ -12,34 +13,88 @@ from hitherto.storage.database import Session
 from hitherto.tenants.auth import authenticate
 from hitherto.wire.actions import ACTIONS
 from hitherto.wire.codec import decode
-from tests.support.api import claim, new_tenant, observation
+from tests.support.api import claim, new_tenant, observation, unique
 from tests.support.deployment import eventually
+from tests.support.plans import scans
+
+
+@pytest.fixture
+async def trace(service, space, monkeypatch):
+    """Performs an action in this process, and gives the name, values and rows of each statement that it ran."""
+    own, seen = await Service.open(Settings(**service.settings)), []
+    fetch, stream = Session.fetch, Session.stream
+
+    async def fetching(session, name, /, **values):
+        rows = await fetch(session, name, **values)
+        seen.append((name, {**session.bound, **values}, rows))
+        return rows
+
+    async def streaming(session, name, runs, /, **values):
+        seen.append((name, values, []))
+        await stream(session, name, runs, **values)
+
+    async def run(action, body):
+        caller = await authenticate(own, space.key)
+        call = Call(service=own, caller=caller, action=action, space=space.space, key=unique())
+        seen.clear()
+        await perform(ACTIONS[action], call, decode(json.dumps(body).encode(), ACTIONS[action].request))
+        return list(seen)
+
+    monkeypatch.setattr(Session, "fetch", fetching)
+    monkeypatch.setattr(Session, "stream", streaming)
+    run.database = own.database
+    yield run
+    await own.close()
 
 
 @pytest.mark.parametrize(
     ("action", "body", "most_statements", "most_rows"),
     [
-        ("recall", {"subject": "production"}, 3, 3),
-        ("recall", {"query": "deploys"}, 4, 4),
-        ("observe", observation(claim("new", "new", 10**6)), 10, 6),
-        ("observe", observation(claim("backfill", "new", 1505)), 10, 12),
+        ("recall", {"subject": "production"}, 2, 2),
+        ("recall", {"query": "deploys"}, 3, 3),
+        ("search_records", {"embedding": [1, 0], "k": 3}, 2, 4),
+        ("observe", observation(claim("new", "new", 10**6)), 7, 4),
+        ("observe", observation(claim("backfill", "new", 1505)), 7, 10),
+        ("observe", observation(*(claim(f"n{n}", subject=f"s{n}") for n in range(60))), 7, 2),
     ],
 )
-async def test_statements_and_rows_do_not_grow_with_a_slot(
-    service, space, monkeypatch, action, body, most_statements, most_rows
+async def test_statements_and_rows_grow_with_neither_slot_nor_batch(
+    trace, space, action, body, most_statements, most_rows
 ):
     space.load(observation(claim(f"c{n}", f"v{n}", n * 10)) for n in range(300))
-    own, fetch, seen = await Service.open(Settings(**service.settings)), Session.fetch, []
+    space.put_records(records=[{"id": f"r{n}", "embedding": [1, n]} for n in range(20)])
+    ran = await trace(action, body)
+    assert len(ran) <= most_statements and sum(len(rows) for _, _, rows in ran) <= most_rows
 
-    async def counting(session, name, /, **values):
-        seen.append(len(rows := await fetch(session, name, **values)))
-        return rows
 
-    call = Call(service=own, caller=await authenticate(own, space.key), action=action, space=space.space, key="k")
-    monkeypatch.setattr(Session, "fetch", counting)
-    await perform(ACTIONS[action], call, decode(json.dumps(body).encode(), ACTIONS[action].request))
-    await own.close()
-    assert len(seen) <= most_statements and sum(seen) <= most_rows
+async def test_a_common_word_costs_no_more_in_a_larger_space(trace, space):
+    async def postings_read(count):
+        for start in range(0, count, 2000):
+            space.put_records(records=[{"id": f"r{start + n}", "text": f"common w{start + n}"} for n in range(2000)])
+        [_, (name, values, rows)] = await trace("search_records", {"query": "common w7"})
+        query = hitherto_sql.query(name, values)
+        async with trace.database.transaction(values["tenant_id"]) as session:
+            arguments = [values[key] for key in query.parameters]
+            [plan] = await session.connection.fetchval(f"EXPLAIN (ANALYZE, FORMAT JSON) {query.sql}", *arguments)
+        assert rows[0]["name"] == "r7"
+        read = [scan for scan in scans(plan["Plan"]) if scan["Relation Name"].startswith("posting")]
+        return sum(scan["Actual Rows"] * scan["Actual Loops"] for scan in read)
+
+    assert await postings_read(4000) >= await postings_read(12_000) > 0
+
+
+def test_a_word_of_recent_items_alone_is_not_taken_for_common(space):
+    texts = [*["old"] * 1500, *["filler"] * 7000, *["recent"] * 300]
+    for start in range(0, len(texts), 2200):
+        space.put_records(records=[{"id": f"r{start + n}", "text": t} for n, t in enumerate(texts[start:][:2200])])
+    assert {item["text"] for item in space.search_records(query="old recent")["items"]} == {"recent"}
+
+
+def test_a_filter_finds_the_oldest_items_of_a_common_word(space):
+    records = [{"id": f"r{n}", "text": "common", "metadata": {"n": n}} for n in range(2500)]
+    space.put_records(records=records)
+    for where, count in [({"$lt": 3}, 3), ({"$in": [0, 1, 2, 2499]}, 4)]:
+        assert len(space.search_records(query="common", where={"n": where})["items"]) == count
 
 
 def test_an_old_item_is_scored_for_its_common_words_too(space):

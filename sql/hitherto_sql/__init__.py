@@ -2,7 +2,8 @@
 
 A query file holds blocks that begin with `-- name: x`. In a block, `:name` is a bound parameter and
 `{other}` includes the block of that name. `{name?other}` includes it only if the parameter `name` is set, as
-even a subquery that never runs costs time to start. `:shard` and `#name` are integers written into the text.
+even a subquery that never runs costs time to start; `{name?other|third}` includes `third` if it is not.
+`:shard` and `#name` are integers written into the text.
 """
 
 import re
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 
 _BLOCK = re.compile(r"^-- name: (\w+)\n", re.MULTILINE)
 _COMMENT = re.compile(r"^\s*--.*\n", re.MULTILINE)
-_INCLUDE = re.compile(r"\{(?:([a-z_]+)\?)?([a-z_]+)\}")
+_INCLUDE = re.compile(r"\{(?:([a-z_]+)\?)?([a-z_]+)(?:\|([a-z_]+))?\}")
 _LITERAL = re.compile(r"(?:#|:(?=shard\b))([a-z_]+)")
 _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]+)")
 
@@ -51,16 +52,23 @@ def blocks() -> dict[str, str]:
 
 
 def expand(name: str, left_out: Collection[str] = ()) -> str:
-    return _INCLUDE.sub(lambda found: "" if found[1] in left_out else expand(found[2], left_out), blocks()[name])
+    def include(found: re.Match[str]) -> str:
+        chosen = found[3] if found[1] in left_out else found[2]
+        return expand(chosen, left_out) if chosen else ""
+
+    return _INCLUDE.sub(include, blocks()[name])
 
 
 @cache
 def _variables(name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The parameters that change a query's text: those that it has optional blocks for, and its literals."""
-    includes = _INCLUDE.findall(blocks()[name])
-    optional = {condition for condition, _ in includes if condition}
-    optional.update(condition for _, inner in includes for condition in _variables(inner)[0])
-    return tuple(sorted(optional)), tuple(sorted(set(_LITERAL.findall(expand(name)))))
+    optional, literals = set(), set(_LITERAL.findall(blocks()[name]))
+    for condition, *choices in _INCLUDE.findall(blocks()[name]):
+        optional.add(condition)
+        for inner in filter(None, choices):
+            optional.update(_variables(inner)[0])
+            literals.update(_variables(inner)[1])
+    return tuple(sorted(optional - {""})), tuple(sorted(literals))
 
 
 def query(name: str, values: Mapping[str, Any]) -> Query:

@@ -43,8 +43,8 @@ def synthetic(number, **fields):
 
 def filled(deployment, tenant, count, **config):
     space = tenant.new_space(**ONE, **config)
-    for start in range(0, count, 100_000):
-        space.load((observation(synthetic(n)) for n in range(start, min(start + 100_000, count))), skip_invalid=True)
+    for start in range(0, count, 50_000):  # each part ends within the time that a test's caller waits
+        space.load((observation(synthetic(n)) for n in range(start, min(start + 50_000, count))), skip_invalid=True)
     deployment.sql("VACUUM")
     return space
 

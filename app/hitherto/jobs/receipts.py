@@ -107,7 +107,7 @@ async def poll(wait: float, look: Callable[[], Awaitable[bool]]) -> None:
     deadline, pause = time.monotonic() + wait, 0.005
     while (left := deadline - time.monotonic()) > 0:
         await asyncio.sleep(min(pause, left))
-        pause = min(pause * 1.3, 0.25)
+        pause = min(pause * 1.3, 0.1)
         if await look():
             return
 

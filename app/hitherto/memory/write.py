@@ -1,9 +1,9 @@
 """One write to a space: a transaction that holds the space's lock and makes the next revision."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
@@ -24,7 +24,8 @@ from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
 
 MAX_WARNINGS = 32
-_CHUNK = 100  # items to a statement; PostgreSQL stores one chunk while the next is split into terms
+_CHUNK = 100
+T = TypeVar("T")
 
 _CLAIM_CHANGES: dict[int, ChangeKind] = {
     Lifecycle.ACTIVE: ChangeKind.ASSERTION_CHANGED,
@@ -114,29 +115,24 @@ class Write(Scope):
             links = [[item.item_id, index, *link] for item in some for index, link in enumerate(item.links)]
             return {"items": rows, "links": links}
 
-        await self.stream("insert_items", (values(items[at : at + _CHUNK]) for at in range(0, len(items), _CHUNK)))
+        await self.stream("insert_items", map(values, _chunks(items)))
 
     async def put_states(self, states: Sequence[State], *, replaces: bool) -> None:
         """Make `states` current. `replaces` says whether the branch sees any of their items already."""
         branch = self.branch
         absent = [state.item_id for state in states if state.lifecycle == Lifecycle.ABSENT]
         to_hide = await self.inherited().states(absent) if absent and branch.ancestors else {}
-        rows = [
-            replace(
-                state,
-                branch_id=branch.branch_id,
-                known_from=self.revision,
-                recorded_at=self.created_at,
-                generation=branch.generation,
-            )
-            for state in states
-            if state.lifecycle != Lifecycle.ABSENT or state.item_id in to_hide
-        ]
+        stored = [state for state in states if state.lifecycle != Lifecycle.ABSENT or state.item_id in to_hide]
+
+        def values(some: Sequence[State]) -> Json:
+            stamp = {"branch_id": branch.branch_id, "known_from": self.revision, "recorded_at": self.created_at}
+            return {"states": [replace(state, generation=branch.generation, **stamp) for state in some]}
+
         if states and (replaces or branch.ancestors):  # a branch may have a row that says "absent"
-            await self.fetch("replace_states", ids=[state.item_id for state in states], states=rows)
-        elif rows:
-            await self.fetch("insert_states", states=rows)
-        self.wrote_states |= bool(rows)
+            await self.fetch("replace_states", ids=[state.item_id for state in states], **values(stored))
+        elif stored:
+            await self.stream("insert_states", map(values, _chunks(stored)))
+        self.wrote_states |= bool(stored)
         kept = {(state.kind, state.name) for state in states if state.lifecycle} if absent else set()
         for state in states:
             if (state.lifecycle or (state.kind, state.name) not in kept) and (kind := _change_kind(state)):
@@ -232,6 +228,11 @@ async def add_job(session: Session, kind: str, cursor: Json, **columns: Any) -> 
     values = {**defaults, "delay": 0, **session.bound, **columns}
     job_id: int = await session.value("insert_job", kind=kind, cursor=cursor, **values)
     return job_id
+
+
+def _chunks(rows: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Streamed, PostgreSQL stores some while Python prepares the next."""
+    return (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
 
 
 def _change_kind(state: State) -> ChangeKind | None:

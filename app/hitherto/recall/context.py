@@ -9,6 +9,7 @@ from hitherto.wire.times import format_time
 _MAX_SOURCES = 3
 _LONGEST_CACHED = 32
 _PIECES = re.compile(r"([A-Za-z]+(?![A-Za-z0-9]))|([0-9]+(?![A-Za-z0-9]))|([A-Za-z0-9]+|[^ ])")
+_PLAIN = re.compile(r"[A-Z]?[a-z]+")
 _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UNSAYABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{3}|[qzj](?![aeiou])|^[^aeiouy]{2,3}$")
 _ENGLISH_ENDING = re.compile(
@@ -49,6 +50,8 @@ def estimate_tokens(text: str) -> int:
 
 def _price_run(run: str) -> float:
     """Of what stands between two spaces. A space is free before anything but another space."""
+    if _PLAIN.fullmatch(run):
+        return _price(run)
     total = 0.0
     for word, digits, other in _PIECES.findall(run):
         if word:

@@ -19,9 +19,9 @@ from hitherto.text.periods import find_period
 from hitherto.wire.recall import Recall
 from hitherto.wire.spaces import Model
 
-DEPTH = 50  # candidates from each arm
+DEPTH = 32  # candidates from each arm
 MAX_RANKED = 2048  # how far the pages of one question reach
-_THREAD_SOURCES = 30
+_THREAD_SOURCES = 12
 _EMBED_SECONDS = 15
 
 

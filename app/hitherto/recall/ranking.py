@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from operator import attrgetter
 
 from msgspec import Struct
@@ -51,6 +52,7 @@ class Candidate(Struct, gc=False):
     score: float = 0
 
 
+_as_name = lru_cache(maxsize=4096)(phrase)
 _COLUMNS = Candidate.__struct_fields__.index("words")
 
 
@@ -60,7 +62,6 @@ class Ranking:
         self.period = period
         self.candidates: dict[int, Candidate] = {}
         self._phrase = phrase(query)
-        self._names: dict[str, str] = {}
         self._confidence = 0.0
         self._shares = (1.0, 0.0)
 
@@ -100,9 +101,8 @@ class Ranking:
 
     def _named_subjects(self) -> set[str]:
         """The subjects that the question names, less any that is only a part of a longer one."""
-        for subject in {candidate.subject for candidate in self.candidates.values()} - self._names.keys():
-            self._names[subject] = phrase(subject)
-        named = {subject: name for subject, name in self._names.items() if name in self._phrase and name.strip()}
+        subjects = {candidate.subject for candidate in self.candidates.values()}
+        named = {s: name for s in subjects if (name := _as_name(s)) in self._phrase and name.strip()}
         return {
             s for s, name in named.items() if not any(name != longer and name in longer for longer in named.values())
         }

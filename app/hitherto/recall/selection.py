@@ -30,7 +30,6 @@ class Selection:
         self.parameters: dict[str, Any] = {
             "kind": kind,
             "whole": kind == Kind.RECORD,
-            "to_rank": kind != Kind.RECORD,
             "subject_key": filters.subject and subject_key(scope.hasher, filters.subject),
             "starts_by": FOREVER if timeless else self.last,
             "ends_after": -FOREVER if timeless else self.first,

@@ -14,7 +14,8 @@ MAX_TERMS = 256
 _SIDE_WEIGHT = 0.2
 _POOL_FACTOR = 4
 _COMMON_SHARE = 1 / 20
-_OFFERED = 500  # postings of a common term, at first
+_OFFERED = 256  # postings of a common term, at first
+_SMALL = 1000  # items; so few are all scored
 _GRAPH_BREADTHS = (40, 1000)  # pgvector's default, and its most
 
 
@@ -30,7 +31,10 @@ def query_terms(scope: Scope, query: str, aside: str = "") -> dict[int, float]:
 
 
 async def by_words(selection: Selection, weights: dict[int, float], limit: int) -> list[Row]:
-    """Best first. A common term offers only its newest items, and more of them while too few are admitted."""
+    """Best first. A common term offers only its newest items.
+
+    It offers more for as long as too few are admitted, and once if an item that was not offered could come first.
+    """
     space = selection.scope.space
     usage = space.usage
     if not weights or not usage.documents:
@@ -39,18 +43,19 @@ async def by_words(selection: Selection, weights: dict[int, float], limit: int) 
         "terms": list(weights),
         "weights": list(weights.values()),
         "limit": limit,
-        "rescored": limit * _POOL_FACTOR,
         "documents": usage.documents,
         "mean_length": max(usage.words / usage.documents, 1),
         "common": usage.documents * _COMMON_SHARE,
         "stride": max((space.last_id - space.main_id) // 32 + 1, 64),
     }
     everything = usage.documents + 1
-    small = usage.documents < 2 * _OFFERED or selection.filters.subject
-    offered = everything if small else max(_OFFERED, 2 * limit)
+    small = usage.documents < _SMALL or selection.filters.subject
+    offered = at_first = everything if small else max(_OFFERED, 4 * limit)
     while True:
         rows = await selection.fetch("best_by_words", offered=offered, **values)
-        if len(rows) == limit or offered >= everything or (rows and not rows[0]["partial"]):
+        if offered >= everything or (rows and rows[0]["common_weight"] is None):
+            return rows
+        if len(rows) == limit and (offered > at_first or rows[0]["score"] >= rows[0]["common_weight"]):
             return rows
         offered = offered * 8 if rows else everything
 

@@ -66,7 +66,9 @@ class Nothing(Strict):
 
 
 def check_id(path: str, value: str | None) -> None:
-    if value is not None and (not 0 < len(value.encode()) <= MAX_ID_BYTES or _CONTROL.search(value)):
+    if value is None or (0 < len(value) <= MAX_ID_BYTES // 4 and value.isprintable()):
+        return
+    if not 0 < len(value.encode()) <= MAX_ID_BYTES or _CONTROL.search(value):
         raise error("InvalidMemoryId", f"{path}: must be 1 to {MAX_ID_BYTES} bytes with no control character")
 
 

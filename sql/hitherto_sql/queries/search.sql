@@ -23,7 +23,7 @@ WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until ORDER BY i
 
 -- name: candidate
 -- Of the state s and `its_item`. Records are answered as they are found; claims are ranked first.
-{whole?state_and_item} {to_rank?ranking_columns}, {own_dependents}
+{whole?state_and_item|ranking_columns}, {own_dependents}
 
 -- name: ranking_columns
 -- Claims that restate one another fold, but only in the present. A cursor remembers them by the mark they share.
@@ -42,7 +42,7 @@ LATERAL (
 
 -- name: best_by_words
 -- BM25 with k1 = 1.2 and b = 0.3. Items are scored, and then checked in order until there are enough.
--- A common term offers only its newest postings, and the older ones are looked up for the :rescored best items.
+-- A common term offers only its newest :offered postings. Its older ones are looked up for as many of the best items.
 WITH weighted AS MATERIALIZED (
     SELECT t.term, f.common, CASE WHEN f.common THEN newest.first ELSE :main_id END AS first,
            t.weight * ln(1 + (greatest(:documents::float8 - f.items, 0) + 0.5) / (f.items + 0.5)) AS weight
@@ -65,7 +65,7 @@ WITH weighted AS MATERIALIZED (
     WHERE true {subject_key?posted_for_subject}
     GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC
 )
-SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score, {has_common_term} AS partial
+SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score, {common_weight} AS common_weight
 FROM (
     (SELECT item_id, score + ({older_score}) AS score
      FROM (SELECT * FROM scored LIMIT {rescored_items}) scored ORDER BY 2 DESC, 1 DESC)
@@ -85,11 +85,12 @@ FROM generate_series(:main_id::bigint, :main_id + 31 * :stride::bigint, :stride)
     SELECT count(*) AS items FROM {postings_of_term} BETWEEN first_id AND first_id + 63
 ) run
 
--- name: has_common_term
-(SELECT bool_or(common) FROM weighted)
+-- name: common_weight
+-- About the most that an item can score without being offered. Null if every item is.
+(SELECT sum(weight) FROM weighted WHERE common)
 
 -- name: rescored_items
-CASE WHEN {has_common_term} THEN :rescored::bigint ELSE 0 END
+CASE WHEN {common_weight} IS NULL THEN 0 ELSE :offered::bigint END
 
 -- name: term_score
 t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / :mean_length::float8)

@@ -12,7 +12,7 @@ SELECT i.body ->> 'predicate' AS predicate, (i.body -> 'valid_to')::bigint AS as
                    EXISTS (SELECT FROM {visible} v WHERE v.item_id = o.item_id AND v.lifecycle <> 4 OFFSET 0)))
         FROM link l, LATERAL (SELECT * FROM item o WHERE o.shard = :shard AND o.item_id = l.item_id OFFSET 0) o
         WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation = 3) AS superseders,
-       coalesce({ranked?claim_sources} NULL::json) AS sources,
+       {ranked?claim_sources|no_sources} AS sources,
        (SELECT json_build_array(c.body -> 'lifecycle', c.body -> 'stability', c.revision, c.body -> 'ends_at')
         FROM item c WHERE c.shard = :shard AND c.item_id = s.correction_id) AS correction
 FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
@@ -21,7 +21,10 @@ FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
 (SELECT json_agg(json_build_array(
                       coalesce(e.body ->> 'source_id', e.name), e.owner, coalesce(e.body ->> 'producer', 'external')))
            FROM link l, LATERAL (SELECT * FROM item e WHERE e.shard = :shard AND e.item_id = l.target_id OFFSET 0) e
-           WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = 1),
+           WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = 1)
+
+-- name: no_sources
+NULL::json
 
 -- name: facts_by_item
 SELECT s.item_id, facts.*
