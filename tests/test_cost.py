@@ -1,61 +1,31 @@
 """What keeps requests fast, checked without a clock."""
 
-import json
 from random import Random
 
 import pytest
 
 import hitherto_sql
-from hitherto.memory.service import Call, Service
-from hitherto.operations import perform
-from hitherto.settings import Settings
-from hitherto.storage.database import Session
-from hitherto.tenants.auth import authenticate
-from hitherto.wire.actions import ACTIONS
-from hitherto.wire.codec import decode
-from tests.support.api import claim, new_tenant, observation, unique
+from tests.support.api import claim, new_tenant, observation
 from tests.support.deployment import eventually
 from tests.support.plans import scans
+from tests.support.tracing import tracing
 
 
 @pytest.fixture
-async def trace(service, space, monkeypatch):
-    """Performs an action in this process, and gives the name, values and rows of each statement that it ran."""
-    own, seen = await Service.open(Settings(**service.settings)), []
-    fetch, stream = Session.fetch, Session.stream
-
-    async def fetching(session, name, /, **values):
-        rows = await fetch(session, name, **values)
-        seen.append((name, {**session.bound, **values}, rows))
-        return rows
-
-    async def streaming(session, name, runs, /, **values):
-        seen.append((name, values, []))
-        await stream(session, name, runs, **values)
-
-    async def run(action, body):
-        caller = await authenticate(own, space.key)
-        call = Call(service=own, caller=caller, action=action, space=space.space, key=unique())
-        seen.clear()
-        await perform(ACTIONS[action], call, decode(json.dumps(body).encode(), ACTIONS[action].request))
-        return list(seen)
-
-    monkeypatch.setattr(Session, "fetch", fetching)
-    monkeypatch.setattr(Session, "stream", streaming)
-    run.database = own.database
-    yield run
-    await own.close()
+async def trace(service, space):
+    async with tracing(service, space) as tracer:
+        yield tracer
 
 
 @pytest.mark.parametrize(
     ("action", "body", "most_statements", "most_rows"),
     [
-        ("recall", {"subject": "production"}, 2, 2),
-        ("recall", {"query": "deploys"}, 3, 3),
-        ("search_records", {"embedding": [1, 0], "k": 3}, 2, 4),
-        ("observe", observation(claim("new", "new", 10**6)), 7, 4),
-        ("observe", observation(claim("backfill", "new", 1505)), 7, 10),
-        ("observe", observation(*(claim(f"n{n}", subject=f"s{n}") for n in range(60))), 7, 2),
+        ("recall", {"subject": "production"}, 3, 3),
+        ("recall", {"query": "deploys"}, 4, 4),
+        ("search_records", {"embedding": [1, 0], "k": 3}, 3, 5),
+        ("observe", observation(claim("new", "new", 10**6)), 8, 5),
+        ("observe", observation(claim("backfill", "new", 1505)), 8, 11),
+        ("observe", observation(*(claim(f"n{n}", subject=f"s{n}") for n in range(60))), 8, 3),
     ],
 )
 async def test_statements_and_rows_grow_with_neither_slot_nor_batch(
@@ -64,16 +34,16 @@ async def test_statements_and_rows_grow_with_neither_slot_nor_batch(
     space.load(observation(claim(f"c{n}", f"v{n}", n * 10)) for n in range(300))
     space.put_records(records=[{"id": f"r{n}", "embedding": [1, n]} for n in range(20)])
     ran = await trace(action, body)
-    assert len(ran) <= most_statements and sum(len(rows) for _, _, rows in ran) <= most_rows
+    assert len(ran) <= most_statements and sum(len(statement.rows) for statement in ran) <= most_rows
 
 
 async def test_a_common_word_costs_no_more_in_a_larger_space(trace, space):
     async def postings_read(count):
         for start in range(0, count, 2000):
             space.put_records(records=[{"id": f"r{start + n}", "text": f"common w{start + n}"} for n in range(2000)])
-        [_, (name, values, rows)] = await trace("search_records", {"query": "common w7"})
+        [_, _, (name, values, rows, _)] = await trace("search_records", {"query": "common w7"})
         query = hitherto_sql.query(name, values)
-        async with trace.database.transaction(values["tenant_id"]) as session:
+        async with trace.service.database.transaction(values["tenant_id"]) as session:
             arguments = [values[key] for key in query.parameters]
             [plan] = await session.connection.fetchval(f"EXPLAIN (ANALYZE, FORMAT JSON) {query.sql}", *arguments)
         assert rows[0]["name"] == "r7"

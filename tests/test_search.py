@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -65,6 +66,22 @@ def test_recall_goes_on_while_the_embedder_changes(service, tenant, endpoint):
     assert space.inspect()["state"]["pending_config"] is None and space.ids("h h")[0] == "late"
     sizes = "SELECT vector_dims(vector) FROM embedding JOIN tenant USING (tenant_id) WHERE name = $1"
     eventually(lambda: [size for (size,) in service.sql(sizes, space.tenant)] == [8, 8, 8])
+
+
+def test_a_slow_embedder_holds_no_connection_and_revives_nothing_erased(deployment, endpoint):
+    deployment.start_worker(endpoints=endpoint.setting)
+    deployment.start_api(endpoints=endpoint.setting, pool_size=1)
+    model, asked, release = unique(), threading.Event(), threading.Event()
+    space = new_tenant(deployment.url).new_space(**semantic(LETTERS | {"model": model}))
+    space.add(note("kept", "zebra"), note("erased", "zebra too"))
+    caught_up(space)
+    endpoint.scripts[model] = lambda body: asked.set() or (release.wait(60) and count_letters(body))
+    with ThreadPoolExecutor() as pool:
+        found = pool.submit(space.ids, "zebra")
+        assert asked.wait(60)
+        space.forget(evidence_ids=["ev-erased"])
+        release.set()
+    assert found.result() == ["kept"]
 
 
 def test_a_tenant_can_name_an_endpoint_but_not_give_one(tenant):

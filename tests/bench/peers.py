@@ -17,6 +17,7 @@ import numpy
 from hitherto.embedded.stack import OWNER_ROLE
 from tests.bench.measure import Wire, medians, running, synthetic, words
 from tests.bench.peer_common import share_found, timings
+from tests.bench.profile import print_profile
 from tests.bench.quality import WITH_MODEL, conversation_space, questions, turns
 from tests.bench.turns import by_turns, peer
 from tests.support.api import ONE, Api, json_lines, new_tenant, observation
@@ -69,9 +70,9 @@ def load_both(antfly, tenant, count):
 
 
 def beside_antfly(python, deployment, tenant, count):
-    numbers = [turn * 7919 % count for turn in range(500)]
+    numbers = [turn * 7919 % count for turn in range(800)]
     by_subject = [{"subject": f"service{number // 5}", "limit": 10} for number in numbers]
-    by_words = [{"query": words(Random(f"query{turn}"), 3), "limit": 10} for turn in range(500)]
+    by_words = [{"query": words(Random(f"query{turn}"), 3), "limit": 10} for turn in range(800)]
     writes = [newer(turn, number) for turn, number in enumerate(numbers)]
     with peer(python, "antfly", config=ONE, batch=ANTFLY_BATCH) as antfly:
         space = load_both(antfly, tenant, count)
@@ -83,11 +84,11 @@ def beside_antfly(python, deployment, tenant, count):
             (f"One observation, {count:,} claims stored", "/observations", "observe", writes, 6),
         ]:
             # It is slow, so it gets every fifth request.
-            (ours, answers), (theirs, counts) = by_turns(
-                (posting(space, path), bodies), (partial(antfly, work), bodies[::5])
-            )
+            sides = (posting(space, path), bodies[:500]), (partial(antfly, work), bodies[:500:5])
+            (ours, answers), (theirs, counts) = by_turns(*sides)
             assert any(counts) and any(answer.get("items") or work == "observe" for answer in answers)
             row(what, ours, "Antfly", theirs, faster=faster)
+            print_profile(deployment, space, work, bodies[500:])
     return space
 
 
@@ -137,6 +138,7 @@ def beside_memory_stores(python, deployment, tenant, path, scale):
         found = share_found([[item["memory"]["assertion"]["id"] for item in one["items"]] for one in answers], gold)
         note = f"; recall@10 {found:.2f} and {share_found(ids, gold):.2f}; the model alone {model:.2f} ms"
         row(f"Hybrid recall, {len(texts)} turns", ours, name, theirs, note=note, **target)
+    print_profile(deployment, space, "recall", bodies)
 
 
 def clustered(count):
@@ -171,10 +173,11 @@ def beside_chronovec(python, count):
             search(bodies)  # the peer has seen them too, in choosing its setting
             numbers = [*range(len(queries))]
             (ours, answers), (theirs, ids) = by_turns((search, bodies), (partial(index, "search"), numbers))
-    found = share_found([[int(item["id"]) for item in answer["items"]] for answer in answers], nearest)
-    note = f"; recall@10 {found:.3f} and {share_found(ids, nearest):.3f}"
-    what = f"Vector search, {count:,} records"
-    row(what, ours, "chronovec", theirs, within=4, note=note, sound=found >= LEAST_RECALL)
+        found = share_found([[int(item["id"]) for item in answer["items"]] for answer in answers], nearest)
+        note = f"; recall@10 {found:.3f} and {share_found(ids, nearest):.3f}"
+        what = f"Vector search, {count:,} records"
+        row(what, ours, "chronovec", theirs, within=4, note=note, sound=found >= LEAST_RECALL)
+        print_profile(deployment, space, "search_records", bodies)
 
 
 def main():

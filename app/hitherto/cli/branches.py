@@ -4,7 +4,17 @@ from typing import Any
 
 import click
 
-from hitherto.cli.shell import call, json_option, pages, plain, print_json, print_table, say, space_option, when
+from hitherto.cli.shell import (
+    call,
+    json_option,
+    pages,
+    plain,
+    print_json,
+    print_listing,
+    say,
+    space_option,
+    when,
+)
 from hitherto.errors import HithertoError
 from hitherto.wire import actions
 from hitherto.wire.base import Json
@@ -20,13 +30,11 @@ def branch() -> None:
 @json_option
 def list_branches(space: str, as_json: bool) -> None:
     """List the open branches."""
-    items = [item for page in pages(actions.BRANCHES, space=space) for item in page["items"]]
-    if as_json:
-        return print_json({"items": items})
-    rows = (
-        [b["id"], b["parent"] or "(main)", b["inherited_revision"], b["owner"], when(b["expires_at"])] for b in items
-    )
-    print_table(["branch", "parent", "forked at", "owner", "expires"], rows)
+
+    def row(b: Json) -> list[object]:
+        return [b["id"], b["parent"] or "(main)", b["inherited_revision"], b["owner"], when(b["expires_at"])]
+
+    print_listing(actions.BRANCHES, as_json, ["branch", "parent", "forked at", "owner", "expires"], row, space=space)
 
 
 @branch.command()

@@ -12,10 +12,9 @@ from hitherto.cli.shell import (
     json_option,
     output,
     output_option,
-    pages,
     plain,
     print_json,
-    print_table,
+    print_listing,
     progress,
     say,
     when,
@@ -96,13 +95,11 @@ def erase(dry_run: bool, scrub: bool, yes: bool, as_json: bool, **selectors: Any
 @json_option
 def erasures(as_json: bool) -> None:
     """List erasures, newest first."""
-    items = [item for page in pages(actions.ERASURES) for item in page["items"]]
-    if as_json:
-        return print_json({"items": items})
-    rows = (
-        [e["id"], e["kind"], when(e["requested_at"]), e["phase"], e["level"], _counted(e), e["note"]] for e in items
-    )
-    print_table(["id", "kind", "requested", "phase", "level", "counts", "note"], rows)
+
+    def row(e: Json) -> list[object]:
+        return [e["id"], e["kind"], when(e["requested_at"]), e["phase"], e["level"], _counted(e), e["note"]]
+
+    print_listing(actions.ERASURES, as_json, ["id", "kind", "requested", "phase", "level", "counts", "note"], row)
 
 
 @click.command("access-request")

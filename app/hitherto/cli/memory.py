@@ -10,9 +10,9 @@ from hitherto.cli.shell import (
     call,
     ensure_space,
     json_option,
-    pages,
     plain,
     print_json,
+    print_listing,
     print_table,
     progress,
     say,
@@ -110,10 +110,10 @@ def explain(space: str, branch: str, as_json: bool, **body: Any) -> None:
 @json_option
 def spaces(as_json: bool) -> None:
     """List the spaces."""
-    items = [item for page in pages(actions.SPACES) for item in page["items"]]
-    if as_json:
-        return print_json({"items": items})
-    print_table(["space", "revision", "created"], ([i["space"], i["revision"], when(i["created_at"])] for i in items))
+    headings = ["space", "revision", "created"]
+    print_listing(
+        actions.SPACES, as_json, headings, lambda one: [one["space"], one["revision"], when(one["created_at"])]
+    )
 
 
 @click.command()

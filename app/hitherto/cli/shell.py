@@ -133,6 +133,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
+def print_listing(
+    action: Action[Any, Any], as_json: bool, headings: list[str], row: Callable[[Json], list[Any]], **target: str
+) -> None:
+    """Every page of a list."""
+    items = [item for page in pages(action, None, **target) for item in page["items"]]
+    print_json({"items": items}) if as_json else print_table(headings, map(row, items))
+
+
 def when(ms: int | None) -> str:
     return "" if ms is None else format_time(ms - ms % 1000 if ms > 10**11 else ms)
 

@@ -1,40 +1,22 @@
 """Answering a question: gather candidates by words and by meaning, rank them, and take a page."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from operator import attrgetter
 
-from hitherto.errors import HithertoError
 from hitherto.learning.utility import utilities
 from hitherto.memory.model import state_and_item
 from hitherto.memory.scope import Scope
-from hitherto.memory.service import Service
 from hitherto.recall.page import Hit
 from hitherto.recall.ranking import NEIGHBOUR_SHARES, Candidate, Ranking
 from hitherto.recall.selection import Selection
 from hitherto.search.arms import by_meaning, by_words, query_terms
-from hitherto.search.embedders import embed
 from hitherto.storage.database import Row
 from hitherto.text.periods import find_period
 from hitherto.wire.recall import Recall
-from hitherto.wire.spaces import Model
 
 DEPTH = 32  # candidates from each arm
 MAX_RANKED = 2048  # how far the pages of one question reach
 _THREAD_SOURCES = 12
-_EMBED_SECONDS = 15
-
-
-async def embed_question(service: Service, model: Model, text: str, warnings: list[str]) -> list[float] | None:
-    """None if the model fails, for words alone are a better answer than an error."""
-    try:
-        async with asyncio.timeout(_EMBED_SECONDS):
-            [parts] = await embed(service, model, [text])
-    except (HithertoError, TimeoutError) as failure:
-        cause = failure.message if isinstance(failure, HithertoError) else "the embedder was too slow"
-        warnings.append(f"searched by words only: {cause}")
-        return None
-    return parts[0] if len(parts) == 1 else [sum(numbers) for numbers in zip(*parts, strict=True)]
 
 
 class Question:

@@ -1,23 +1,26 @@
 """Recall, by a question or by filters alone."""
 
+from contextlib import AsyncExitStack
 from typing import Any
 
 from hitherto.memory.cursors import next_cursor, resume
 from hitherto.memory.model import state_and_item
-from hitherto.memory.scope import Scope, reading, reading_again
+from hitherto.memory.scope import Scope, reading
 from hitherto.memory.screening import screen
 from hitherto.memory.service import Call
+from hitherto.recall.meaning import embed_question
 from hitherto.recall.page import Hit, answer, token_budget
-from hitherto.recall.question import MAX_RANKED, Question, embed_question
+from hitherto.recall.question import MAX_RANKED, Question
 from hitherto.recall.selection import Selection
-from hitherto.search.vectors import check_offered, embeds_on_server
+from hitherto.search.vectors import check_offered
 from hitherto.wire.recall import Recall, Recollection
 from hitherto.wire.receipts import ScreeningCounts
 
 
 async def recall(call: Call, request: Recall) -> Recollection:
     warnings: list[str] = []
-    async with reading(call, request) as scope:
+    async with AsyncExitStack() as transaction:
+        scope = await transaction.enter_async_context(reading(call, request))
         scope.check_size(call.size)
         token_budget(scope, request.token_budget)
         check_offered(scope, request.embedding, request.embedding_model, "")
@@ -27,14 +30,10 @@ async def recall(call: Call, request: Recall) -> Recollection:
             return await _by_filters(scope, request, position)
         question = Question(request, scope.now, position or ())
         await question.search_words(scope)
-        embedding = scope.space.vectors.active
-        if request.embedding or not (embedding.model and embeds_on_server(embedding)):
-            return await _by_question(scope, question, request.embedding, warnings)
-    # No connection is held while a model works.
-    vector = await embed_question(call.service, embedding.model, question.ranking.text_to_embed(), warnings)
-    async with reading_again(scope) as later:
-        same_embedder = later.space.vectors.active.generation == embedding.generation
-        return await _by_question(later, question, vector if same_embedder else None, warnings)
+        vector = request.embedding
+        if not vector and scope.space.vectors.active.model:
+            scope, vector = await embed_question(transaction, scope, question.ranking.text_to_embed(), warnings)
+        return await _by_question(scope, question, vector, warnings)
 
 
 async def _by_question(

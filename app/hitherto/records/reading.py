@@ -1,19 +1,20 @@
 """Reading and searching records, through the same selection and arms as claims."""
 
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 
 import msgspec
 
 from hitherto.memory.cursors import next_cursor, resume
 from hitherto.memory.model import Kind, State, state_and_item
-from hitherto.memory.scope import Scope, reading, reading_again
+from hitherto.memory.scope import Scope, reading
 from hitherto.memory.screening import screen
 from hitherto.memory.service import Call
 from hitherto.recall.listing import select_in_order
-from hitherto.recall.question import embed_question
+from hitherto.recall.meaning import embed_question
 from hitherto.recall.selection import Selection
 from hitherto.search.arms import by_meaning, by_words, query_terms
-from hitherto.search.vectors import check_vector, embeds_on_server
+from hitherto.search.vectors import check_vector
 from hitherto.storage.database import Row
 from hitherto.wire.recall import Filters
 from hitherto.wire.receipts import ScreeningCounts
@@ -58,17 +59,15 @@ async def list_records(scope: Scope, request: ListRecords) -> Records:
 
 async def search_records(call: Call, request: SearchRecords) -> Records:
     warnings: list[str] = []
-    async with reading(call, request) as scope:
+    async with AsyncExitStack() as transaction:
+        scope = await transaction.enter_async_context(reading(call, request))
         request = screen(request, scope.config.intake_screening, ScreeningCounts())
-        embedding = scope.space.vectors.active
-        if request.embedding is not None:
-            check_vector(request.embedding, embedding.dimensions, "embedding")
-        if request.embedding or not (embedding.model and embeds_on_server(embedding)):
-            return await _search(scope, request, request.embedding, warnings)
-    vector = await embed_question(call.service, embedding.model, request.query, warnings)
-    async with reading_again(scope) as later:
-        same_embedder = later.space.vectors.active.generation == embedding.generation
-        return await _search(later, request, vector if same_embedder else None, warnings)
+        vector = request.embedding
+        if vector is None:
+            scope, vector = await embed_question(transaction, scope, request.query, warnings)
+        else:
+            check_vector(vector, scope.space.vectors.active.dimensions, "embedding")
+        return await _search(scope, request, vector, warnings)
 
 
 async def _search(scope: Scope, request: SearchRecords, vector: list[float] | None, warnings: list[str]) -> Records:

@@ -1,0 +1,57 @@
+"""Performing actions in this process, to see each statement that they run."""
+
+import json
+import time
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from hitherto.memory.service import Call, Service
+from hitherto.operations import perform
+from hitherto.settings import Settings
+from hitherto.storage.database import Session
+from hitherto.tenants.auth import authenticate
+from hitherto.wire.actions import ACTIONS
+from hitherto.wire.codec import decode, encode
+from tests.support.api import unique
+
+
+class Statement(NamedTuple):
+    name: str
+    values: dict[str, Any]
+    rows: list[Any]
+    seconds: float
+
+
+class Tracer:
+    def __init__(self, service, space):
+        self.service, self.space, self.statements = service, space, []
+
+    def watch(self, run):
+        async def watched(session, name, /, *runs, **values):
+            started = time.perf_counter()
+            rows = await run(session, name, *runs, **values)
+            taken = time.perf_counter() - started
+            self.statements.append(Statement(name, session.bound | values, rows or [], taken))
+            return rows
+
+        return watched
+
+    async def __call__(self, action, body):
+        """The named statements of one request, from the lookup of its key on."""
+        self.statements, space = [], self.space
+        caller = await authenticate(self.service, space.key)
+        call = Call(service=self.service, caller=caller, action=action, space=space.space, key=unique())
+        encode(await perform(ACTIONS[action], call, decode(json.dumps(body).encode(), ACTIONS[action].request)))
+        return self.statements
+
+
+@asynccontextmanager
+async def tracing(deployment, space):
+    tracer = Tracer(await Service.open(Settings(**deployment.settings)), space)
+    await authenticate(tracer.service, space.key)  # connects
+    try:
+        with patch.multiple(Session, fetch=tracer.watch(Session.fetch), stream=tracer.watch(Session.stream)):
+            yield tracer
+    finally:
+        await tracer.service.close()
