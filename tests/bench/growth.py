@@ -1,11 +1,36 @@
 """How costs grow with a space: `python -m tests.bench.growth SMALL LARGE`."""
 
+import asyncio
+import math
 import sys
 import time
 from random import Random
+from statistics import mean
+from unittest.mock import patch
 
+from hitherto.search import arms
 from tests.bench.measure import Wire, filled, medians, report, running, synthetic, words
 from tests.support.api import observation
+from tests.support.tracing import tracing
+
+
+async def share_best_first(deployment, space):
+    """How often the shortcut for common words leaves the best match first. Half of the questions quote a claim."""
+    right = []
+    async with tracing(deployment, space) as trace:
+
+        async def found(query, limit):
+            ran = await trace("recall", {"query": query, "limit": limit})
+            return [statement for statement in ran if statement.name == "best_by_words"][-1].rows
+
+        for turn in range(200):
+            quoted = Random(turn).sample(words(Random(turn * 7919 % 2000 * 5 + 4), 8).split(), 3)
+            query = words(Random(turn), 3) if turn % 2 else " ".join(quoted)
+            with patch.object(arms, "_SMALL", math.inf):
+                exact = {row["item_id"]: row["score"] for row in await found(query, 256)}
+            if exact:
+                right.append(exact.get((await found(query, 10))[0]["item_id"], 0) >= 0.999 * max(exact.values()))
+    return mean(right)
 
 
 def main(small=10_000, large=100_000):
@@ -41,6 +66,9 @@ def main(small=10_000, large=100_000):
         compare("Recall by words", "/recall", lambda turn, _: {"query": words(Random(turn), 4), "limit": 10}, 4)
         compare("Explain", "/explain", lambda turn, size: {"id": f"c{some(turn, size)}"}, 1.3)
         compare("Observe", "/observations", newer, 1.3)
+        for (deployment, _), size in [(first, small), (second, large)]:
+            share = asyncio.run(share_best_first(deployment, wires[size].api))
+            print(f"Recall by words, {size} claims: the best match of a full scoring is first in {share:.1%}")
 
 
 if __name__ == "__main__":

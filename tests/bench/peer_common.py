@@ -73,7 +73,8 @@ class MiniLM:
         """Keep whichever setting makes `search` fastest: one thread, the runtime's defaults, or Hitherto's."""
         taken = {runtime: [] for runtime in (self.runtime, self.session(0), self.session(2, spin_between_texts=False))}
         for start in range(0, len(questions), 15):
-            for self.runtime, own in taken.items():
+            for runtime, own in taken.items():
+                self.runtime = runtime
                 time.sleep(0.1)  # until the threads of the one before have stopped spinning
                 own += timings(search, questions[start : start + 15])[0]
         self.runtime = min(taken, key=lambda runtime: statistics.median(taken[runtime]))

@@ -75,6 +75,14 @@ def beside_antfly(python, deployment, tenant, count):
     by_words = [{"query": words(Random(f"query{turn}"), 3), "limit": 10} for turn in range(800)]
     writes = [newer(turn, number) for turn, number in enumerate(numbers)]
     with peer(python, "antfly", config=ONE, batch=ANTFLY_BATCH) as antfly:
+
+        def rested(work, bodies):
+            """Its background work is done outside its timings, as PostgreSQL's mostly is."""
+            answer = antfly(work, bodies)
+            antfly("rest", [None] if work == "observe" else [])
+            return answer
+
+        antfly("rest", [None])
         space = load_both(antfly, tenant, count)
         antfly("rest", [None])
         deployment.sql("VACUUM")
@@ -84,7 +92,7 @@ def beside_antfly(python, deployment, tenant, count):
             (f"One observation, {count:,} claims stored", "/observations", "observe", writes, 6),
         ]:
             # It is slow, so it gets every fifth request.
-            sides = (posting(space, path), bodies[:500]), (partial(antfly, work), bodies[:500:5])
+            sides = (posting(space, path), bodies[:500]), (partial(rested, work), bodies[:500:5])
             (ours, answers), (theirs, counts) = by_turns(*sides)
             assert any(counts) and any(answer.get("items") or work == "observe" for answer in answers)
             row(what, ours, "Antfly", theirs, faster=faster)

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import hitherto_sql
 from hitherto.memory.service import Call, Service
 from hitherto.operations import perform
 from hitherto.settings import Settings
@@ -14,6 +15,7 @@ from hitherto.tenants.auth import authenticate
 from hitherto.wire.actions import ACTIONS
 from hitherto.wire.codec import decode, encode
 from tests.support.api import unique
+from tests.support.plans import scans
 
 
 class Statement(NamedTuple):
@@ -44,6 +46,14 @@ class Tracer:
         call = Call(service=self.service, caller=caller, action=action, space=space.space, key=unique())
         encode(await perform(ACTIONS[action], call, decode(json.dumps(body).encode(), ACTIONS[action].request)))
         return self.statements
+
+    async def scans(self, statement):
+        """How a statement reads its tables when it is run again."""
+        query = hitherto_sql.query(statement.name, statement.values)
+        async with self.service.database.transaction(statement.values["tenant_id"]) as session:
+            arguments = [statement.values[key] for key in query.parameters]
+            [plan] = await session.connection.fetchval(f"EXPLAIN (ANALYZE, FORMAT JSON) {query.sql}", *arguments)
+        return list(scans(plan["Plan"]))
 
 
 @asynccontextmanager

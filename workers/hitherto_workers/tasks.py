@@ -55,6 +55,8 @@ async def _work(runner: Runner, queue: str) -> None:
                 return runner.service.bell.ring(queue)
     except HithertoError as failure:  # the lease lapses, and the sweeper finds the job again
         log.warning("work_interrupted", code=failure.code)
+    finally:
+        await runner.service.database.drain()
 
 
 async def _sweep(settings: Settings, queues: Sequence[str]) -> None:

@@ -51,6 +51,7 @@ class Runner:
             await self._fail(job, error("InternalError", "the job met an unexpected error; see the worker's log"))
         finally:
             heartbeat.cancel()
+            await asyncio.wait([heartbeat])
         return True
 
     async def _advance(self, job: Job) -> None:

@@ -92,7 +92,7 @@ class _Screener:
             return value
         changes, olds = {}, msgspec.structs.astuple(value)
         for name, old in compress(zip(value.__struct_fields__, olds, strict=True), olds):
-            if self._may_hold_secret(old) if type(old) is str else name != "embedding":
+            if name != "embedding" and (type(old) is not str or self._may_hold_secret(old)):
                 new = self.visit(old, f"{path}.{name}" if path else name, name in _NAMING_FIELDS)
                 if new is not old and new != old:
                     changes[name] = new

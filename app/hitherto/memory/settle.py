@@ -178,7 +178,8 @@ class _Settlement:
                 state = replace(state, competes=False)
             elif verdict := self.verdicts.get(item_id):
                 state = replace(state, provisional=self._is_provisional(item_id), **asdict(verdict))
-            if _belief(state) != _belief(before) if before else state.lifecycle != Lifecycle.ABSENT:
+            differs = _belief(state) != _belief(before) if before else state.lifecycle != Lifecycle.ABSENT
+            if differs:
                 changed.append(state)
         await self.write.put_states(changed, replaces=any(state.item_id in self.before for state in changed))
 

@@ -96,8 +96,10 @@ class Ranking:
     def add_neighbours(self, rows: Iterable[Row]) -> None:
         """An answer seldom repeats the words of its question, but it stands next to it."""
         for row in rows:
-            if candidate := self._candidate(row) if row[0] else self.candidates.get(row["neighbour_id"]):
-                candidate.neighbours = row["score"]
+            if row["item_id"]:
+                self._candidate(row).neighbours = row["score"]
+            elif known := self.candidates.get(row["neighbour_id"]):
+                known.neighbours = row["score"]
 
     def _named_subjects(self) -> set[str]:
         """The subjects that the question names, less any that is only a part of a longer one."""

@@ -16,7 +16,8 @@ _POOL_FACTOR = 4
 _COMMON_SHARE = 1 / 20
 _OFFERED = 256  # postings of a common term, at first
 _SMALL = 1000  # items; so few are all scored
-_GRAPH_BREADTHS = (40, 1000)  # pgvector's default, and its most
+_NEARLY = 0.9  # an item with every term scores about their weight, and less if it is long
+_LEAST_BREADTH, _MOST_BREADTH = 40, 1000  # of a search in a graph: pgvector's default, and its limit
 
 
 def query_terms(scope: Scope, query: str, aside: str = "") -> dict[int, float]:
@@ -33,31 +34,34 @@ def query_terms(scope: Scope, query: str, aside: str = "") -> dict[int, float]:
 async def by_words(selection: Selection, weights: dict[int, float], limit: int) -> list[Row]:
     """Best first. A common term offers only its newest items.
 
-    It offers more for as long as too few are admitted, and once if an item that was not offered could come first.
+    It offers more for as long as too few are admitted. It also does, up to a twentieth of the space, while an
+    item that was not offered could well come first.
     """
-    space = selection.scope.space
-    usage = space.usage
+    usage = selection.scope.space.usage
     if not weights or not usage.documents:
         return []
+    common = usage.documents * _COMMON_SHARE
     values: dict[str, Any] = {
         "terms": list(weights),
         "weights": list(weights.values()),
         "limit": limit,
         "documents": usage.documents,
         "mean_length": max(usage.words / usage.documents, 1),
-        "common": usage.documents * _COMMON_SHARE,
-        "stride": max((space.last_id - space.main_id) // 32 + 1, 64),
+        "common": max(common, _OFFERED),
     }
     everything = usage.documents + 1
     small = usage.documents < _SMALL or selection.filters.subject
-    offered = at_first = everything if small else max(_OFFERED, 4 * limit)
+    offered = everything if small else max(_OFFERED, 4 * limit)
     while True:
         rows = await selection.fetch("best_by_words", offered=offered, **values)
         if offered >= everything or (rows and rows[0]["common_weight"] is None):
             return rows
-        if len(rows) == limit and (offered > at_first or rows[0]["score"] >= rows[0]["common_weight"]):
+        if len(rows) < limit:
+            offered = offered * 8 if rows else everything
+        elif rows[0]["score"] < _NEARLY * rows[0]["common_weight"] and offered < max(common, _SMALL):
+            offered = min(offered * 8, int(max(common, _SMALL)) + 1)
+        else:
             return rows
-        offered = offered * 8 if rows else everything
 
 
 async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) -> list[Row]:
@@ -73,8 +77,10 @@ async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) 
         return await selection.fetch("nearest_of_subject", **values)
     pool, rows = limit * _POOL_FACTOR, []
     large = space.usage.documents >= scope.call.service.settings.hnsw_items
-    if large and pool <= _GRAPH_BREADTHS[1] and embedding.dimensions:
-        breadth = max(pool, _GRAPH_BREADTHS[0])
-        rows = await selection.fetch("nearest_by_graph", pool=breadth, dimensions=embedding.dimensions, **values)
+    if large and pool <= _MOST_BREADTH and embedding.dimensions:
+        for breadth in sorted({min(max(pool, _LEAST_BREADTH) * factor, _MOST_BREADTH) for factor in (1, 5, 25)}):
+            rows = await selection.fetch("nearest_by_graph", pool=breadth, dimensions=embedding.dimensions, **values)
+            if len(rows) == limit:
+                break
     rows = rows or await selection.fetch("nearest_in_pool", pool=pool, **values)
     return rows if len(rows) == limit else await selection.fetch("nearest_of_space", **values)

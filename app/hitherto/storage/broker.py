@@ -33,6 +33,7 @@ class Broker:
         self._resting_until = 0.0
         self._second = 0
         self._granted = Counter[tuple[int, int]]()  # by tenant and rate; what is not spent in this second lapses
+        self._refilling = set[tuple[int, int]]()
 
     async def _try(self, command: Callable[[Any], Awaitable[Any]]) -> Any:
         """The command's result, or None if Redis does not answer."""
@@ -53,16 +54,24 @@ class Broker:
         """Count a request. With Redis down nobody is limited, as that is better than nobody being served."""
         if self._second != (second := int(time.monotonic())):
             self._second, self._granted = second, Counter()
-        if not self._granted[tenant_id, per_second]:
-            cost = max(1_000_000 // per_second, 1) if per_second else 2_000_000
-            batch = max(per_second // _BATCHES_A_SECOND, 1)
+        if self._granted[key := (tenant_id, per_second)]:
+            self._granted[key] -= 1
+            return 0
+        cost = max(1_000_000 // per_second, 1) if per_second else 2_000_000
+        # While a batch is on its way others take only their own, or a burst would hoard the whole bucket.
+        batch = 1 if key in self._refilling else max(per_second // _BATCHES_A_SECOND, 1)
+        try:
+            if batch > 1:
+                self._refilling.add(key)
             granted: int | None = await self._try(
                 lambda redis: redis.eval(_TAKE, 1, f"hitherto:rate:{tenant_id}", cost, batch)
             )
-            if granted is None or granted < 0:
-                return -(granted or 0) / 1e6
-            self._granted[tenant_id, per_second] += granted
-        self._granted[tenant_id, per_second] -= 1
+        finally:
+            if batch > 1:
+                self._refilling.remove(key)
+        if granted is None or granted < 0:
+            return -(granted or 0) / 1e6
+        self._granted[key] += granted - 1
         return 0
 
     async def answers(self) -> bool:

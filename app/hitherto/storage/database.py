@@ -85,6 +85,10 @@ class Database:
         self._pool = Pool(partial(_connect, url, settings), settings)
         self._timeout = settings.statement_timeout_ms
 
+    async def drain(self) -> None:
+        """Call before the event loop pauses, or a transaction that nobody waits for could stay open meanwhile."""
+        await self._pool.drain()
+
     async def close(self) -> None:
         await self._pool.close()
 

@@ -38,6 +38,7 @@ class Pool:
         self._shares: dict[int, asyncio.Semaphore] = {}
         self._present = Counter[int]()  # holding a connection or waiting for one
         self._total = 0
+        self._closed = False
         self._idle = deque[tuple[Connection, float]]()  # and since when
         self._endings: set[asyncio.Task[None]] = set()
 
@@ -71,7 +72,10 @@ class Pool:
 
     def give_back(self, tenant_id: int, connection: Connection) -> None:
         """For a connection that is running nothing and is in no transaction."""
-        self._idle.append((connection, time.monotonic()))
+        if self._closed:
+            connection.terminate()
+        else:
+            self._idle.append((connection, time.monotonic()))
         self._leave(tenant_id, self._shares[tenant_id], self._places)
 
     def end_later(self, tenant_id: int, connection: Connection, ending: Coroutine[Any, Any, object]) -> None:
@@ -94,9 +98,14 @@ class Pool:
         """For a connection in an unknown state. Closing it rolls back, and lets a cancellation reach the server."""
         self.end_later(tenant_id, connection, connection.close(timeout=_CLOSING_SECONDS))
 
-    async def close(self) -> None:
+    async def drain(self) -> None:
+        """Wait for what was left to `end_later`."""
         if self._endings:
             await asyncio.wait(self._endings, timeout=_CLOSING_SECONDS)
+
+    async def close(self) -> None:
+        await self.drain()
+        self._closed = True
         idle, self._idle = self._idle, deque()
         await asyncio.gather(*(one.close(timeout=_CLOSING_SECONDS) for one, _ in idle), return_exceptions=True)
 

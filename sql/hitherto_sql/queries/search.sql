@@ -42,6 +42,7 @@ LATERAL (
 
 -- name: best_by_words
 -- BM25 with k1 = 1.2 and b = 0.3. Items are scored, and then checked in order until there are enough.
+-- The union is in order already, and is not sorted again, which would check every item.
 -- A common term offers only its newest :offered postings. Its older ones are looked up for as many of the best items.
 WITH weighted AS MATERIALIZED (
     SELECT t.term, f.common, CASE WHEN f.common THEN newest.first ELSE :main_id END AS first,
@@ -52,10 +53,10 @@ WITH weighted AS MATERIALIZED (
     ) newest, LATERAL (
         SELECT CASE WHEN newest.items = :offered::bigint THEN ({sampled_items}) END AS items OFFSET 0
     ) sampled, LATERAL (
-        SELECT coalesce(sampled.items >= :common::float8, false) AS common, CASE
-            WHEN sampled.items IS NULL THEN newest.items
+        SELECT coalesce(sampled.items >= :common::float8, false) AS common, newest.items + CASE
+            WHEN sampled.items IS NULL THEN 0
             WHEN sampled.items >= :common THEN sampled.items
-            ELSE newest.items + (SELECT count(*) FROM {postings_of_term} BETWEEN :main_id AND newest.first - 1)
+            ELSE (SELECT count(*) FROM {postings_of_term} BETWEEN :main_id AND newest.first - 1)
         END AS items OFFSET 0
     ) f
 ), scored AS MATERIALIZED (
@@ -78,15 +79,18 @@ LIMIT :limit;
 posting p WHERE p.shard = :shard AND p.term = t.term AND p.item_id
 
 -- name: sampled_items
--- About how many items have the term, from 32 runs of 64 ids spread over the space. A run that is all of one
--- topic then stays below a twentieth.
-SELECT greatest(sum(run.items) * :stride::bigint / 64, newest.items)::float8
-FROM generate_series(:main_id::bigint, :main_id + 31 * :stride::bigint, :stride) first_id, LATERAL (
-    SELECT count(*) AS items FROM {postings_of_term} BETWEEN first_id AND first_id + 63
+-- About how many older items have the term, from 32 runs of 64 ids spread among them. The fullest run is left out,
+-- so that one burst does not make a term common. Too low a guess only leads to a count.
+SELECT coalesce((sum(run.items) - max(run.items))::float8 * max(older.stride) / 64 * 32 / 31, 0)
+FROM (
+    SELECT p.item_id AS first, greatest((newest.first - p.item_id) / 32, 64) AS stride
+    FROM {postings_of_term} BETWEEN :main_id AND newest.first ORDER BY 1 LIMIT 1
+) older, generate_series(older.first + older.stride / 2, newest.first - 64, older.stride) start, LATERAL (
+    SELECT count(*) AS items FROM {postings_of_term} BETWEEN start AND start + 63
 ) run
 
 -- name: common_weight
--- About the most that an item can score without being offered. Null if every item is.
+-- What an item that was not offered would score if it had every common term once. Null if all were offered.
 (SELECT sum(weight) FROM weighted WHERE common)
 
 -- name: rescored_items
