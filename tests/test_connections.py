@@ -87,7 +87,9 @@ async def test_processes_share_a_rate_that_each_takes_in_batches(deployment):
     started, before, served = clock(), scripts_run(), 0
     while not await brokers[served % 2].seconds_to_wait(1, 1000):
         served += 1
-    assert 950 <= served <= 1000 * (1 + clock() - started) and scripts_run() - before < served / 4
+    assert 950 <= served <= 1040 * (1 + clock() - started) + 40 and scripts_run() - before < served / 4
     assert not any(await asyncio.gather(*(brokers[0].seconds_to_wait(2, 1000) for _ in range(100))))
+    before = scripts_run()
+    assert not await brokers[0].seconds_to_wait(3, 1000) and scripts_run() == before
     for broker in brokers:
         await broker.close()

@@ -13,6 +13,7 @@ from hitherto.memory.scope import Scope
 from hitherto.recall.context import context_line, estimate_tokens
 from hitherto.reconcile.rules import Lifecycle
 from hitherto.wire.claims import MAX_LISTED
+from hitherto.wire.codec import encode
 from hitherto.wire.recall import Recall, Recalled, Recollection
 from hitherto.wire.times import looks_like_seconds
 
@@ -69,7 +70,8 @@ async def present(scope: Scope, hits: Sequence[Hit], request: Recall) -> list[Re
         cited = list({(one.id, one.span): one for one in chain(memory.assertion.evidence, *more)}.values())
         total = len(cited)
         if len(hit.restatements) > MAX_LISTED:
-            total = await scope.value("count_citations", ids=[hit.state.item_id, *hit.restatements])
+            ids = encode([hit.state.item_id, *hit.restatements]).decode().strip("[]")
+            total = await scope.value("count_citations", ids=ids)
         state = hit.state
         over = state.valid_to <= max(scope.now, state.holds_from)
         items.append(

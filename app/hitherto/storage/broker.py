@@ -10,7 +10,7 @@ from hitherto.logs import log
 
 _TIMEOUT = 0.5
 _REST_SECONDS = 2  # after a failure, so that an outage slows few requests
-_BATCHES_A_SECOND = 50  # a process takes a fiftieth of a tenant's rate at once, so few requests wait for Redis
+_BATCHES_A_SECOND = 50  # a process takes this part of a tenant's rate at once
 
 # A bucket that holds one second's requests, kept as the time at which it would be full again. Grants up to
 # ARGV[2] requests of ARGV[1] microseconds each. If it can grant none, it gives the wait, negated.
@@ -54,7 +54,9 @@ class Broker:
         """Count a request. With Redis down nobody is limited, as that is better than nobody being served."""
         if self._second != (second := int(time.monotonic())):
             self._second, self._granted = second, Counter()
-        if self._granted[key := (tenant_id, per_second)]:
+        key = (tenant_id, per_second)
+        # Each process serves a batch a second unasked, so a tenant far below its limit never waits for Redis.
+        if self._granted.setdefault(key, per_second // _BATCHES_A_SECOND):
             self._granted[key] -= 1
             return 0
         cost = max(1_000_000 // per_second, 1) if per_second else 2_000_000

@@ -24,6 +24,8 @@ FROM json_populate_recordset(NULL::state, :states::json) WITH ORDINALITY s LEFT 
 ORDER BY s.ordinality;
 
 -- name: count_citations
-SELECT count(DISTINCT (target_id, span_start, span_end))
-FROM (SELECT * FROM link WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) OFFSET 0) l
+-- For thousands of claims: their ids are quicker to send as text, and plain ids quicker to count than rows.
+SELECT count(DISTINCT target_id) FILTER (WHERE span_end IS NULL)
+       + count(DISTINCT (target_id, span_start, span_end)) FILTER (WHERE span_end IS NOT NULL)
+FROM (SELECT * FROM link WHERE shard = :shard AND item_id = ANY (string_to_array(:ids, ',')::bigint[]) OFFSET 0) l
 WHERE relation = 1 AND ground = 0 AND target_id IS NOT NULL;

@@ -53,7 +53,8 @@ ORDER BY s.name LIMIT :limit;
 -- name: fold_matches
 -- A page of the facts among `matches`: each is its earliest claim, with the ids of all that restate it.
 facts AS (
-    SELECT array_agg(item_id) AS members, (array_agg(name))[1] AS name, 1::float8 {utility_weight?weighted_utility} AS score
+    SELECT array_agg(item_id) AS members, array_agg(item_id) FILTER (WHERE dependent) AS dependents,
+           (array_agg(name))[1] AS name, 1::float8 {utility_weight?weighted_utility} AS score
     FROM (
         SELECT *, CASE WHEN :collapses THEN fact_key ELSE item_id END AS fact FROM matches ORDER BY fact, valid_from, name
     ) s
@@ -64,8 +65,8 @@ page AS (
     WHERE (-score, name) > (-:after_score::float8, :after) AND score >= coalesce(:min_score, score)
     ORDER BY score DESC, name LIMIT :limit
 )
-SELECT {state_and_item}, page.members, page.score, page.remaining, (SELECT count(*) FROM matches) AS scanned,
-       CASE WHEN row_number() OVER () = 1 THEN (SELECT array_agg(item_id) FROM matches WHERE dependent) END AS dependents
+SELECT {state_and_item}, page.members, page.score, page.remaining, (SELECT sum(cardinality(members)) FROM facts) AS scanned,
+       CASE WHEN row_number() OVER () = 1 THEN ARRAY(SELECT unnest(dependents) FROM facts) END AS dependents
 FROM page, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = page.members[1] OFFSET 0) s, {its_item}
 ORDER BY page.score DESC, page.name
 
