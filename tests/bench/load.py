@@ -1,18 +1,23 @@
 """Long slots, many tenants, many connections, and footprint: `python -m tests.bench.load`."""
 
+import asyncio
+import re
 import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
+from urllib.parse import urlsplit
 
 import psutil
+import uvloop
 
 from tests.bench.measure import Wire, medians, report, running, synthetic
 from tests.support.api import ONE, claim, new_tenant, observation
 from tests.support.embedded import serving
 
+LOAD_SECONDS = 10
 BYTES = "SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class WHERE relispartition AND relkind = 'r'"
 
 
@@ -63,19 +68,31 @@ def many_tenants(deployment, tenant):
         1.1,
     )
     for connections in (1, 16, 64):
-        until = time.perf_counter() + 3
+        taken = uvloop.run(under_load(spaces, connections))
+        rate, p99 = len(taken) / LOAD_SECONDS, statistics.quantiles(taken, n=100)[98]
+        print(f"{connections} connections: {rate:.0f}/s, p99 {p99:.1f} ms", flush=True)
 
-        def client(number, until=until):
-            own, random, taken = Wire(tenant), Random(number), []
-            while (started := time.perf_counter()) < until:
-                own.api = random.choice(spaces)
-                own.post("/recall", {"subject": "service1"})
+
+async def under_load(spaces, connections):
+    """The milliseconds of each recall after a warm-up. The client is bare, as it shares the server's cores."""
+    address, body, taken = urlsplit(spaces[0].url), '{"subject": "service1"}', []
+    counted_from = time.perf_counter() + 2
+
+    async def client(random):
+        reader, writer = await asyncio.open_connection(address.hostname, address.port)
+        while (started := time.perf_counter()) < counted_from + LOAD_SECONDS:
+            space = random.choice(spaces)
+            headers = f"Host: {address.netloc}\r\nAuthorization: Bearer {space.key}\r\nContent-Length: {len(body)}"
+            writer.write(f"POST /memory/v1/spaces/{space.space}/recall HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
+            head = await reader.readuntil(b"\r\n\r\n")
+            assert head.startswith(b"HTTP/1.1 200"), head
+            await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+            if started >= counted_from:
                 taken.append((time.perf_counter() - started) * 1000)
-            return taken
+        writer.close()
 
-        with ThreadPoolExecutor(connections) as pool:
-            taken = [ms for some in pool.map(client, range(connections)) for ms in some]
-        print(f"{connections} connections: {len(taken) / 3:.0f}/s, p99 {statistics.quantiles(taken, n=100)[98]:.1f} ms")
+    await asyncio.gather(*(client(Random(number)) for number in range(connections)))
+    return taken
 
 
 def footprint(deployment, tenant):
