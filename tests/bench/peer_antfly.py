@@ -9,6 +9,18 @@ import antfly_embedded
 from peer_common import serve
 
 
+def patiently(work, *arguments):
+    deadline = time.monotonic() + 120
+    while True:
+        try:
+            return work(*arguments)
+        except antfly_embedded.AntflyError as failure:
+            busy = isinstance(failure, antfly_embedded.BusyError) or "Busy" in str(failure)
+            if not busy or time.monotonic() > deadline:
+                raise
+            time.sleep(0.002)
+
+
 @contextmanager
 def prepare(config, batch):
     with tempfile.TemporaryDirectory() as folder, antfly_embedded.create(f"{folder}/bench.aflite") as database:
@@ -17,19 +29,11 @@ def prepare(config, batch):
             request = {"action": action, "body": body}
             if action != "recall":
                 request["idempotency_key"] = uuid.uuid4().hex
-            deadline = time.monotonic() + 30
-            while True:
-                try:
-                    return database.memory("bench", request)
-                except antfly_embedded.AntflyError as failure:
-                    busy = isinstance(failure, antfly_embedded.BusyError) or "Busy" in str(failure)
-                    if not busy or time.monotonic() > deadline:
-                        raise
-                    time.sleep(0.002)
+            return patiently(database.memory, "bench", request)
 
         def rest(_):
             """It works on for up to a minute after a load, even when it says it is idle, and is slower meanwhile."""
-            database.run_until_idle()
+            patiently(database.run_until_idle)
             deadline, quiet = time.monotonic() + 600, 0
             while quiet < 3 and time.monotonic() < deadline:
                 before = time.process_time()
