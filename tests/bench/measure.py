@@ -1,7 +1,6 @@
 """Shared by the benchmarks: a running service, synthetic claims, and timings taken side by side."""
 
 import http.client
-import json
 import statistics
 import time
 import uuid
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 from itertools import accumulate
 from random import Random
 from urllib.parse import urlsplit
+
+import msgspec
 
 from tests.support.api import ONE, claim, new_tenant, observation
 from tests.support.deployment import Deployment, embedded_servers
@@ -50,7 +51,7 @@ def filled(deployment, tenant, count, **config):
 
 
 class Wire:
-    """One kept-alive connection with as little of its own in the timings as Python allows."""
+    """One kept-alive connection, which encodes and decodes as the Python client does."""
 
     def __init__(self, api):
         self.api, self.connection = api, http.client.HTTPConnection(urlsplit(api.url).netloc)
@@ -58,9 +59,10 @@ class Wire:
     def post(self, path, body):
         headers = {"Authorization": f"Bearer {self.api.key}", "Idempotency-Key": uuid.uuid4().hex}
         headers |= {"X-Antfly-Memory-Branch": self.api.branch, "Prefer": "wait=60"}
-        self.connection.request("POST", f"/memory/v1/spaces/{self.api.space}{path}", json.dumps(body).encode(), headers)
+        url = f"/memory/v1/spaces/{self.api.space}{path}"
+        self.connection.request("POST", url, msgspec.json.encode(body), headers)
         response = self.connection.getresponse()
-        answer = json.loads(response.read())
+        answer = msgspec.json.decode(response.read())
         assert response.status == 200, answer
         return answer
 
