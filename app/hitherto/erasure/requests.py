@@ -17,7 +17,7 @@ from hitherto.storage.database import Row, Session
 from hitherto.storage.hashing import Hasher
 from hitherto.tenants.tenants import as_tenant
 from hitherto.wire.base import Json, Named, Nothing, Page
-from hitherto.wire.codec import canonical, to_json
+from hitherto.wire.codec import to_hash, to_json
 from hitherto.wire.erasure import Counts, Erase, Erasure, Erasures, Forget, Selectors
 from hitherto.wire.receipts import UNFINISHED, Progress
 
@@ -70,7 +70,7 @@ async def _identify(session: Session, call: Call, request: object) -> tuple[Json
     hasher = Hasher(call.service.hash_key)
     scope = (call.caller.tenant_id.to_bytes(4), call.caller.principal.encode(), require_key(call))
     erasure_id = UUID(bytes=hasher.digest(*scope)[:16], version=4)
-    request_hash = hasher.digest(erasure_id.bytes, canonical([call.action, call.space, request]))
+    request_hash = hasher.digest(erasure_id.bytes, to_hash(call.action, call.space, request))
     await session.fetch("lock_tenant")
     earlier = await session.row("erasure_by_id", id=erasure_id)
     if earlier and earlier["request_hash"] != request_hash:

@@ -15,7 +15,7 @@ from hitherto.memory.service import Call
 from hitherto.memory.write import Report, Write
 from hitherto.storage.database import Row, Session
 from hitherto.wire.base import Named
-from hitherto.wire.codec import canonical, convert
+from hitherto.wire.codec import convert, to_hash
 from hitherto.wire.receipts import UNFINISHED, ListOperations, Progress, Receipt, Receipts
 
 Request = TypeVar("Request")
@@ -55,7 +55,7 @@ async def write_once(
         space, branch = await locate(session, call, request)
         write = Write(session, call, space, branch, None)
         write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
-        request_hash = write.hasher.digest(call.action.encode(), canonical(request))
+        request_hash = write.hasher.digest(to_hash(call.action, request))
         if not (receipt := await _replay(write, request_hash)):
             if needs_open:
                 require_open(branch, space.now)

@@ -1,16 +1,12 @@
 """Between wire objects and stored items. A body leaves out defaults, and whatever a column or link holds."""
 
-from functools import cache
-from typing import Any
-
-import msgspec
-
 from hitherto.memory.model import ID_BITS, Item, Kind, Link, Relation, State
 from hitherto.reconcile.rules import UNDATED
 from hitherto.storage.hashing import Hasher
 from hitherto.text.words import phrase
 from hitherto.wire.base import Json, Strict
 from hitherto.wire.claims import Citation, Claim, Span, SupportSet
+from hitherto.wire.codec import given_fields
 
 # With the field of a claim that lists each.
 CLAIM_RELATIONS = {r: r.name.lower() for r in (Relation.SUPERSEDES, Relation.MOTIVATES, Relation.REJECTED_IN_FAVOR_OF)}
@@ -18,15 +14,8 @@ _HELD_ELSEWHERE = {"id", "visibility", "evidence", "support_sets", "embedding", 
 _HELD_ELSEWHERE |= {"used_memory_ids", "expected_revision", *(relation.name.lower() for relation in Relation)}
 
 
-@cache
-def _defaults(kind: type[Strict]) -> dict[str, Any]:
-    fields = (field for field in msgspec.structs.fields(kind) if field.name not in _HELD_ELSEWHERE)
-    return {f.name: f.default if f.default_factory is msgspec.NODEFAULT else f.default_factory() for f in fields}
-
-
 def body_of(request: Strict) -> Json:
-    defaults = _defaults(type(request))
-    return {name: value for name, default in defaults.items() if (value := getattr(request, name)) != default}
+    return {name: value for name, value in given_fields(request).items() if name not in _HELD_ELSEWHERE}
 
 
 def slot_of(hasher: Hasher, item: Item) -> int:

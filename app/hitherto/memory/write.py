@@ -18,7 +18,7 @@ from hitherto.reconcile.rules import Lifecycle
 from hitherto.storage.bell import JOBS
 from hitherto.storage.database import Row, Session
 from hitherto.wire.base import Json
-from hitherto.wire.codec import canonical, encode
+from hitherto.wire.codec import encode, to_hash
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
@@ -70,7 +70,7 @@ class Write(Scope):
     ) -> Item:
         """An item, not yet stored. `said` is all that the caller sent, so that a repeat can be recognised."""
         owner = self.caller.principal
-        digest = sha256(self.space.salt + canonical([kind, owner, said])).digest()
+        digest = sha256(self.space.salt + to_hash(kind, owner, said)).digest()
         return Item(self.new_id(), kind, name, owner, private, self.revision, self.created_at, digest, body, [*links])
 
     def first_state(self, item: Item) -> State:

@@ -36,8 +36,33 @@ def _dec_hook(kind: type, value: object) -> object:
 
 
 encode = msgspec.json.Encoder(enc_hook=_enc_hook).encode
-# Equal requests give equal bytes, whatever their key order and spacing were.
+# Equal values give equal bytes, whatever their key order and spacing were.
 canonical = msgspec.json.Encoder(enc_hook=_enc_hook, order="sorted").encode
+
+
+def to_hash(*parts: object) -> bytes:
+    """Requests as bytes whose hash is stored. Defaults are left out, so that a field added later changes no hash."""
+    return canonical([*map(_without_defaults, parts)])
+
+
+def _without_defaults(value: object) -> object:
+    if isinstance(value, msgspec.Struct):
+        return {name: _without_defaults(member) for name, member in given_fields(value).items()}
+    if isinstance(value, list) and value and isinstance(value[0], msgspec.Struct):
+        return [*map(_without_defaults, value)]
+    return value
+
+
+def given_fields(struct: msgspec.Struct) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    fields = zip(struct.__struct_fields__, msgspec.structs.astuple(struct), _defaults(type(struct)), strict=True)
+    return {name: value for name, value, default in fields if value != default}
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> list[Any]:
+    fields = msgspec.structs.fields(kind)
+    return [f.default if f.default_factory is msgspec.NODEFAULT else f.default_factory() for f in fields]
 
 
 def to_json(value: object) -> Any:
