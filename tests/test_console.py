@@ -137,6 +137,8 @@ def test_markup_stays_text_on_every_page_at_phone_width_in_the_dark(page, tenant
         shows(page, MARKUP, f"phone-{view}")
         assert page.locator("#forged, img").count() == 0
         assert page.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth"), view
+    page.get_by_label("Reason").first.press("Enter")  # which must not choose the first verdict
+    expect(page.locator("button.proposed")).to_have_text("Unrelated")
     click(page, "Unrelated"), shows(page, "Settled.")
     assert space.supersession_proposals()["items"][0]["settled_as"] == "unrelated"
 

@@ -31,6 +31,7 @@ export const acting = (action) => async (event) => {
     await done;
   } catch (failure) {
     notify(failure.message, true);
+    Object.assign(control, { disabled: false }).focus({ preventScroll: true }); // being disabled took the focus away
     scrollTo(0, 0);
   } finally {
     control.disabled = false;
@@ -50,6 +51,8 @@ export function form(action, ...children) {
   return h("form", { onsubmit: acting(submit) }, children);
 }
 
+// Enter in a field presses a form's first button, unless that is disabled. A choice has to be made on purpose.
+export const choiceForm = (action, ...children) => form(action, h("button", { hidden: true, disabled: true }), children);
 export const filters = (view, label, ...fields) => form((values) => go(view, values), fields, h("button", label));
 export const day = (ms) => new Date(ms).toISOString().split("T")[0];
 export const moment = (ms) => `${new Date(ms).toISOString().replace("T", " ").slice(0, -5)} UTC`;

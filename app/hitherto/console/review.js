@@ -1,5 +1,5 @@
 import { call, href, part, refresh } from "./api.js";
-import { empty, field, form, h, notify, summary } from "./dom.js";
+import { choiceForm, empty, field, h, notify, summary } from "./dom.js";
 
 const HEADINGS = { dispute: "Disputed", stale: "Stale", harmful: "Harmful" };
 const MOST = 30;
@@ -23,7 +23,7 @@ async function finding({ kind, reason, memory_ids }) {
     kind !== "harmful" && !memories[index].stale && h("button", { name: "choice", value: `keep ${index}` }, kind === "dispute" ? "Keep this one" : "Still true"),
     h("button.danger", { name: "choice", value: `retract ${index}` }, "Retract"),
   ];
-  const forms = memories.map((memory, index) => [summary(memory), form(settle, field("Reason", "reason", { required: true, wide: true }), choices(index))]);
+  const forms = memories.map((memory, index) => [summary(memory), choiceForm(settle, field("Reason", "reason", { required: true, wide: true }), choices(index))]);
   return h("article.card", h("p", h("b", `${HEADINGS[kind]}: `), reason), forms);
 }
 
@@ -35,9 +35,9 @@ async function proposal({ id, verdict, reason, model, memory_id, other_id }) {
     refresh();
   };
   const choices = { replaces: "The first replaces the second", replaced_by: "The second replaces the first", restates: "They say the same", unrelated: "Unrelated" };
-  const buttons = Object.entries(choices).map(([value, text]) => h("button", { name: "verdict", value }, text));
+  const buttons = Object.entries(choices).map(([value, text]) => h(value === verdict ? "button.proposed" : "button", { name: "verdict", value }, text));
   return h("article.card", h("p", h("b", `${model} proposes “${choices[verdict]}”: `), reason), memories.map(summary),
-    form(settle, field("Reason", "reason", { wide: true }), buttons));
+    choiceForm(settle, field("Reason", "reason", { wide: true }), buttons));
 }
 
 export async function review({ cursor }) {
