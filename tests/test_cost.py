@@ -110,7 +110,11 @@ def test_a_large_space_gets_an_index_that_changes_no_answer_and_outlives_a_scrub
         ]
         return [api.search_records(embedding=[1] * 8, **way)["items"] for api, way in ways]
 
+    def diagnosis(**settings):
+        return deployment.run("doctor", maintenance_url=deployment.owner_url, **settings).stdout
+
     exact = answers()
+    assert "0 of 1 spaces with 500 items or more have an HNSW index; the rest are scanned" in diagnosis(hnsw="off")
     deployment.start_worker(maintenance_url=deployment.owner_url)
     index = "SELECT indexrelid, idx_scan FROM pg_stat_user_indexes JOIN pg_index USING (indexrelid)"
     index += " WHERE indexrelname ~ '^hnsw' AND indisvalid"
@@ -118,5 +122,6 @@ def test_a_large_space_gets_an_index_that_changes_no_answer_and_outlives_a_scrub
     eventually(lambda: answers() == exact and deployment.sql(index)[0]["idx_scan"])
     assert asyncio.run(indexes_searched(deployment, space, {})) == ["hnsw"]
     assert asyncio.run(indexes_searched(deployment, space, {"where": {"n": {"$lt": 120}}})) == ["hnsw", "hnsw"]
+    assert "1 of 1 spaces" in diagnosis()
     space.erase(record_ids=["none"])
     assert answers() == exact and eventually(lambda: deployment.sql(index))[0]["indexrelid"] != first

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable
 from hitherto.embedded import folder
 from hitherto.embedded.stack import settings_for
 from hitherto.errors import HithertoError
+from hitherto.search import indexing
 from hitherto.settings import Settings
 from hitherto.storage import schema
 from hitherto.storage.bell import JOBS, MAINTENANCE
@@ -101,3 +102,10 @@ async def _maintenance(settings: Settings) -> AsyncIterator[Finding]:
         )
         obstacle = await owner.value("log_obstacle")
         yield _judge(not obstacle, "erasures can reach wal_cleared", f"erasures stop at scrubbed: {obstacle}", "warn")
+        [(large, indexed)] = await owner.fetch("count_indexes", least=settings.hnsw_items)
+        if large:
+            found = f"{indexed} of {large} spaces with {settings.hnsw_items} items or more have an HNSW index"
+            why = "the scheduler builds the rest"
+            if not await indexing.is_on(owner, settings):
+                why = "the rest are scanned: set HITHERTO_HNSW=on, or auto with pgvector 0.8.4 or later"
+            yield _judge(indexed == large, found, f"{found}; {why}", "warn")

@@ -12,10 +12,15 @@ from hitherto.storage.schema import connect
 _RETRY_MS = 1000
 
 
+async def is_on(owner: Session, settings: Settings) -> bool:
+    """Earlier versions of pgvector had faults in HNSW."""
+    return settings.hnsw == "on" or (settings.hnsw == "auto" and await owner.value("pgvector_has_sound_hnsw"))
+
+
 async def request_indexes(settings: Settings) -> None:
-    """Start a job for each large space that lacks its index. Earlier versions of pgvector had faults in HNSW."""
+    """Start a job for each large space that lacks its index."""
     async with connect(settings.require("maintenance_url")) as owner:
-        if settings.hnsw == "on" or (settings.hnsw == "auto" and await owner.value("pgvector_has_sound_hnsw")):
+        if await is_on(owner, settings):
             await owner.fetch("request_indexes", least=settings.hnsw_items)
 
 

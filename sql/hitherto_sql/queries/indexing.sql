@@ -1,15 +1,22 @@
 -- name: pgvector_has_sound_hnsw
 SELECT string_to_array(extversion, '.')::integer[] >= ARRAY[0, 8, 4] FROM pg_extension WHERE extname = 'vector';
 
+-- name: is_large
+name NOT LIKE '.%' AND (usage -> 'documents')::bigint >= :least AND vectors #>> '{active,dimensions}' IS NOT NULL
+
+-- name: has_index
+EXISTS (
+    SELECT FROM pg_index
+    WHERE indexrelid = to_regclass(format('hnsw_%s_%s', space_id, vectors #> '{active,generation}')) AND indisvalid)
+
+-- name: count_indexes
+SELECT count(*) AS large, count(*) FILTER (WHERE {has_index}) AS indexed FROM space WHERE {is_large};
+
 -- name: request_indexes
 INSERT INTO job (tenant_id, kind, queue, space_id, run_at, cursor)
 SELECT tenant_id, 'index', 'maintenance', space_id, now_ms(), jsonb_build_object('chore', shard) FROM space s
-WHERE name NOT LIKE '.%' AND (usage -> 'documents')::bigint >= :least AND vectors #>> '{active,dimensions}' IS NOT NULL
-  AND (vectors #> '{active,waiting}')::bigint < :least
-  AND NOT EXISTS (SELECT FROM job j WHERE j.space_id = s.space_id AND j.kind = 'index' AND j.phase IN ('pending', 'running'))
-  AND NOT EXISTS (
-      SELECT FROM pg_index
-      WHERE indexrelid = to_regclass(format('hnsw_%s_%s', space_id, vectors #> '{active,generation}')) AND indisvalid);
+WHERE {is_large} AND (vectors #> '{active,waiting}')::bigint < :least AND NOT {has_index}
+  AND NOT EXISTS (SELECT FROM job j WHERE j.space_id = s.space_id AND j.kind = 'index' AND j.phase IN ('pending', 'running'));
 
 -- name: drop_index_statements
 SELECT format('DROP INDEX CONCURRENTLY %s', indexrelid::regclass) FROM pg_index
