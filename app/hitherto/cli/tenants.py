@@ -44,7 +44,8 @@ def limit_tenant(name: str, limits: tuple[str, ...]) -> None:
     if wrong := [key for key, value in values.items() if not (value.isdecimal() or value == "none")]:
         raise click.UsageError(f"write {wrong[0]}=NUMBER or {wrong[0]}=none")
     numbers = {key: None if value == "none" else int(value) for key, value in values.items()}
-    print_table(["limit", "value"], call(actions.SET_LIMITS, {"limits": numbers}, tenant=name)["limits"].items())
+    now = call(actions.SET_LIMITS, {"limits": numbers}, tenant=name)["limits"]
+    print_table(["limit", "value"], ([limit, "none" if value is None else value] for limit, value in now.items()))
 
 
 @tenant.command("delete")

@@ -14,10 +14,8 @@ from hitherto.recall.context import context_line, estimate_tokens
 from hitherto.reconcile.rules import Lifecycle
 from hitherto.wire.claims import MAX_LISTED
 from hitherto.wire.codec import encode
-from hitherto.wire.recall import Recall, Recalled, Recollection
+from hitherto.wire.recall import DEFAULT_BUDGET, Recall, Recalled, Recollection
 from hitherto.wire.times import looks_like_seconds
-
-DEFAULT_BUDGET = 2048
 
 
 class Hit(Struct):

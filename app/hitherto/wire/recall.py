@@ -14,6 +14,12 @@ Where = Annotated[
     Json, Meta(description='Match metadata: {"lang": "en"}, or $eq $ne $gt $gte $lt $lte $in $nin $and $or.')
 ]
 
+DEFAULT_BUDGET = 2048
+TokenBudget = Annotated[
+    int,
+    Meta(ge=1, description=f"The most tokens of `context`, which also bounds the items. {DEFAULT_BUDGET} if omitted."),
+]
+
 MAX_QUERY_BYTES = 16_384
 
 
@@ -60,7 +66,7 @@ def check_query(query: str) -> None:
 class Recall(Filters, kw_only=True):
     query: Annotated[str, Meta(description="A question or keywords. Empty matches every claim.")] = ""
     limit: PageSize = 20
-    token_budget: Annotated[int, Meta(ge=1, description="The most tokens that `context` may take.")] | None = None
+    token_budget: TokenBudget | None = None
     embedding: Vector | None = None
     embedding_model: Model | None = None
     min_score: float | None = None
