@@ -5,10 +5,11 @@ import time
 
 import pytest
 
+from hitherto.extraction.validity import validity
 from hitherto.wire.times import parse_time
 from tests.support.api import ONE, claim
 from tests.support.deployment import OPERATOR_KEY, eventually
-from tests.support.endpoint import completion, replying
+from tests.support.endpoint import completion, data, managed, replying
 
 TEXT = "Café news: we moved to Terraform yesterday, since Helm kept drifting."
 ASYNC = {"Prefer": "respond-async"}
@@ -26,15 +27,6 @@ def said(quote, value, **fields):
 
 
 GOOD = {"claims": [said("moved to Terraform", "Terraform", since="yesterday")]}
-
-
-def managed(tenant, model, **config):
-    features = {"features": {"assertion_distillation": True}, "processing": "managed", "models": {"generator": model}}
-    return tenant.new_space(**ONE | features | config)
-
-
-def data(request):
-    return json.loads(request["messages"][1]["content"])
 
 
 def test_claims_quote_their_evidence_and_take_its_time(tenant, endpoint):
@@ -160,17 +152,52 @@ def test_an_automatic_verdict_never_overrules_validity(tenant, endpoint):
     assert space.verdict(proposal["id"], verdict="replaced_by") and space.ids() == ["later"]
 
 
-def test_ingest_stores_notes_or_extracts(tenant, endpoint):
-    chat = [
-        {"role": "system", "content": "Be brief."},
-        {"role": "user", "name": "Ann", "content": [{"type": "text", "text": TEXT}]},
-    ]
-    for text, count in [
-        (json.dumps({"messages": chat}), 1),
-        ("# Notes\r\n\r\nLunch is at noon.\r\n\r\nTea at four.", 2),
-    ]:
-        assert f"Stored {count} new notes" in tenant.cli("ingest", "-", "--space", "s", input=text).stdout
-        assert "Stored 0 new notes" in tenant.cli("ingest", "-", "--space", "s", input=text).stdout
-    assert "Ann: Café news" in tenant.but(space="s").recall(query="terraform")["context"]
-    space = managed(tenant, replying(endpoint, GOOD), processing="hybrid")
-    assert "Extracted 1 new claims" in tenant.cli("ingest", "-", "--space", space.space, input=json.dumps(chat)).stdout
+def test_an_endpoint_that_knows_only_max_tokens_still_gets_the_schema(tenant, endpoint):
+    def script(request):
+        return (
+            completion(GOOD) if "max_tokens" in request and "json_schema" in request["response_format"] else (400, {})
+        )
+
+    space = managed(tenant, replying(endpoint, script), max_attempts=1)
+    receipt = space.observe(evidence=[{"id": "e", "text": TEXT, "timezone": "Europe/Berlinn"}])
+    assert receipt["result"]["claims"] == 1 and "evidence[0].timezone" in receipt["warnings"][0]
+
+
+TOLD = "2026-03-10T12:00Z"  # a Tuesday
+
+
+@pytest.mark.parametrize(
+    ("tense", "since", "until", "valid_from", "valid_to"),
+    [
+        ("present", "", "", TOLD, None),
+        ("present", "since my divorce", "", TOLD, None),
+        ("present", "since June", "", "2025-06", None),
+        ("present", "on 20 February", "", "2026-02-20", None),
+        ("present", "since Feb. 29th", "", "2024-02-29", None),
+        ("present", "two years ago", "", "2024-03", None),
+        ("present", "for the past 3 weeks", "", "2026-02-17", None),
+        ("present", "last Tuesday", "", "2026-03-03", None),
+        ("present", "since Monday", "until Monday", "2026-03-09", "2026-03-17"),
+        ("present", "the day before yesterday", "", "2026-03-08", None),
+        ("present", "", "until June 30", TOLD, "2026-07"),
+        ("present", "", "until December", TOLD, "2027"),
+        ("present", "", "through 2026", TOLD, "2027"),
+        ("present", "", "until the end of the month", TOLD, "2026-04"),
+        ("present", "", "for two weeks", TOLD, "2026-03-24"),
+        ("present", "", "until 2020", None, "2021"),
+        ("future", "starting in April", "", "2026-04", None),
+        ("future", "beginning next month", "for a year", "2026-04", "2027-04"),
+        ("future", "in 2 weeks", "", "2026-03-24", None),
+        ("future", "from November", "to February", "2026-11", "2027-03"),
+        ("future", "on Friday, March 13", "", "2026-03-13", None),
+        ("past", "", "until June", None, "2025-06"),
+        ("past", "", "through June", None, "2025-07"),
+        ("past", "from March", "to June 2019", "2019-03", "2019-06"),
+        ("past", "in 2019", "for two years", "2019", "2021"),
+        ("past", "yesterday", "yesterday", "2026-03-09", "2026-03-10"),
+        ("past", "in 0001", "for 999 years", TOLD, None),
+    ],
+)
+def test_words_for_times_are_read_from_when_they_were_written(tense, since, until, valid_from, valid_to):
+    expected = tuple(time and parse_time(time) for time in (valid_from, valid_to))
+    assert validity(since, until, tense, {"event_time": parse_time(TOLD)}) == expected

@@ -6,6 +6,8 @@ from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from string import ascii_lowercase
 
+from tests.support.api import ONE
+
 LETTERS = {"provider": "scripted", "model": "letters", "revision": "1", "dimensions": 26}
 
 
@@ -63,3 +65,13 @@ def replying(endpoint, script, provider="scripted"):
     name = f"chat-{len(endpoint.scripts)}"
     endpoint.scripts[name] = script if callable(script) else lambda _: completion(script)
     return {"provider": provider, "model": name, "revision": "1"}
+
+
+def managed(tenant, model, **config):
+    features = {"features": {"assertion_distillation": True}, "processing": "managed", "models": {"generator": model}}
+    return tenant.new_space(**ONE | features | config)
+
+
+def data(request):
+    """What a chat model was given to read."""
+    return json.loads(request["messages"][1]["content"])

@@ -17,6 +17,7 @@ from hitherto.reconcile.rules import FOREVER, Lifecycle
 from hitherto.search.embedders import EXTERNAL
 from hitherto.search.storing import Draft, store
 from hitherto.search.vectors import check_offered
+from hitherto.text.zones import find_zone
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
 from hitherto.wire.codec import read
@@ -37,6 +38,8 @@ def vet(observation: Observation, config: Config, report: Report) -> Observation
         if evidence.managed and config.processing == "external":
             message = f'evidence[{index}].managed: needs a space whose processing is "managed" or "hybrid"'
             raise error("MemoryManagedProcessingDisabled", message)
+        if evidence.timezone and config.processing != "external" and not find_zone(evidence.timezone):
+            report.warn(f"evidence[{index}].timezone: is not one such as Europe/Berlin or +01:00, so days are UTC")
         _warn_of_seconds(report, f"evidence[{index}].", evidence, "event_time", "expires_at")
     for index, claim in enumerate(observation.assertions):
         _warn_of_seconds(report, f"assertions[{index}].", claim, "valid_from", "valid_to")

@@ -15,6 +15,7 @@ from hitherto.memory.selectors import running_erasures
 from hitherto.memory.write import Report, Write
 from hitherto.recall.selection import Selection
 from hitherto.search.arms import by_words, query_terms
+from hitherto.text.parts import part_end
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Claim, Observation
 from hitherto.wire.recall import Filters
@@ -22,14 +23,6 @@ from hitherto.wire.recall import Filters
 _PART, _SMALLEST_PART = 6000, 400  # characters
 _MAX_CLAIMS = 256
 _CONTEXT = 1000  # characters of each neighbouring turn
-
-
-def _part(text: str, start: int, size: int) -> tuple[int, int]:
-    """Ends at a paragraph or a sentence if there is one in its second half."""
-    if len(text) <= start + size:
-        return start, len(text)
-    breaks = (text.rfind(mark, start + size // 2, start + size) for mark in ("\n\n", "\n", ". ", "。", " "))
-    return start, next((at + 1 for at in breaks if at > 0), start + size)
 
 
 def may_inform(other: Item, about: Item) -> bool:
@@ -73,7 +66,7 @@ async def step(job: Job) -> None:
         model = scope.config.models.extractor or scope.config.models.generator
         if (evidence := await _standing(scope, cursor["ids"][job.done])) and model:
             text = evidence.body["text"]
-            part = _part(text, start, size)
+            part = start, part_end(text, start, size)
             data = await _prompt_data(scope, evidence, text[slice(*part)])
     if evidence and model:
         try:

@@ -1,4 +1,4 @@
-"""The period that an English question asks about."""
+"""The periods that English words name, and the one that a question asks about."""
 
 import re
 from datetime import UTC, datetime
@@ -53,12 +53,30 @@ def _months(year: int, month: int, count: int = 1) -> tuple[int, int]:
     return day_start(first[0], first[1] + 1), day_start(last[0], last[1] + 1)
 
 
-def _calendar(year: int, month: int = 0, day: int = 0) -> tuple[int, int] | None:
+def calendar_span(year: int, month: int = 0, day: int = 0) -> tuple[int, int] | None:
     try:
         start = day_start(year, month or 1, day or 1)
     except ValueError:
         return None
     return (start, start + DAY) if day else _months(year, month or 1, 1 if month else 12)
+
+
+def dated_span(phrase: str) -> tuple[int, int] | None:
+    """The period of the first date with a year in a lower-case phrase."""
+    found = _DATES.search(f"in {phrase}")
+    return _absolute(found) if found else None
+
+
+def unit_span(now: int, unit: str, away: int) -> tuple[int, int]:
+    """The calendar day, week, month or year that is so many of them away from `now`."""
+    moment = datetime.fromtimestamp(now / 1000, UTC)
+    if unit == "year":
+        return _months(moment.year + away, 1, 12)
+    if unit == "month":
+        return _months(moment.year, moment.month + away)
+    days = 7 if unit == "week" else 1
+    start = now - now % DAY + (away * days - (moment.weekday() if unit == "week" else 0)) * DAY
+    return start, start + days * DAY
 
 
 def _absolute(found: re.Match[str]) -> tuple[int, int] | None:
@@ -69,22 +87,14 @@ def _absolute(found: re.Match[str]) -> tuple[int, int] | None:
     numbers = [int(number) for number in re.findall(r"\d+", found[0])]
     if found["named"]:
         month = next(MONTHS[word] for word in re.findall("[a-z]+", found[0]) if word in MONTHS)
-        return _calendar(numbers[-1], month, *numbers[:-1][:1])
-    return _calendar(*numbers) if numbers[0] < 2200 else None  # a port or a count is no year
+        return calendar_span(numbers[-1], month, *numbers[:-1][:1])
+    return calendar_span(*numbers) if numbers[0] < 2200 else None  # a port or a count is no year
 
 
 def _relative(found: re.Match[str], now: int) -> tuple[int, int]:
-    today, moment = now - now % DAY, datetime.fromtimestamp(now / 1000, UTC)
     if found["month"]:
-        month = MONTHS[found["month"].rstrip(".")]
+        month, moment = MONTHS[found["month"].rstrip(".")], datetime.fromtimestamp(now / 1000, UTC)
         past = month >= moment.month if found[0].startswith("last") else month > moment.month
         return _months(moment.year - past, month)
-    unit = found["last"] or found["unit"] or "day"
     count = int(found["count"]) if (found["count"] or "").isdecimal() else 1
-    if unit == "year":
-        return _months(moment.year - count, 1, 12)
-    if unit == "month":
-        return _months(moment.year, moment.month - count)
-    days = 7 if unit == "week" else 1
-    start = today - (count * days + (moment.weekday() if unit == "week" else 0)) * DAY
-    return start, start + days * DAY
+    return unit_span(now, found["last"] or found["unit"] or "day", -count)
