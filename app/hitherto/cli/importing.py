@@ -4,8 +4,8 @@ import tempfile
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import tzinfo
 from typing import IO
-from zoneinfo import ZoneInfo
 
 import click
 
@@ -24,6 +24,7 @@ from hitherto.errors import HithertoError, setup_error
 from hitherto.files.rows import RowReader, as_column
 from hitherto.files.tables import Table
 from hitherto.files.text import text_file
+from hitherto.text.zones import find_zone
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 
@@ -35,11 +36,10 @@ visibility_option = click.option(
 )
 
 
-def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> ZoneInfo | None:
-    try:
-        return ZoneInfo(name) if name else None
-    except (KeyError, ValueError, OSError):
-        raise click.BadParameter("name a zone such as UTC or Europe/Berlin") from None
+def zone_named(name: str | None) -> tzinfo | None:
+    if name and not find_zone(name):
+        raise click.BadParameter("name a zone such as UTC or Europe/Berlin", param_hint="--timezone")
+    return find_zone(name) if name else None
 
 
 @click.command("import")
@@ -48,7 +48,7 @@ def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -
 @click.option("--one", multiple=True, metavar="PREDICATE", help="It has one value at a time; may be repeated.")
 @click.option("--skip-invalid", is_flag=True, help="Store the valid rows even if others are not.")
 @click.option("--date-format", help="dmy, mdy, excel, or a pattern such as %d/%m/%y.")
-@click.option("--timezone", "zone", callback=_zone, help="The zone of times that have no offset.")
+@click.option("--timezone", help="The zone of times that have no offset.")
 @click.option("--encoding", help="The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
 @visibility_option
 @branch_option
@@ -59,7 +59,7 @@ def import_(
     one: Sequence[str],
     skip_invalid: bool,
     date_format: str | None,
-    zone: ZoneInfo | None,
+    timezone: str | None,
     encoding: str | None,
     visibility: str,
     branch: str,
@@ -70,6 +70,7 @@ def import_(
     The columns are subject, predicate and value, and optionally valid_from, valid_to, statement, id and
     evidence. The space is created if it does not exist.
     """
+    zone = zone_named(timezone)
     with text_file(file, encoding, say) as source, tempfile.TemporaryFile() as spool:
         table = Table(source)
         reader = RowReader(table, date_format=date_format, zone=zone, visibility=visibility)

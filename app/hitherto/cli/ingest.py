@@ -1,105 +1,136 @@
-"""`hitherto ingest`."""
+"""`hitherto ingest`. A passage's id comes from what it says, so a file can be ingested again as it grows."""
 
 import json
-import re
+import secrets
 import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import click
 
-from hitherto.cli.importing import upload, visibility_option
+from hitherto.cli.importing import upload, visibility_option, zone_named
 from hitherto.cli.shell import branch_option, call, ensure_space, progress, say, space_option
-from hitherto.errors import setup_error
+from hitherto.errors import HithertoError, setup_error
+from hitherto.files.dates import DateReader
+from hitherto.files.passages import Passage, passages
 from hitherto.files.text import text_file
+from hitherto.text.parts import part_end
+from hitherto.text.zones import from_local
 from hitherto.wire import actions
-from hitherto.wire.base import Json
+from hitherto.wire.base import Json, check_id
+from hitherto.wire.times import DAY
 
 _MAX_FILE_BYTES = 64 * 2**20
-_LONGEST = 8000  # characters in one item of evidence
-_BATCH = 6  # at most four bytes a character, that fits the default max_input_bytes
-
-
-def _messages(text: str, name: str) -> list[Any] | None:
-    with suppress(ValueError, RecursionError):
-        whole = json.loads(text)
-        if isinstance(found := whole.get("messages") if isinstance(whole, dict) else whole, list):
-            return found
-    with suppress(ValueError, RecursionError, AttributeError, TypeError):
-        lines = [json.loads(line) for line in text.split("\n") if line.strip()]
-        return [message for line in lines for message in line.get("messages", [line])]
-    if name.lower().endswith((".json", ".jsonl")):
-        raise setup_error(f"{name} is not valid JSON in the form of a list of messages")
-    return None
-
-
-def _pieces(text: str, name: str) -> Iterator[tuple[str | None, str]]:
-    """Each turn with its speaker, or each paragraph with any heading above it."""
-    if (messages := _messages(text, name)) is None:
-        heading = ""
-        for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", text))):
-            if re.fullmatch(r"#{1,6} .*", paragraph):
-                heading += f"{paragraph}\n"
-            else:
-                yield None, heading + paragraph
-                heading = ""
-        yield None, heading.strip()
-    for number, message in enumerate(messages or (), 1):
-        if not isinstance(message, dict) or "role" not in message:
-            raise setup_error(f"{name}, message {number}: needs a role and content")
-        content = message.get("content") or ""
-        parts = (
-            [part.get("text", "") for part in content if isinstance(part, dict)]
-            if isinstance(content, list)
-            else [content]
-        )
-        if message["role"] not in ("system", "developer"):  # those are instructions, not what was said
-            yield str(message.get("name") or message["role"]), "\n".join(map(str, filter(None, parts))).strip()
+_NOTE_BYTES = 1500  # in any script, such a note fits the default token_budget
+_EVIDENCE_BYTES = 24_000
+_MAX_FAILURES = 3  # of the model in a row, after which the fault is hardly a passage's
+_ABOUT_A_PASSAGE = ("MemoryForgotten", "MemorySecretDetected", "MemoryInputTooLarge", "MemoryModelUnavailable")
 
 
 @click.command()
 @click.argument("file")
 @space_option
+@click.option("--source", metavar="ID", help="Names it as a source and a thread. By default, the file's full path.")
 @click.option("--event-time", metavar="TIME", help='When it was written, from which "yesterday" is counted.')
 @click.option("--timezone", help="Where it was written, such as Europe/Berlin.")
 @visibility_option
 @branch_option
-def ingest(file: str, space: str, branch: str, **fields: Any) -> None:
+def ingest(
+    file: str,
+    space: str,
+    source: str | None,
+    event_time: str | None,
+    timezone: str | None,
+    visibility: str,
+    branch: str,
+) -> None:
     """Store text, Markdown or a chat transcript in the OpenAI messages form.
 
     A space with a language model extracts claims from it. Any other stores each turn or paragraph as a note.
+    Run again, it adds what is new in the file and retries what failed.
     """
-    with text_file(file, note=say) as source:
-        name = Path(source.name).name
-        whole = list(_pieces(source.read(_MAX_FILE_BYTES), name))
-    evidence: list[Json] = []
-    for author, text in whole:
-        for part in re.findall(rf"(?s).{{1,{_LONGEST}}}(?:\s|\Z)|.{{{_LONGEST}}}", text):
-            said = fields | {
-                "text": part,
-                "author": author,
-                "source_id": name,
-                "thread_id": name,
-                "ordinal": len(evidence),
-            }
-            evidence.append(said | {"id": sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()[:14]})
-    if ensure_space(space)["config"]["processing"] == "external":
+    shared: Json = {"event_time": _moment(event_time, timezone), "timezone": timezone, "visibility": visibility}
+    with text_file(file, note=say) as opened:
+        text = opened.read(_MAX_FILE_BYTES)
+        found = list(passages(text, opened.name))
+    source = source or (str(Path(file).resolve()) if file != "-" and Path(file).is_file() else f"piped-{_id(text)}")
+    check_id("--source", source)
+    managed = ensure_space(space)["config"]["processing"] != "external"
+    shared |= {"source_id": source, "thread_id": source, "managed": managed}
+    evidence = list(_evidence(found, shared, _EVIDENCE_BYTES if managed else _NOTE_BYTES))
+    added, left = (_extract if managed else _store_notes)(evidence, {"space": space, "branch": branch})
+    outcome = f"Extracted {added} new claims" if managed else f"Stored {added} new notes"
+    click.echo(f"{outcome} from {len(evidence)} passages of {source}.")
+    if left:
+        raise setup_error(f"{left} passages were left out. Once the cause is mended, run this again to add them.")
+
+
+def _moment(text: str | None, timezone: str | None) -> int | None:
+    zone = zone_named(timezone)
+    try:
+        moment = DateReader(zone=zone).read(text or "")
+    except ValueError as failure:
+        advice = str(failure).partition("; give --date-format")[0]
+        raise click.BadParameter(f"{advice} (2026-03-02T09:00Z is a time)", param_hint="--event-time") from None
+    is_a_day = moment is not None and moment % DAY == 0 and ":" not in (text or "")
+    return from_local(zone, moment) if zone and moment is not None and is_a_day else moment
+
+
+def _id(content: object) -> str:
+    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:14]
+
+
+def _evidence(found: Iterable[Passage], shared: Json, most_bytes: int) -> Iterator[Json]:
+    repeats = Counter[str]()
+    parts = ((author, part) for author, text in found for part in _parts(text, most_bytes) if part)
+    for ordinal, (author, text) in enumerate(parts):
+        said = shared | {"author": author, "text": text}
+        repeats[content := _id(said)] += 1
+        yield said | {"id": _id([content, repeats[content]]), "ordinal": ordinal}
+
+
+def _parts(text: str, most_bytes: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        fitting = text[start : start + most_bytes].encode()[:most_bytes].decode(errors="ignore")
+        end = part_end(text, start, len(fitting))
+        yield text[start:end].strip()
+        start = end
+
+
+def _as_stored(said: Json, target: dict[str, str]) -> Json | None:
+    """The passage with the place and the run that it was stored with, since evidence never changes."""
+    try:
+        stored = call(actions.EVIDENCE, {"id": said["id"]}, **target)["evidence"]
+    except HithertoError as failure:
+        if failure.code != "MemoryNotFound":
+            raise
+        return None
+    return said | {"ordinal": stored["ordinal"], "metadata": stored["metadata"]}
+
+
+def _report(number: int, message: str) -> None:
+    say(f"passage {number}: {message}")
+
+
+def _store_notes(evidence: list[Json], target: dict[str, str]) -> tuple[int, int]:
+    """How many were added, and how many left out."""
+
+    def load(batch: Iterable[Json]) -> Json:
         with tempfile.TemporaryFile() as spool:
-            spool.writelines(json.dumps(_as_note(said)).encode() + b"\n" for said in evidence)
-            added = upload(spool, space=space, branch=branch)["result"]["claims"]
-        return click.echo(f"Stored {added} new notes from {len(evidence)} passages.")
-    added = 0
-    with progress("Extracting") as show:
-        for start in range(0, len(evidence), _BATCH):
-            batch = [said | {"managed": True} for said in evidence[start : start + _BATCH]]
-            added += (call(actions.OBSERVE, {"evidence": batch}, space=space, branch=branch)["result"] or {}).get(
-                "claims", 0
-            )
-            show({"progress": {"done": start + len(batch), "total": len(evidence)}})
-    click.echo(f"Extracted {added} new claims from {len(evidence)} passages.")
+            spool.writelines(json.dumps(_as_note(said)).encode() + b"\n" for said in batch)
+            result: Json = upload(spool, skip_invalid=True, space=target["space"], branch=target["branch"])["result"]
+        return result
+
+    result = load(evidence)
+    added = result["claims"]
+    if result["invalid"]:  # perhaps only because a new paragraph has moved them
+        result = load(_as_stored(said, target) or said for said in evidence)
+    for problem in result["errors"]:
+        _report(problem["line"], problem["error"])
+    return added, result["invalid"]
 
 
 def _as_note(said: Json) -> Json:
@@ -110,12 +141,46 @@ def _as_note(said: Json) -> Json:
         "predicate": "note",
         "value": text,
         "statement": text,
+        "kind": "episodic" if said["author"] else "semantic",
+        "valid_from": said["event_time"],
+        "visibility": said["visibility"],
+        "evidence": [{"id": said["id"]}],
     }
-    note |= {"kind": "episodic" if said["author"] else "semantic", "valid_from": said["event_time"]}
-    return {
-        "evidence": [said],
-        "assertions": [note | {"visibility": said["visibility"], "evidence": [{"id": said["id"]}]}],
-    }
+    return {"evidence": [said], "assertions": [note]}
+
+
+def _extract(evidence: list[Json], target: dict[str, str]) -> tuple[int, int]:
+    """How many claims were added, and how many passages left out."""
+    added = done = failures = 0
+    run = {"metadata": {"ingest_run": secrets.token_hex(4)}}
+    with progress("Extracting") as show:
+        for number, said in enumerate(evidence, 1):
+            try:
+                added += _extract_from(said | run, target)
+                done, failures = done + 1, 0
+            except HithertoError as failure:
+                if failure.code not in _ABOUT_A_PASSAGE:
+                    raise
+                _report(number, failure.message)
+                failures += failure.code == "MemoryModelUnavailable"
+            if failures == _MAX_FAILURES:
+                break
+            show({"progress": {"done": number, "total": len(evidence)}})
+    return added, len(evidence) - done
+
+
+def _extract_from(said: Json, target: dict[str, str]) -> int:
+    """The key of its write follows from what was stored, and so leads back to an extraction that failed."""
+    said = (stored := _as_stored(said, target)) or said
+    try:
+        receipt = call(actions.OBSERVE, {"evidence": [said]}, key=_id(said), **target)
+        if stored:
+            return 0
+    except HithertoError as failure:
+        if not (stored and "operation_id" in failure.details):
+            raise
+        receipt = call(actions.RETRY, {"id": failure.details["operation_id"]}, **target)
+    return int((receipt["result"] or {}).get("claims", 0))
 
 
 COMMANDS = [ingest]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|$)")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 # The start of a line that would be a heading, rule, fence, tag or field, even inside a list or a quotation.
 _STRUCTURE = re.compile(
@@ -17,7 +18,7 @@ def tidy(text: str) -> str:
     return "\n".join(line.rstrip() for line in re.split("\r\n|\r|\n", text.strip()))
 
 
-def _fenced(lines: list[str]) -> Iterator[bool]:
+def fenced(lines: list[str]) -> Iterator[bool]:
     """For each line, whether it belongs to a code block."""
     fence = ""
     for line in lines:
@@ -31,7 +32,7 @@ def _fenced(lines: list[str]) -> Iterator[bool]:
 
 def _outside_fences(text: str, change: Callable[[str], str]) -> str:
     lines = text.split("\n")
-    return "\n".join(line if inside else change(line) for line, inside in zip(lines, _fenced(lines), strict=True))
+    return "\n".join(line if inside else change(line) for line, inside in zip(lines, fenced(lines), strict=True))
 
 
 def escape_inline(text: str) -> str:

@@ -8,7 +8,15 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from hitherto.files.dates import DateReader
-from hitherto.files.markdown_text import blank_comments, escape, escape_inline, tidy, unescape, unescape_inline
+from hitherto.files.markdown_text import (
+    FRONT_MATTER,
+    blank_comments,
+    escape,
+    escape_inline,
+    tidy,
+    unescape,
+    unescape_inline,
+)
 from hitherto.wire.files import Entry
 from hitherto.wire.times import MONTHS, format_time, parse_time
 
@@ -83,9 +91,7 @@ def parse(text: str, date_format: str | None = None) -> Document:
 class _Reader:
     def __init__(self, text: str, date_format: str | None) -> None:
         self.written = text.removeprefix("\ufeff").split("\n")
-        front = re.match(
-            r"\s*---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|$)", "\n".join(self.written)
-        )
+        front = FRONT_MATTER.match("\n".join(self.written))
         skipped = front[0].count("\n") if front and not re.search(r"(?im)^fact:", front[0]) else 0
         self.lines = blank_comments([""] * skipped + self.written[skipped:])
         self.dates = DateReader(lambda: re.findall(r"\d\d?[-/.]\d\d?[-/.]\d{4}", text), date_format)
