@@ -66,7 +66,8 @@ def _turns(messages: list[Any], name: str) -> Iterator[Passage]:
         )
         text = "\n".join(map(str, filter(None, parts))).strip()
         if text and role not in ("system", "developer"):
-            yield Passage(*(_HALF_A_CHARACTER.sub("\ufffd", said) for said in (str(message.get("name") or role), text)))
+            author = str(message.get("name") or role).strip()
+            yield Passage(_HALF_A_CHARACTER.sub("\ufffd", author), _HALF_A_CHARACTER.sub("\ufffd", text))
 
 
 def _is_step(message: dict[str, Any]) -> bool:
