@@ -163,6 +163,13 @@ def test_an_endpoint_that_knows_only_max_tokens_still_gets_the_schema(tenant, en
     assert receipt["result"]["claims"] == 1 and "evidence[0].timezone" in receipt["warnings"][0]
 
 
+def test_a_claim_quoted_after_a_redaction_is_kept_without_a_span(tenant, endpoint):
+    reply = {"claims": [said("moved to Terraform", "Terraform", statement="It prints </think>.")]}
+    space = managed(tenant, replying(endpoint, reply), intake_screening={"mode": "redact"})
+    space.observe(evidence=[{"id": "e", "text": f"password=hunter2 {TEXT}"}])
+    assert [memory["assertion"]["evidence"] for memory in space.memories().values()] == [[{"id": "e", "span": None}]]
+
+
 TOLD = "2026-03-10T12:00Z"  # a Tuesday
 
 
@@ -195,7 +202,21 @@ TOLD = "2026-03-10T12:00Z"  # a Tuesday
         ("past", "from March", "to June 2019", "2019-03", "2019-06"),
         ("past", "in 2019", "for two years", "2019", "2021"),
         ("past", "yesterday", "yesterday", "2026-03-09", "2026-03-10"),
-        ("past", "in 0001", "for 999 years", TOLD, None),
+        ("past", "June 2019", "August", "2019-06", "2019-08"),
+        ("past", "from 2019 to 2021", "from 2019 to 2021", "2019", "2021"),
+        ("past", "the 1990s", "until recently", "1990", TOLD),
+        ("past", "", "", None, TOLD),
+        ("past", "", "until the end of the year", None, "2026"),
+        ("past", "in 0001", "for 999 years", None, TOLD),
+        ("present", "for about two years", "", "2024-03-10", None),
+        ("present", "February 27", "for a month", "2026-02-27", "2026-03-27"),
+        ("present", "since January", "for another week", "2026-01", "2026-03-17"),
+        ("present", "after 2019", "before 2027", "2020", "2027"),
+        ("present", "two years before 2020", "", TOLD, None),
+        ("present", "June last year", "", "2025-06", None),
+        ("present", "since the end of March", "", "2025-03-31", None),
+        ("future", "from next Monday at 9", "to next Friday", "2026-03-16", "2026-03-21"),
+        ("future", "tomorrow morning", "2020", "2026-03-11", None),
     ],
 )
 def test_words_for_times_are_read_from_when_they_were_written(tense, since, until, valid_from, valid_to):

@@ -68,7 +68,8 @@ def _read(answer: Any) -> Json:
             raise unusable("it refused")
         if choice.get("finish_reason") == "length":
             raise CutOffError
-        text = choice["message"]["content"].rpartition("</think>")[2]
+        text = choice["message"]["content"].lstrip()
+        text = text if text.startswith("{") else text.split("</think>", 1)[-1]
         start = re.search(r"\{", text)  # past any fence or preamble
         reply: Json = json.JSONDecoder().raw_decode(text, start.start() if start else 0)[0]
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError):

@@ -9,6 +9,7 @@ from hitherto.errors import HithertoError
 from hitherto.extraction.chat import strict_object
 from hitherto.extraction.validity import TENSES, validity
 from hitherto.memory.model import Item
+from hitherto.memory.screening import REDACTED
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Claim, ClaimKind, Modality
 from hitherto.wire.codec import decode, encode
@@ -18,7 +19,8 @@ INSTRUCTIONS = """Extract from "text" the facts, preferences, decisions and less
 Reuse a name from "subjects" or "predicates" when it fits.
 For each claim, "quote" is the exact words of "text" that support it, and "statement" is one sentence that stands alone.
 "since" and "until" are the words of "text" that say when it began and ended, such as "yesterday", or null.
-"tense" is "past" if it was over when the text was written, "future" if it had yet to begin, and else "present".
+"tense" is "past" if it had stopped being true when the text was written, as with "used to", or is an episode.
+It is "future" if it had yet to begin, and else "present", as for "was born in".
 "motivates" and "rejected_in_favor_of" list the positions, from 0, of other claims in your reply: the decision that a
 rationale motivates, or the one that an alternative lost to. If nothing will matter later, give no claims."""
 
@@ -61,18 +63,20 @@ def _copied(words: object, text: str) -> str:
 def claims_in(proposed: list[Any], evidence: Item, part: tuple[int, int], producer: str) -> list[Claim]:
     """Those that quote the evidence and are valid, each after any that it links to."""
     claims: dict[int, Claim] = {}
+    redacted = evidence.body["text"].encode().find(REDACTED.encode())  # no span may reach past it
     for position, said in enumerate(proposed):
         if not isinstance(said, dict) or not (span := _span(evidence.body["text"], part, said.get("quote"))):
             continue
         since, until = (_copied(said.get(name), evidence.body["text"]) for name in ("since", "until"))
         usual = "future" if said.get("modality") == "planned" else "present"
-        valid_from, valid_to = validity(since, until, said.get("tense") or usual, evidence.body)
+        tense, is_event = said.get("tense") or usual, said.get("kind") == "episodic"
+        valid_from, valid_to = validity(since, until, tense, evidence.body, is_event=is_event)
         fields = {name: said[name] for name in (*_WORDS, "kind", "modality") if said.get(name) is not None}
         with suppress(HithertoError, UnicodeError):
             name = sha256(encode([evidence.uid, *map(said.get, _WORDS[:3])])).hexdigest()[:14]
             fields |= {
                 "id": f"x{name}",
-                "evidence": [{"id": evidence.name, "span": span}],
+                "evidence": [{"id": evidence.name, "span": None if 0 <= redacted < span["end"] else span}],
                 "valid_from": valid_from,
                 "valid_to": valid_to,
                 "visibility": "private" if evidence.private else "team",

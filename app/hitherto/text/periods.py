@@ -62,8 +62,8 @@ def calendar_span(year: int, month: int = 0, day: int = 0) -> tuple[int, int] | 
 
 
 def dated_span(phrase: str) -> tuple[int, int] | None:
-    """The period of the first date with a year in a lower-case phrase."""
-    found = _DATES.search(f"in {phrase}")
+    """The period of a lower-case phrase that is a date with a year, and nothing more."""
+    found = next(filter(None, (_DATES.fullmatch(lead + phrase) for lead in ("", "in ", "the "))), None)
     return _absolute(found) if found else None
 
 
