@@ -22,7 +22,7 @@ def test_a_document_is_cut_into_paragraphs_and_code_stays_whole():
 def test_a_transcript_keeps_what_was_said_and_what_tools_answered():
     chat = [
         {"role": "system", "content": "Be brief."},
-        {"role": "user", "name": "Ann", "content": [{"type": "text", "text": "Rain? \ud83c"}]},
+        {"role": "user", "name": "Ann", "content": [{"type": "reasoning", "text": "Hm."}, {"text": "Rain? \ud83c"}]},
         {"type": "function_call", "name": "weather", "arguments": "{}"},
         {"type": "function_call_output", "output": "Dry."},
     ]
@@ -34,12 +34,19 @@ def test_a_file_ingested_again_adds_only_what_is_new_and_leaves_out_what_is_refu
     (file := tmp_path / "notes.md").write_bytes(b"Lunch is at noon.\r\n\r\nTea at four.")
     assert "Stored 2 new notes" in ingest(space, file).stdout
     file.write_text("Coffee at nine.\n\nLunch is at noon.\n\nTea at four.")
-    assert "Stored 1 new notes" in ingest(space, file).stdout
+    assert "Stored 1 new notes" in ingest(space, file, "--event-time", "2026-03-02").stdout
     space.erase(mentions=["lunch"], scrub=False)
     file.write_text(f"{file.read_text()}\n\npassword=hunter2\n\nDinner at eight.")
     done = ingest(space, file, check=False)
     assert done.returncode and "passage 2:" in done.stderr and "passage 4:" in done.stderr
     assert statements(space) == ["Coffee at nine.", "Dinner at eight.", "Tea at four."]
+
+
+def test_no_piece_of_a_long_key_is_stored(space):
+    body = "\n".join(["QUJD" * 16] * 40)
+    key = f"-----BEGIN RSA PRIVATE KEY-----\nDEK-Info: AES-128-CBC,00\n\n{body}\n-----END RSA PRIVATE KEY-----"
+    assert "passage 1:" in ingest(space, "-", input=f"{key}\n\nTea.", check=False).stderr
+    assert statements(space) == ["Tea."]
 
 
 def test_files_of_one_name_are_two_sources(space, tmp_path):
@@ -67,10 +74,17 @@ def test_a_passage_that_the_model_fails_on_holds_up_no_other_and_is_retried(tena
         claim = {"quote": text, "subject": "Ann", "predicate": "likes", "value": text, "statement": text}
         return (500, {}) if text in failing else completion({"claims": [claim]})
 
+    def chat(*turns):
+        return json.dumps([{"role": "user", "content": turn} for turn in turns])
+
     space = managed(tenant, replying(endpoint, script), processing="hybrid", max_attempts=1)
-    done = ingest(space, "-", "--source", "diary", input="Tea.\n\nCake.", check=False)
+    space.call("branch", {"id": "x"})
+    done = ingest(space, "-", "--source", "diary", "-b", "x", input=chat("Tea.", "\0", "Cake."), check=False)
     assert done.returncode and "passage 1: the endpoint scripted answered 500" in done.stderr
+    space.merge("x")
     assert statements(space) == ["Cake."]
     failing.clear()
-    assert "Extracted 2 new claims" in ingest(space, "-", "--source", "diary", input="Jam.\n\nTea.\n\nCake.").stdout
-    assert asked == ["Tea.", "Cake.", "Jam.", "Tea."]
+    for added in (2, 0):
+        done = ingest(space, "-", "--source", "diary", input=chat("Jam.", "Tea.", "Cake."))
+        assert f"Extracted {added} new claims" in done.stdout
+    assert asked == ["Tea.", "Cake.", "Jam.", "Tea."] and not space.operations(phase="failed")["items"]

@@ -1,6 +1,6 @@
 """Leaving what a write has stored to a space's language model, if it has one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from hitherto.memory.model import Kind
 from hitherto.memory.write import Write
@@ -12,14 +12,25 @@ def _cursor(write: Write, ids: list[int]) -> Json:
     return {"ids": ids, "grants": sorted(write.caller.grants), "max_attempts": write.config.max_attempts}
 
 
-async def request_extraction(write: Write, stored: Sequence[Draft], *, for_receipt: bool) -> None:
-    """`for_receipt` keeps the write's receipt pending until the claims are ready."""
+def _to_extract(write: Write, drafts: Iterable[Draft]) -> list[int]:
     everything = write.config.processing == "managed"
-    ids = [
+    return [
         state.item_id
-        for item, state, _ in stored
+        for item, state, _ in drafts
         if item.kind == Kind.EVIDENCE and (everything or item.body.get("managed"))
     ]
+
+
+async def request_extraction(
+    write: Write, stored: Sequence[Draft], *, for_receipt: bool, repeated: Iterable[Draft] = ()
+) -> None:
+    """`for_receipt` keeps the write's receipt pending until the claims are ready.
+
+    Evidence that is `repeated` is extracted from only if that failed before, on whichever branch.
+    """
+    ids = _to_extract(write, stored)
+    if again := _to_extract(write, repeated):
+        ids += await write.column("take_over_failed_extractions", ids=again)
     if ids and for_receipt:
         await write.enqueue("extract", _cursor(write, ids), total=len(ids))
     elif ids:

@@ -30,9 +30,10 @@ async def observe(write: Write, observation: Observation) -> None:
         return
     intake = Intake(write)
     await intake.load([observation])
+    repeated = [known for one in observation.evidence if (known := intake.known.get((Kind.EVIDENCE, one.id)))]
     intake.admit(observation)
     await intake.store()
-    await request_extraction(write, intake.admitted, for_receipt=True)
+    await request_extraction(write, intake.admitted, for_receipt=True, repeated=repeated)
     await request_judging(write, intake.admitted)
 
 

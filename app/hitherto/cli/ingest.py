@@ -1,7 +1,6 @@
 """`hitherto ingest`. A passage's id comes from what it says, so a file can be ingested again as it grows."""
 
 import json
-import secrets
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,17 +15,20 @@ from hitherto.errors import HithertoError, setup_error
 from hitherto.files.dates import DateReader
 from hitherto.files.passages import Passage, passages
 from hitherto.files.text import text_file
+from hitherto.memory.screening import holds_secret
 from hitherto.text.parts import part_end
 from hitherto.text.zones import from_local
 from hitherto.wire import actions
-from hitherto.wire.base import Json, check_id
+from hitherto.wire.base import MAX_ID_BYTES, Json
+from hitherto.wire.codec import convert
+from hitherto.wire.spaces import Config, Screening
 from hitherto.wire.times import DAY
 
 _MAX_FILE_BYTES = 64 * 2**20
 _NOTE_BYTES = 1500  # in any script, such a note fits the default token_budget
 _EVIDENCE_BYTES = 24_000
-_MAX_FAILURES = 3  # of the model in a row, after which the fault is hardly a passage's
-_ABOUT_A_PASSAGE = ("MemoryForgotten", "MemorySecretDetected", "MemoryInputTooLarge", "MemoryModelUnavailable")
+_MAX_FAILURES = 3  # of the model on new passages in a row, after which the fault is hardly a passage's
+_KEPT_AS_STORED = ("ordinal", "event_time", "timezone")
 
 
 @click.command()
@@ -51,20 +53,23 @@ def ingest(
     A space with a language model extracts claims from it. Any other stores each turn or paragraph as a note.
     Run again, it adds what is new in the file and retries what failed.
     """
-    shared: Json = {"event_time": _moment(event_time, timezone), "timezone": timezone, "visibility": visibility}
+    when = {"event_time": _moment(event_time, timezone), "timezone": timezone}
     with text_file(file, note=say) as opened:
         text = opened.read(_MAX_FILE_BYTES)
         found = list(passages(text, opened.name))
     source = source or (str(Path(file).resolve()) if file != "-" and Path(file).is_file() else f"piped-{_id(text)}")
-    check_id("--source", source)
-    managed = ensure_space(space)["config"]["processing"] != "external"
-    shared |= {"source_id": source, "thread_id": source, "managed": managed}
-    evidence = list(_evidence(found, shared, _EVIDENCE_BYTES if managed else _NOTE_BYTES))
+    if len(source.encode()) > MAX_ID_BYTES:
+        raise setup_error(f"the source's name is longer than {MAX_ID_BYTES} bytes; give a shorter one with --source")
+    config: Config = convert(ensure_space(space)["config"], Config)
+    managed = config.processing != "external"
+    shared = {"source_id": source, "thread_id": source, "managed": managed, "visibility": visibility}
+    parts = _parts(found, _EVIDENCE_BYTES if managed else _NOTE_BYTES, config.intake_screening)
+    evidence = [said | when for said in _evidence(parts, shared)]
     added, left = (_extract if managed else _store_notes)(evidence, {"space": space, "branch": branch})
     outcome = f"Extracted {added} new claims" if managed else f"Stored {added} new notes"
     click.echo(f"{outcome} from {len(evidence)} passages of {source}.")
     if left:
-        raise setup_error(f"{left} passages were left out. Once the cause is mended, run this again to add them.")
+        raise setup_error(f"{left} passages were left out. Running this again tries them again.")
 
 
 def _moment(text: str | None, timezone: str | None) -> int | None:
@@ -72,8 +77,8 @@ def _moment(text: str | None, timezone: str | None) -> int | None:
     try:
         moment = DateReader(zone=zone).read(text or "")
     except ValueError as failure:
-        advice = str(failure).partition("; give --date-format")[0]
-        raise click.BadParameter(f"{advice} (2026-03-02T09:00Z is a time)", param_hint="--event-time") from None
+        advice = str(failure).partition(";")[0]
+        raise click.BadParameter(f"{advice}; write one such as 2026-03-02T09:00Z", param_hint="--event-time") from None
     is_a_day = moment is not None and moment % DAY == 0 and ":" not in (text or "")
     return from_local(zone, moment) if zone and moment is not None and is_a_day else moment
 
@@ -82,33 +87,35 @@ def _id(content: object) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:14]
 
 
-def _evidence(found: Iterable[Passage], shared: Json, most_bytes: int) -> Iterator[Json]:
+def _evidence(parts: Iterable[Passage], shared: Json) -> Iterator[Json]:
     repeats = Counter[str]()
-    parts = ((author, part) for author, text in found for part in _parts(text, most_bytes) if part)
-    for ordinal, (author, text) in enumerate(parts):
-        said = shared | {"author": author, "text": text}
+    for ordinal, part in enumerate(part for part in parts if part.text):
+        said = shared | part._asdict()
         repeats[content := _id(said)] += 1
         yield said | {"id": _id([content, repeats[content]]), "ordinal": ordinal}
 
 
-def _parts(text: str, most_bytes: int) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        fitting = text[start : start + most_bytes].encode()[:most_bytes].decode(errors="ignore")
-        end = part_end(text, start, len(fitting))
-        yield text[start:end].strip()
-        start = end
+def _parts(found: Iterable[Passage], most_bytes: int, screening: Screening) -> Iterator[Passage]:
+    """A passage with a secret stays whole, as the server would not know a piece of one."""
+    for author, text in found:
+        start = 0
+        size = len(text) * 4 if holds_secret(text, screening) else most_bytes
+        while start < len(text):
+            fitting = text[start : start + size].encode()[:size].decode(errors="ignore")
+            end = part_end(text, start, len(fitting))
+            yield Passage(author, text[start:end].strip())
+            start = end
 
 
 def _as_stored(said: Json, target: dict[str, str]) -> Json | None:
-    """The passage with the place and the run that it was stored with, since evidence never changes."""
+    """The passage with the place and the time that it was stored with, since evidence never changes."""
     try:
         stored = call(actions.EVIDENCE, {"id": said["id"]}, **target)["evidence"]
     except HithertoError as failure:
         if failure.code != "MemoryNotFound":
             raise
         return None
-    return said | {"ordinal": stored["ordinal"], "metadata": stored["metadata"]}
+    return said | {name: stored[name] for name in _KEPT_AS_STORED}
 
 
 def _report(number: int, message: str) -> None:
@@ -126,7 +133,7 @@ def _store_notes(evidence: list[Json], target: dict[str, str]) -> tuple[int, int
 
     result = load(evidence)
     added = result["claims"]
-    if result["invalid"]:  # perhaps only because a new paragraph has moved them
+    if result["invalid"]:  # perhaps only because their place or time has changed
         result = load(_as_stored(said, target) or said for said in evidence)
     for problem in result["errors"]:
         _report(problem["line"], problem["error"])
@@ -150,37 +157,27 @@ def _as_note(said: Json) -> Json:
 
 
 def _extract(evidence: list[Json], target: dict[str, str]) -> tuple[int, int]:
-    """How many claims were added, and how many passages left out."""
-    added = done = failures = 0
-    run = {"metadata": {"ingest_run": secrets.token_hex(4)}}
+    """How many claims were added, and how many passages left out. Evidence sent again retries what failed."""
+    added = dropped = done = failures = 0
     with progress("Extracting") as show:
         for number, said in enumerate(evidence, 1):
+            stored = _as_stored(said, target)
             try:
-                added += _extract_from(said | run, target)
+                result = call(actions.OBSERVE, {"evidence": [stored or said]}, **target)["result"] or {}
+                added, dropped = added + result.get("claims", 0), dropped + result.get("dropped", 0)
                 done, failures = done + 1, 0
             except HithertoError as failure:
-                if failure.code not in _ABOUT_A_PASSAGE:
+                of_the_model = failure.code == "MemoryModelUnavailable"
+                if not (of_the_model or failure.status == 413 or failure.message.startswith("evidence[")):
                     raise
                 _report(number, failure.message)
-                failures += failure.code == "MemoryModelUnavailable"
+                failures += of_the_model and not stored
             if failures == _MAX_FAILURES:
                 break
             show({"progress": {"done": number, "total": len(evidence)}})
+    if dropped:
+        say(f"{dropped} claims of the model were dropped, as unquoted, invalid or already known.")
     return added, len(evidence) - done
-
-
-def _extract_from(said: Json, target: dict[str, str]) -> int:
-    """The key of its write follows from what was stored, and so leads back to an extraction that failed."""
-    said = (stored := _as_stored(said, target)) or said
-    try:
-        receipt = call(actions.OBSERVE, {"evidence": [said]}, key=_id(said), **target)
-        if stored:
-            return 0
-    except HithertoError as failure:
-        if not (stored and "operation_id" in failure.details):
-            raise
-        receipt = call(actions.RETRY, {"id": failure.details["operation_id"]}, **target)
-    return int((receipt["result"] or {}).get("claims", 0))
 
 
 COMMANDS = [ingest]

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from hitherto.errors import setup_error
 from hitherto.files.markdown_text import FRONT_MATTER, fenced
 
-_HEADING = re.compile(r"#{1,6} .*")
+_HEADINGS = re.compile(r"(?:#{1,6} .*+\n?|.++\n(?:=++|--++)(?:\n|$))++")
+_REASONING = re.compile(r"\A<think>.*?</think>", re.DOTALL)
 _RULE = re.compile(r"[-*_= ]{3,}")
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell one, where a text was cut inside an emoji
 
@@ -39,19 +40,28 @@ def _messages(text: str, name: str) -> list[Any] | None:
 
 
 def _paragraphs(text: str) -> Iterator[Passage]:
-    """Front matter and headings join the paragraph below them, and a block of code stays whole."""
+    """Front matter and headings join the paragraph below them, and a block of code or a key stays whole."""
     front = FRONT_MATTER.match(text)
     above = [front[0].strip()] if front else []
     lines = text[front.end() if front else 0 :].split("\n")
-    for filled, run in groupby(zip(lines, fenced(lines), strict=True), lambda line: line[1] or bool(line[0].strip())):
-        paragraph = "\n".join(line for line, _ in run).strip()
+    marked = zip(lines, fenced(lines), _in_private_key(lines), strict=True)
+    for filled, run in groupby(marked, lambda line: bool(line[0].strip()) or any(line[1:])):
+        paragraph = "\n".join(line[0] for line in run).strip()
         if filled and not _RULE.fullmatch(paragraph):
             above.append(paragraph)
-            if not _HEADING.fullmatch(paragraph):
+            if not _HEADINGS.fullmatch(paragraph):
                 yield Passage(None, "\n".join(above))
                 above = []
     if above:
         yield Passage(None, "\n".join(above))
+
+
+def _in_private_key(lines: list[str]) -> Iterator[bool]:
+    """An encrypted key has a blank line, and screening would not know the part below it."""
+    inside = False
+    for line in lines:
+        inside = "-----END " not in line and (inside or ("-----BEGIN " in line and "PRIVATE KEY" in line))
+        yield inside
 
 
 def _turns(messages: list[Any], name: str) -> Iterator[Passage]:
@@ -61,13 +71,16 @@ def _turns(messages: list[Any], name: str) -> Iterator[Passage]:
             raise setup_error(f"{name}, message {number}: needs a role and content")
         role = message.get("role", "tool")
         content = message.get("content" if "role" in message else "output") or ""
-        parts = (
-            [p.get("text") if isinstance(p, dict) else p for p in content] if isinstance(content, list) else [content]
-        )
-        text = "\n".join(map(str, filter(None, parts))).strip()
+        parts = content if isinstance(content, list) else [str(content)]
+        said = (part.get("text") if isinstance(part, dict) else part for part in parts if not _is_reasoning(part))
+        text = _REASONING.sub("", "\n".join(map(str, filter(None, said))).strip()).strip()
         if text and role not in ("system", "developer"):
             author = str(message.get("name") or role).strip()
             yield Passage(_HALF_A_CHARACTER.sub("\ufffd", author), _HALF_A_CHARACTER.sub("\ufffd", text))
+
+
+def _is_reasoning(part: object) -> bool:
+    return isinstance(part, dict) and str(part.get("type")).startswith(("reasoning", "thinking"))
 
 
 def _is_step(message: dict[str, Any]) -> bool:

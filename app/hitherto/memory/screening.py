@@ -68,6 +68,11 @@ def screen(request: T, policy: Screening, counts: ScreeningCounts, at: str = "")
     return screened
 
 
+def holds_secret(text: str, policy: Screening) -> bool:
+    lenient = msgspec.structs.replace(policy, mode="redact")
+    return policy.mode != "off" and screen(text, lenient, ScreeningCounts()) != text
+
+
 class _Screener:
     def __init__(self, policy: Screening, counts: ScreeningCounts) -> None:
         self.policy = policy
