@@ -1,9 +1,11 @@
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hitherto.embedded import folder
 from tests.support.api import Api, claim, observation
 from tests.support.deployment import HITHERTO, OPERATOR_KEY, clean_environment, eventually, free_port
 from tests.support.embedded import family, have_ended, serving
@@ -59,3 +61,12 @@ def test_a_taken_port_is_explained(tmp_path):
 def test_a_failed_download_is_explained(tmp_path):
     nowhere = {"HTTPS_PROXY": f"http://127.0.0.1:{free_port()}", "HITHERTO_CACHE_DIR": str(tmp_path / "cache")}
     assert "download from conda-forge failed" in failing_serve("--port", 0, "--data-dir", tmp_path, environment=nowhere)
+
+
+def test_a_stack_never_seems_gone_while_it_announces_itself(tmp_path):
+    with folder.claim(tmp_path) as lock, ThreadPoolExecutor(1) as pool:
+        announcing = pool.submit(lambda: [folder.announce(lock, api=str(n)) for n in range(500)])
+        while not announcing.done():
+            assert folder.running(tmp_path)
+        assert folder.running(tmp_path)["api"] == "499"
+    assert folder.running(tmp_path) is None

@@ -27,6 +27,7 @@ def claim(folder: Path) -> IO[str]:
     while True:
         with suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock.truncate(0)
             announce(lock)
             return lock
         # If its owner is dead, the lock is held by a keeper that is still stopping the servers.
@@ -40,9 +41,11 @@ def claim(folder: Path) -> IO[str]:
 
 
 def announce(lock: IO[str], **addresses: str) -> None:
-    """Say in the lock file who runs the stack, and where its sockets are."""
-    lock.truncate(0)
-    lock.write(json.dumps({"pid": str(os.getpid()), **addresses}))
+    """Say in the lock file who runs the stack, and where its sockets are.
+
+    The last whole line holds. Lines are only added, so a reader never finds a live stack's file empty.
+    """
+    lock.write(json.dumps({"pid": str(os.getpid()), **addresses}) + "\n")
     lock.flush()
 
 
@@ -50,7 +53,8 @@ def running(folder: Path) -> dict[str, str] | None:
     """What the stack that is running on the folder has announced, if one is."""
     try:
         with (folder / "stack.lock").open() as lock:
-            announced: dict[str, str] = json.load(lock)
+            *_, last_line, _unfinished = lock.read().split("\n")
+            announced: dict[str, str] = json.loads(last_line)
             os.kill(int(announced["pid"]), 0)
             with suppress(OSError):  # a killed process that nobody has waited for yet is not running
                 if Path(f"/proc/{announced['pid']}/stat").read_text().rpartition(") ")[2].startswith("Z"):
