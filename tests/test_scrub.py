@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from random import Random
 
-from hitherto.embedded import folder
+from hitherto.embedded.folder import running
 from hitherto.embedded.stack import OWNER_ROLE
 from tests.support.api import ONE, Api, claim, json_lines, new_tenant, observation
 from tests.support.deployment import Deployment, eventually, programs, sql, transaction
@@ -79,7 +79,7 @@ def test_no_file_holds_a_byte_of_the_person_once_the_log_is_cleared(tmp_path):
     vector = [c.random.uniform(-1, 1) for _ in range(32)]
     stored = struct.pack("<8e", *(round(number / math.hypot(*vector), 7) for number in vector[:8]))
     with serving(data) as server:
-        sockets = folder.running(data)["sockets"]
+        sockets = running(data)["sockets"]
         owner_url = f"postgresql://{OWNER_ROLE}@/postgres?host={sockets}"
         space = Api(server.url).new_space(**ONE)
         space.add(claim("bystander", statement="Somebody else stays."))
