@@ -1,11 +1,14 @@
+import json
 import signal
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
-from hitherto.embedded import folder
+from hitherto.embedded import folder, keeper
 from tests.support.api import Api, claim, observation
 from tests.support.deployment import HITHERTO, OPERATOR_KEY, clean_environment, eventually, free_port
 from tests.support.embedded import family, have_ended, serving
@@ -70,3 +73,21 @@ def test_a_stack_never_seems_gone_while_it_announces_itself(tmp_path):
             assert folder.running(tmp_path)
         assert folder.running(tmp_path)["api"] == "499"
     assert folder.running(tmp_path) is None
+
+
+def test_a_kept_program_takes_its_children_with_it_when_it_dies_or_is_stopped(tmp_path):
+    log = tmp_path / "log"
+    log.touch()
+    forks = ["sh", "-c", "sleep 60 & echo $!; wait"]
+    program = {"name": "forks", "command": forks, "folder": "/", "log": str(log), "stop_signal": signal.SIGKILL}
+
+    def child(turn):
+        eventually(lambda: log.read_text().count("\n") > turn)
+        return psutil.Process(int(log.read_text().split()[turn]))
+
+    command = [sys.executable, keeper.__file__, tmp_path / "run"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as kept:
+        print(json.dumps(program), file=kept.stdin, flush=True)
+        (first := child(0)).parent().kill()
+        second = child(1)
+    eventually(lambda: have_ended([first, second]), 10)

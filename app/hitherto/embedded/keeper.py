@@ -67,16 +67,22 @@ def _keep(running: list[tuple[Program, "subprocess.Popen[bytes]"]]) -> None:
             if process.poll() is not None:
                 with suppress(OSError):  # the owner listens only while the stack starts
                     os.write(1, f"{program.name}\n".encode())
+                _kill_group(process)
                 running[index] = program, program.start()
 
 
 def _stop(program: Program, process: "subprocess.Popen[bytes]") -> None:
     process.send_signal(program.stop_signal)
-    try:
+    with suppress(subprocess.TimeoutExpired):
         process.wait(_STOP_SECONDS)
-    except subprocess.TimeoutExpired:
+    _kill_group(process)
+
+
+def _kill_group(process: "subprocess.Popen[bytes]") -> None:
+    """Needed even when the program has ended: a child that it had only just forked does not follow it."""
+    with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group that holds only zombies
         os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    process.wait()
 
 
 def main(run_folder: str) -> None:
