@@ -10,7 +10,7 @@ from hitherto.errors import HithertoError, error
 from hitherto.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
 from hitherto.memory.model import Item, Kind, Link, Relation, State
 from hitherto.memory.scope import Scope
-from hitherto.memory.screening import REDACTED, screen
+from hitherto.memory.screening import moved_by_redaction, screen
 from hitherto.memory.selectors import tombstone_key
 from hitherto.memory.write import Report, Write
 from hitherto.reconcile.rules import FOREVER, Lifecycle
@@ -260,5 +260,5 @@ def _check_span(text: str, start: int, end: int, path: str) -> None:
         raise error("InvalidMemorySpan", f"{path}: must have 0 <= start < end <= {len(encoded)}, in UTF-8 bytes")
     if any(edge < len(encoded) and encoded[edge] & 0xC0 == 0x80 for edge in (start, end)):
         raise error("InvalidMemorySpan", f"{path}: splits a character; offsets count UTF-8 bytes")
-    if 0 <= encoded.find(REDACTED.encode()) < end:
+    if moved_by_redaction(encoded, end):
         raise error("InvalidMemorySpan", f"{path}: reaches text that redaction has moved; cite it without a span")

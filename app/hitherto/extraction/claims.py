@@ -9,7 +9,7 @@ from hitherto.errors import HithertoError
 from hitherto.extraction.chat import strict_object
 from hitherto.extraction.validity import TENSES, validity
 from hitherto.memory.model import Item
-from hitherto.memory.screening import REDACTED
+from hitherto.memory.screening import moved_by_redaction
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Claim, ClaimKind, Modality
 from hitherto.wire.codec import decode, encode
@@ -54,20 +54,24 @@ def _span(text: str, part: tuple[int, int], quote: object) -> Json | None:
     return {"start": len(text[: found.start()].encode()), "end": len(text[: found.end()].encode())} if found else None
 
 
-def _copied(words: object, text: str) -> str:
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _copied(words: object, folded_text: str) -> str:
     """The words, if the text has them: a date that the model worked out for itself is not trusted."""
-    is_copy = isinstance(words, str) and " ".join(words.casefold().split()) in " ".join(text.casefold().split())
-    return str(words) if is_copy else ""
+    return words if isinstance(words, str) and _folded(words) in folded_text else ""
 
 
 def claims_in(proposed: list[Any], evidence: Item, part: tuple[int, int], producer: str) -> list[Claim]:
     """Those that quote the evidence and are valid, each after any that it links to."""
     claims: dict[int, Claim] = {}
-    redacted = evidence.body["text"].encode().find(REDACTED.encode())  # no span may reach past it
+    text = evidence.body["text"]
+    encoded, folded = text.encode(), _folded(text)
     for position, said in enumerate(proposed):
-        if not isinstance(said, dict) or not (span := _span(evidence.body["text"], part, said.get("quote"))):
+        if not isinstance(said, dict) or not (span := _span(text, part, said.get("quote"))):
             continue
-        since, until = (_copied(said.get(name), evidence.body["text"]) for name in ("since", "until"))
+        since, until = (_copied(said.get(name), folded) for name in ("since", "until"))
         usual = "future" if said.get("modality") == "planned" else "present"
         tense, is_event = said.get("tense") or usual, said.get("kind") == "episodic"
         valid_from, valid_to = validity(since, until, tense, evidence.body, is_event=is_event)
@@ -76,7 +80,7 @@ def claims_in(proposed: list[Any], evidence: Item, part: tuple[int, int], produc
             name = sha256(encode([evidence.uid, *map(said.get, _WORDS[:3])])).hexdigest()[:14]
             fields |= {
                 "id": f"x{name}",
-                "evidence": [{"id": evidence.name, "span": None if 0 <= redacted < span["end"] else span}],
+                "evidence": [{"id": evidence.name, "span": None if moved_by_redaction(encoded, span["end"]) else span}],
                 "valid_from": valid_from,
                 "valid_to": valid_to,
                 "visibility": "private" if evidence.private else "team",

@@ -73,6 +73,11 @@ def holds_secret(text: str, policy: Screening) -> bool:
     return policy.mode != "off" and screen(text, lenient, ScreeningCounts()) != text
 
 
+def moved_by_redaction(encoded: bytes, end: int) -> bool:
+    """Whether a span with this end reaches text that is no longer where its writer saw it."""
+    return 0 <= encoded.find(REDACTED.encode()) < end
+
+
 class _Screener:
     def __init__(self, policy: Screening, counts: ScreeningCounts) -> None:
         self.policy = policy
