@@ -222,3 +222,8 @@ TOLD = "2026-03-10T12:00Z"  # a Tuesday
 def test_words_for_times_are_read_from_when_they_were_written(tense, since, until, valid_from, valid_to):
     expected = tuple(time and parse_time(time) for time in (valid_from, valid_to))
     assert validity(since, until, tense, {"event_time": parse_time(TOLD)}) == expected
+
+
+def test_a_day_whose_midnight_the_clocks_skip_does_not_start_on_the_day_before():
+    start, _ = validity("6 September 2026", "", "present", {"timezone": "America/Santiago"})
+    assert start == parse_time("2026-09-06T01:00-03:00")

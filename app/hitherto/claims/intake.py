@@ -17,12 +17,12 @@ from hitherto.reconcile.rules import FOREVER, Lifecycle
 from hitherto.search.embedders import EXTERNAL
 from hitherto.search.storing import Draft, store
 from hitherto.search.vectors import check_offered
-from hitherto.text.zones import find_zone
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
 from hitherto.wire.codec import read
 from hitherto.wire.spaces import Config
 from hitherto.wire.times import looks_like_seconds
+from hitherto.wire.zones import find_zone
 
 Name = tuple[int, str]  # an item's kind and id
 

@@ -24,9 +24,9 @@ from hitherto.errors import HithertoError, setup_error
 from hitherto.files.rows import RowReader, as_column
 from hitherto.files.tables import Table
 from hitherto.files.text import text_file
-from hitherto.text.zones import find_zone
 from hitherto.wire import actions
 from hitherto.wire.base import Json
+from hitherto.wire.zones import find_zone
 
 visibility_option = click.option(
     "--visibility",
@@ -37,9 +37,10 @@ visibility_option = click.option(
 
 
 def zone_named(name: str | None) -> tzinfo | None:
-    if name and not find_zone(name):
+    zone = find_zone(name) if name else None
+    if name and not zone:
         raise click.BadParameter("name a zone such as UTC or Europe/Berlin", param_hint="--timezone")
-    return find_zone(name) if name else None
+    return zone
 
 
 @click.command("import")

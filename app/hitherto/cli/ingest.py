@@ -17,12 +17,12 @@ from hitherto.files.passages import Passage, passages
 from hitherto.files.text import text_file
 from hitherto.memory.screening import holds_secret
 from hitherto.text.parts import part_end
-from hitherto.text.zones import from_local
 from hitherto.wire import actions
 from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.codec import convert
 from hitherto.wire.spaces import Config, Screening
 from hitherto.wire.times import DAY
+from hitherto.wire.zones import from_local
 
 _MAX_FILE_BYTES = 64 * 2**20
 _NOTE_BYTES = 1500  # in any script, such a note fits the default token_budget

@@ -4,9 +4,9 @@ import re
 from datetime import UTC
 
 from hitherto.extraction.time_words import COUNTABLE, Span, lasting, periods, plain
-from hitherto.text.zones import find_zone, from_local, to_local
 from hitherto.wire.base import Json
 from hitherto.wire.times import DAY
+from hitherto.wire.zones import find_zone, from_local, to_local
 
 TENSES = ("past", "present", "future")
 _RANGE = re.compile(r"(?<!\bup) (?=(?:to|until|till|through) )| ?– ?")

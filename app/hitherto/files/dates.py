@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 
-from hitherto.wire.times import DAY, MONTHS, day_start, parse_time
+from hitherto.wire.times import MONTHS, day_start, parse_time
+from hitherto.wire.zones import from_local
 
 _NO_DATE = {"", "-", "–", "—", "null", "none", "n/a", "na", "nan", "nat", "#n/a", "\\n", "present", "ongoing"}
 _CLOCK = re.compile(
@@ -109,11 +110,7 @@ class DateReader:
             return parse_time(day + since_midnight)
         if not self._zone:
             raise AmbiguousDateError("a time of day has no offset; give --timezone, such as UTC or Europe/Berlin")
-        local = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(
-            days=max(day // DAY, -719_000), milliseconds=since_midnight
-        )
-        shift = local.replace(tzinfo=self._zone).utcoffset() or timedelta()
-        return parse_time(day + since_midnight - round(shift.total_seconds() * 1000))
+        return parse_time(from_local(self._zone, day + since_midnight))
 
 
 def _split_clock(text: str) -> tuple[str, re.Match[str] | None]:

@@ -4,6 +4,8 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
+from hitherto.wire.times import LATEST, day_start
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -16,14 +18,15 @@ def find_zone(name: str) -> tzinfo | None:
     return None
 
 
-def _offset(zone: tzinfo, ms: int) -> int:
-    moment = _EPOCH + timedelta(milliseconds=min(max(ms, -(6 * 10**13)), 25 * 10**13))  # the years datetime has
-    return int((moment.astimezone(zone).utcoffset() or timedelta()).total_seconds() * 1000)
+def _offset(moment: datetime) -> int:
+    return round((moment.utcoffset() or timedelta()).total_seconds() * 1000)
 
 
 def to_local(zone: tzinfo, ms: int) -> int:
-    return ms + _offset(zone, ms)
+    return ms + _offset((_EPOCH + timedelta(milliseconds=ms)).astimezone(zone))
 
 
 def from_local(zone: tzinfo, local: int) -> int:
-    return local - _offset(zone, local - _offset(zone, local))
+    """A time that the clocks skip or repeat is read by the offset from before they changed."""
+    moment = _EPOCH + timedelta(milliseconds=min(max(local, day_start(1)), LATEST))  # the years datetime has
+    return local - _offset(moment.replace(tzinfo=zone))
