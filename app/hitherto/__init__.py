@@ -2,9 +2,16 @@
 
 from hitherto.client.connection import Client, connect, connect_async
 from hitherto.client.space import Branch, Space
-from hitherto.errors import AccessError, ConflictError, HithertoError, InvalidError, NotFoundError, UnavailableError
 from hitherto.integrations.agent_branch import BranchConflictError, BranchError
 from hitherto.integrations.agent_memory import AgentMemory
+from hitherto.wire.errors import (
+    AccessError,
+    ConflictError,
+    HithertoError,
+    InvalidError,
+    NotFoundError,
+    UnavailableError,
+)
 
 __all__ = [
     "AccessError",

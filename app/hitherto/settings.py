@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from hitherto.errors import setup_error
+from hitherto.wire.errors import setup_error
 
 PREFIX = "HITHERTO_"
 Positive = Annotated[int, Meta(ge=1)]

@@ -8,7 +8,7 @@ from random import Random
 from statistics import mean
 from unittest.mock import patch
 
-from hitherto.search import arms
+from hitherto.features.recall import arms
 from tests.bench.measure import Wire, filled, medians, report, running, synthetic, words
 from tests.support.api import observation
 from tests.support.tracing import tracing

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import asyncpg
 import uvloop
 
-from hitherto.recall import meaning
+from hitherto.features.recall import meaning
 from hitherto.wire.actions import ACTIONS
 from tests.support.tracing import tracing
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import hitherto_sql
-from hitherto.memory.service import Call, Service
-from hitherto.operations import perform
+from hitherto.core.call import Call, Service
+from hitherto.features.tenants.auth import authenticate
+from hitherto.infra.database import Session
+from hitherto.server.operations import perform
 from hitherto.settings import Settings
-from hitherto.storage.database import Session
-from hitherto.tenants.auth import authenticate
 from hitherto.wire.actions import ACTIONS
 from hitherto.wire.codec import decode, encode
 from tests.support.api import unique

@@ -8,11 +8,12 @@ import warnings
 import click
 from celery.exceptions import SecurityWarning
 
-from hitherto import collector, logs
-from hitherto.errors import HithertoError
+from hitherto.infra import logs
+from hitherto.infra.bell import JOBS
+from hitherto.infra.schema import check_database
+from hitherto.server import collector
 from hitherto.settings import Settings
-from hitherto.storage.bell import JOBS
-from hitherto.storage.schema import check_database
+from hitherto.wire.errors import HithertoError
 from hitherto_workers.tasks import create_app
 
 

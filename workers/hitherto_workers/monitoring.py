@@ -5,10 +5,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CollectorRegistry, generate_latest, multiprocess
 
-from hitherto.errors import HithertoError
-from hitherto.http.requests import require_operator_or_loopback
-from hitherto.metrics import MEDIA_TYPE
+from hitherto.infra.metrics import MEDIA_TYPE
+from hitherto.server.http.requests import require_operator_or_loopback
 from hitherto.settings import Settings
+from hitherto.wire.errors import HithertoError
 
 
 def serve(settings: Settings, host: str, port: int) -> None:

@@ -9,15 +9,15 @@ from functools import cache
 
 from celery import Celery, signals
 
-from hitherto.erasure.scrub import add_shard_if_full
-from hitherto.errors import HithertoError
-from hitherto.jobs.runner import Runner
-from hitherto.logs import log
-from hitherto.memory.service import Service
-from hitherto.operations import JOB_KINDS
-from hitherto.search.indexing import request_indexes
+from hitherto.core.call import Service
+from hitherto.core.jobs.runner import Runner
+from hitherto.features.embedding.indexing import request_indexes
+from hitherto.features.erasure.scrub import add_shard_if_full
+from hitherto.infra.bell import MAINTENANCE, WORK, celery_app
+from hitherto.infra.logs import log
+from hitherto.server.operations import JOB_KINDS
 from hitherto.settings import Settings
-from hitherto.storage.bell import MAINTENANCE, WORK, celery_app
+from hitherto.wire.errors import HithertoError
 
 SWEEP_SECONDS = 1.0
 _SWEEPS_A_SURVEY = 5

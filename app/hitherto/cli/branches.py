@@ -15,9 +15,9 @@ from hitherto.cli.shell import (
     space_option,
     when,
 )
-from hitherto.errors import HithertoError
 from hitherto.wire import actions
 from hitherto.wire.base import Json
+from hitherto.wire.errors import HithertoError
 
 
 @click.group()

@@ -9,10 +9,10 @@ import click
 
 from hitherto.cli.shell import call
 from hitherto.client.transport import DEFAULT_URL
-from hitherto.errors import NotFoundError
 from hitherto.files.rows import state_plainly
 from hitherto.wire import actions
 from hitherto.wire.base import Json
+from hitherto.wire.errors import NotFoundError
 
 
 def _told(id: str, fact: str, since: str | None, source: str, text: str, **fields: Any) -> Json:

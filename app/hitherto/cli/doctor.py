@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Awaitable
 
 from hitherto.embedded import folder
 from hitherto.embedded.stack import settings_for
-from hitherto.errors import HithertoError
-from hitherto.search import indexing
+from hitherto.features.embedding import indexing
+from hitherto.infra import schema
+from hitherto.infra.bell import JOBS, MAINTENANCE
+from hitherto.infra.broker import Broker
 from hitherto.settings import Settings
-from hitherto.storage import schema
-from hitherto.storage.bell import JOBS, MAINTENANCE
-from hitherto.storage.broker import Broker
+from hitherto.wire.errors import HithertoError
 
 Finding = tuple[str, str]  # ok, warn or FAIL, and what was found
 

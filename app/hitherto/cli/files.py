@@ -20,11 +20,11 @@ from hitherto.cli.shell import (
     say,
     space_option,
 )
-from hitherto.errors import setup_error
 from hitherto.files import lint as linter
 from hitherto.files.memory_md import MAX_FILE_BYTES, TITLE, Document, parse
 from hitherto.files.text import text_file
 from hitherto.wire import actions
+from hitherto.wire.errors import setup_error
 
 date_format_option = click.option(
     "--date-format", type=click.Choice(["dmy", "mdy"]), help="For dates such as 02/03/2026."

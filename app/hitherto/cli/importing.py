@@ -20,12 +20,12 @@ from hitherto.cli.shell import (
     say,
     space_option,
 )
-from hitherto.errors import HithertoError, setup_error
 from hitherto.files.rows import RowReader, as_column
 from hitherto.files.tables import Table
 from hitherto.files.text import text_file
 from hitherto.wire import actions
 from hitherto.wire.base import Json
+from hitherto.wire.errors import HithertoError, setup_error
 from hitherto.wire.zones import find_zone
 
 visibility_option = click.option(

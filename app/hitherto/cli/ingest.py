@@ -11,15 +11,15 @@ import click
 
 from hitherto.cli.importing import upload, visibility_option, zone_named
 from hitherto.cli.shell import branch_option, call, ensure_space, progress, say, space_option
-from hitherto.errors import HithertoError, setup_error
 from hitherto.files.dates import DateReader
 from hitherto.files.passages import Passage, passages
 from hitherto.files.text import text_file
-from hitherto.memory.screening import holds_secret
 from hitherto.text.parts import part_end
+from hitherto.text.screening import holds_secret
 from hitherto.wire import actions
 from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.codec import convert
+from hitherto.wire.errors import HithertoError, setup_error
 from hitherto.wire.spaces import Config, Screening
 from hitherto.wire.times import DAY
 from hitherto.wire.zones import from_local

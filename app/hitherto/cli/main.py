@@ -6,7 +6,7 @@ import click
 
 from hitherto.cli import branches, demo, erasure, files, importing, ingest, memory, running, tenants
 from hitherto.cli.shell import plain
-from hitherto.errors import HithertoError
+from hitherto.wire.errors import HithertoError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

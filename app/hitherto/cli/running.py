@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from hitherto import logs
 from hitherto.cli.shell import output, say
+from hitherto.infra import logs
 from hitherto.settings import Settings
 
 data_option = click.option(
@@ -43,7 +43,7 @@ def migrate() -> None:
 
     The role in HITHERTO_DATABASE_URL is created if it is missing, and given what it needs.
     """
-    from hitherto.storage import schema
+    from hitherto.infra import schema
 
     settings = load_settings()
     owner_url = settings.maintenance_url or settings.require("database_url")
@@ -73,7 +73,7 @@ def scheduler(monitor: str) -> None:
 @data_option
 def mcp(space: str | None, everything: bool, data_dir: str | None) -> None:
     """Serve MCP over standard input and output, from HITHERTO_URL or else the embedded stack."""
-    from hitherto.mcp import stdio
+    from hitherto.agents.mcp import stdio
 
     url = None if data_dir else os.environ.get("HITHERTO_URL")
     asyncio.run(stdio.serve(url or str(load_settings(data_dir).data_folder), space, everything=everything))

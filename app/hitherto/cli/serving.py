@@ -14,16 +14,16 @@ from contextlib import ExitStack
 
 import uvloop
 
-from hitherto import collector, logs
 from hitherto.cli.shell import say
 from hitherto.embedded.sharing import take_if_unused
 from hitherto.embedded.stack import Stack
-from hitherto.errors import setup_error
-from hitherto.http import server
+from hitherto.features.tenants.tenants import ensure_local_tenant
+from hitherto.infra import logs, schema
+from hitherto.infra.database import Database
+from hitherto.server import collector
+from hitherto.server.http import server
 from hitherto.settings import Settings
-from hitherto.storage import schema
-from hitherto.storage.database import Database
-from hitherto.tenants.tenants import ensure_local_tenant
+from hitherto.wire.errors import setup_error
 
 _KEYLESS = 'Requests from this machine need no key: they act as the admin of the tenant "local".'
 _KEYED = "Every request needs a key. With HITHERTO_OPERATOR_KEY set, `hitherto key create local` makes one."
@@ -86,7 +86,7 @@ async def _prepare(settings: Settings) -> bool:
 def _run(
     settings: Settings, sockets: list[socket.socket], local: bool, on_ready: Callable[[Callable[[], None]], None]
 ) -> None:
-    from hitherto.http.app import create_app
+    from hitherto.server.http.app import create_app
 
     settings.require("broker_url")
     asyncio.run(schema.check_database(settings.require("database_url"), settings.load_hash_key()))

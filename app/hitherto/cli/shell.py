@@ -20,11 +20,11 @@ from rich.text import Text
 
 from hitherto.client import flows
 from hitherto.client.transport import DEFAULT_URL, Transport
-from hitherto.errors import HithertoError, setup_error
 from hitherto.files.atomic import replacing
 from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
+from hitherto.wire.errors import HithertoError, setup_error
 from hitherto.wire.times import format_time
 
 space_option = click.option("--space", "-s", required=True, envvar="HITHERTO_SPACE", help="The space's name.")

@@ -12,10 +12,10 @@ from hitherto.client.flows import Flow, Target
 from hitherto.client.space import Handle, Space
 from hitherto.client.transport import DEFAULT_URL, AsyncTransport, Transport
 from hitherto.embedded.sharing import Share
-from hitherto.errors import ConflictError, NotFoundError, error
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.erasure import Erasure
+from hitherto.wire.errors import ConflictError, NotFoundError, error
 
 Where = str | os.PathLike[str] | None
 THROWAWAY = ":temporary:"

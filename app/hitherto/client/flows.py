@@ -11,10 +11,10 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from hitherto.errors import HithertoError, error
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode, to_json
+from hitherto.wire.errors import HithertoError, error
 from hitherto.wire.receipts import UNFINISHED
 from hitherto.wire.times import format_time
 

@@ -10,12 +10,12 @@ from hitherto.client import flows
 from hitherto.client.binding import Over, Page, pages, runs
 from hitherto.client.flows import Flow, Target
 from hitherto.client.transport import AsyncTransport, Transport
-from hitherto.errors import ConflictError, NotFoundError
 from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.branches import Diff, Strategy
 from hitherto.wire.claims import Claim, Evidence, LifecycleName, Memory
 from hitherto.wire.codec import convert
+from hitherto.wire.errors import ConflictError, NotFoundError
 from hitherto.wire.explain import Explanation
 from hitherto.wire.learning import Brief
 from hitherto.wire.recall import Recollection

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import httpx
 
 from hitherto.client.flows import Exchange, Flow
-from hitherto.errors import setup_error
+from hitherto.wire.errors import setup_error
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from typing import IO
 from hitherto.embedded import folder
 from hitherto.embedded.programs import ensure_programs
 from hitherto.embedded.stack import Stack, settings_for
-from hitherto.errors import setup_error
 from hitherto.settings import Settings
+from hitherto.wire.errors import setup_error
 
 _DUMP, _KEY = "database.dump", "hash.key"
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from hitherto.errors import setup_error
+from hitherto.wire.errors import setup_error
 
 _RELEASE_SECONDS = 30
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hitherto.errors import setup_error
+from hitherto.wire.errors import setup_error
 
 SPECS = ["postgresql 18.*", "pgvector", "valkey-server"]
 _TIMEOUT_SECONDS = 1800

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from hitherto.embedded import folder
-from hitherto.errors import setup_error
+from hitherto.wire.errors import setup_error
 
 _USERS = "users.lock"
 _SERVER_ONLY = ("HITHERTO_DATABASE_URL", "HITHERTO_BROKER_URL", "HITHERTO_MAINTENANCE_URL", "HITHERTO_OPERATOR_KEY")

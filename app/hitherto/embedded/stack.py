@@ -22,8 +22,8 @@ from msgspec.structs import replace
 from hitherto.embedded import folder, keeper
 from hitherto.embedded.keeper import Program
 from hitherto.embedded.programs import ensure_programs
-from hitherto.errors import setup_error
 from hitherto.settings import PREFIX, Settings
+from hitherto.wire.errors import setup_error
 
 OWNER_ROLE = "hitherto_owner"
 SERVICE_ROLE = "hitherto"

@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from hitherto.errors import setup_error
 from hitherto.files.markdown_text import FRONT_MATTER, fenced
+from hitherto.wire.errors import setup_error
 
 _HEADINGS = re.compile(r"(?:#{1,6} .*+\n?|.++\n(?:=++|--++)(?:\n|$))++")
 _REASONING = re.compile(r"\A<think>.*?</think>", re.DOTALL)

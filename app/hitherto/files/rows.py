@@ -6,13 +6,13 @@ from datetime import tzinfo
 from hashlib import sha256
 from typing import Any
 
-from hitherto.errors import HithertoError, setup_error
 from hitherto.files.dates import AmbiguousDateError, DateReader
 from hitherto.files.tables import QUALIFIERS, REQUIRED, Row, Table
 from hitherto.files.text import UNDECODED
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Observation
 from hitherto.wire.codec import canonical, decode
+from hitherto.wire.errors import HithertoError, setup_error
 
 _DATES = ("valid_from", "valid_to")
 

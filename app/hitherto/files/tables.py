@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
-from hitherto.errors import setup_error
 from hitherto.files.text import TextFile
+from hitherto.wire.errors import setup_error
 
 REQUIRED = ("subject", "predicate", "value")
 # Prefixed, so that a sheet's own column named "task" or "kind" is not taken for one of these.

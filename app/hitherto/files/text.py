@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from hitherto.errors import setup_error
+from hitherto.wire.errors import setup_error
 
 _MARKS = [
     (codecs.BOM_UTF32_LE, "utf-32"),

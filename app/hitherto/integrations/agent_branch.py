@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from hitherto.errors import ConflictError
 from hitherto.integrations.agent_records import Hit, Id, Record, floats, from_wire, id_of, name_of, to_wire
 from hitherto.integrations.backing import Backing
+from hitherto.wire.errors import ConflictError
 
 _STRATEGIES = {"fail_on_conflict": "fail_on_conflict", "last_writer_wins": "branch_wins"}
 

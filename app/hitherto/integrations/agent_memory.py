@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from hitherto.client.connection import Where
-from hitherto.errors import InvalidError
 from hitherto.integrations.agent_branch import AgentBranch, BranchError, server_strategy
 from hitherto.integrations.agent_records import Hit, Id, Record, floats, from_wire, name_of, to_wire
 from hitherto.integrations.backing import Backing
 from hitherto.wire.base import Json
+from hitherto.wire.errors import InvalidError
 
 FilePath = str | os.PathLike[str]
 _SPACE = "agent-memory"

@@ -12,11 +12,11 @@ from typing import Any, Self
 from hitherto.client import flows
 from hitherto.client.connection import THROWAWAY, Client, Where, connect
 from hitherto.client.transport import Transport
-from hitherto.errors import NotFoundError
 from hitherto.files.atomic import replacing
 from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
+from hitherto.wire.errors import NotFoundError
 from hitherto.wire.spaces import MAX_INPUT_BYTES
 
 # The interfaces that we stand in for store whatever they are given.

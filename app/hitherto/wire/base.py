@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from hitherto.errors import error
+from hitherto.wire.errors import error
 
 if TYPE_CHECKING:
     Time = int

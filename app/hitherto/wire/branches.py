@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from hitherto.errors import error
 from hitherto.wire.base import Duration, PageSize, Revision, Strict, Visibility, check_id
+from hitherto.wire.errors import error
 
 Strategy = Literal["fail_on_conflict", "reconcile", "branch_wins"]
 

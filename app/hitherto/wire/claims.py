@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.errors import error
 from hitherto.wire.base import (
     Ids,
     Json,
@@ -20,6 +19,7 @@ from hitherto.wire.base import (
     check_text,
     refuse_unoffered,
 )
+from hitherto.wire.errors import error
 from hitherto.wire.spaces import Model
 
 ClaimKind = Literal[

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from hitherto.errors import HithertoError, error
 from hitherto.wire.base import Strict, Time
+from hitherto.wire.errors import HithertoError, error
 from hitherto.wire.times import parse_time
 
 T = TypeVar("T", bound=Strict)

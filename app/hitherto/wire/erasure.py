@@ -5,8 +5,8 @@ from uuid import UUID
 
 from msgspec import Meta, Struct
 
-from hitherto.errors import error
 from hitherto.wire.base import Strict, check_ids
+from hitherto.wire.errors import error
 from hitherto.wire.receipts import Phase, Progress
 
 Names = Annotated[list[str], Meta(max_length=1000)]

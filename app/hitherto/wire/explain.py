@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from hitherto.errors import error
 from hitherto.wire.base import ReadOne, Revision, Strict, Time
+from hitherto.wire.errors import error
 
 
 class Resource(Strict, kw_only=True):

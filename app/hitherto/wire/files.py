@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.errors import error
 from hitherto.wire.base import Read, Strict, Visibility, check_each, check_id, check_text
+from hitherto.wire.errors import error
 from hitherto.wire.times import parse_time
 
 MAX_ENTRIES = 50_000

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.errors import error
 from hitherto.wire.base import Json, PageSize, Read, Time, check_id, refuse_unoffered
 from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, Vector
+from hitherto.wire.errors import error
 from hitherto.wire.spaces import Model
 
 Relationship = Literal["depends_on", "supersedes", "motivates", "rejected_in_favor_of"]

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from hitherto.errors import error
 from hitherto.wire.base import Ids, Json, PageSize, Read, ReadOne, Strict, check_each, check_id, check_ids, check_text
 from hitherto.wire.claims import Vector
+from hitherto.wire.errors import error
 from hitherto.wire.recall import Where, check_query
 
 MAX_BATCH = 10_000

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from hitherto.errors import error
 from hitherto.wire.base import Duration, Json, PageSize, Read, Revision, Strict, check_id, refuse_unoffered
+from hitherto.wire.errors import error
 
 MAX_INPUT_BYTES = 4 * 2**20
 

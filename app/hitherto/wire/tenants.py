@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.errors import error
 from hitherto.wire.base import Ids, Strict, Time, check_id
+from hitherto.wire.errors import error
 from hitherto.wire.spaces import check_space_name
 
 Grant = Literal["read", "write", "curator", "admin"]

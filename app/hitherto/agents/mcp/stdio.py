@@ -1,0 +1,25 @@
+"""MCP over standard input and output, as a client of a server or of a folder's stack."""
+
+import asyncio
+from typing import Any
+
+from mcp.server.stdio import stdio_server
+
+from hitherto.agents.mcp.tools import AGENT, EVERYTHING, ToolCall, create_server
+from hitherto.client.connection import connect_async
+
+
+async def serve(where: str, default_space: str | None, *, everything: bool) -> None:
+    # Connected meanwhile, as a first start takes longer than a client waits for its greeting.
+    connecting = asyncio.create_task(connect_async(where))
+
+    async def perform(_context: Any, call: ToolCall) -> Any:
+        client = await asyncio.shield(connecting)
+        answer = await client.execute(
+            call.space, call.action.name, body=call.body, idempotency_key=call.key, branch=call.branch
+        )
+        return answer.decode() if isinstance(answer, bytes) else answer
+
+    server = create_server(EVERYTHING if everything else AGENT, perform, default_space)
+    async with stdio_server() as (received, sent):
+        await server.run(received, sent, server.create_initialization_options())

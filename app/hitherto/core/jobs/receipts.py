@@ -1,0 +1,191 @@
+"""Idempotent writes and their receipts."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from hitherto.core.call import Call
+from hitherto.core.jobs.conflicts import name_conflicts
+from hitherto.core.memory.cursors import seal, unseal
+from hitherto.core.memory.model import Branch, Space
+from hitherto.core.memory.scope import Scope, find_branch, find_space, in_space, require_open
+from hitherto.core.memory.write import Report, Write
+from hitherto.infra.database import Row, Session
+from hitherto.wire.base import Named
+from hitherto.wire.codec import convert, to_hash
+from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.receipts import UNFINISHED, ListOperations, Progress, Receipt, Receipts
+
+Request = TypeVar("Request")
+Locate = Callable[[Session, Call, Any], Awaitable[tuple[Space, Branch]]]
+
+MAX_KEY_BYTES = 256
+
+
+def require_key(call: Call) -> bytes:
+    key = (call.key or "").encode(errors="surrogateescape")
+    if not 0 < len(key) <= MAX_KEY_BYTES:
+        message = f"a write needs an Idempotency-Key header of 1 to {MAX_KEY_BYTES} bytes, the same on each retry"
+        raise error("MemoryIdempotencyKeyRequired", message)
+    return key
+
+
+async def selected_branch(session: Session, call: Call, _request: object) -> tuple[Space, Branch]:
+    space = await find_space(session, call, lock=True)
+    return space, await find_branch(session, call, space, call.branch)
+
+
+async def write_once(
+    call: Call,
+    request: Request,
+    apply: Callable[[Write, Request], Awaitable[None]],
+    locate: Locate = selected_branch,
+    *,
+    needs_open: bool = True,
+) -> Receipt:
+    """Apply a write unless its key has been used, and wait a while for any job that it leaves.
+
+    `locate` locks the space and picks the branch that scopes the key. Retries queue on that lock, so the
+    first applies and the rest find its receipt.
+    """
+    key = require_key(call)
+    async with call.service.database.transaction(call.caller.tenant_id) as session:
+        space, branch = await locate(session, call, request)
+        write = Write(session, call, space, branch, None)
+        write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
+        request_hash = write.hasher.digest(to_hash(call.action, request))
+        if not (receipt := await _replay(write, request_hash)):
+            if needs_open:
+                require_open(branch, space.now)
+            await apply(write, request)
+            receipt = _receipt(await write.record(request_hash))
+    for queue in write.queues:
+        call.service.bell.ring(queue)
+    return await _wait(call, space, receipt)
+
+
+async def _replay(write: Write, request_hash: bytes) -> Receipt | None:
+    if not (row := await write.row("operation_by_id", id=write.operation_id)):
+        return None
+    if row["phase"] == "failed" and error(row["error_code"], "").status < 429:
+        await write.fetch("free_operation", id=write.operation_id, job_id=row["job_id"])
+        return None
+    if row["request_hash"] != request_hash:
+        raise error("MemoryIdempotencyConflict", "this Idempotency-Key was used for another request; use a new one")
+    return _receipt(row)
+
+
+def _receipt(row: Row) -> Receipt:
+    report: Report = convert(row["report"], Report)
+    receipt = Receipt(
+        id=row["operation_id"].hex(),
+        request_hash=row["request_hash"].hex(),
+        action=row["action"],
+        owner=row["owner"],
+        branch=row["branch"] or "",
+        revision=row["job_revision"] or row["revision"],
+        config_generation=row["generation"],
+        created_at=row["revised_at"] or row["created_at"],
+        intake_screening=report.screening,
+        warnings=report.warnings,
+        result={**(row["result"] or {}), **(report.result or {})} or None,
+    )
+    if row["phase"]:
+        receipt.phase, receipt.attempts = row["phase"], row["attempts"]
+        receipt.error_code, receipt.error_message = row["error_code"], row["error"]
+        receipt.progress = Progress(row["done"], max(row["done"], row["total"]))
+        receipt.assertions_ready = receipt.phase == "succeeded"
+        receipt.warnings += row["cursor"].get("warnings", [])
+        receipt.next_retry_at = row["run_at"] if receipt.phase == "pending" and receipt.error_code else None
+    return receipt
+
+
+async def poll(wait: float, look: Callable[[], Awaitable[bool]]) -> None:
+    """Call `look` ever less often, holding no connection in between, until it is true or time is up."""
+    deadline, pause = time.monotonic() + wait, 0.005
+    while (left := deadline - time.monotonic()) > 0:
+        await asyncio.sleep(min(pause, left))
+        pause = min(pause * 1.3, 0.1)
+        if await look():
+            return
+
+
+async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
+    async def has_ended() -> bool:
+        nonlocal receipt
+        async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+            row = await in_space(session, space).row("operation_by_id", id=bytes.fromhex(receipt.id))
+        receipt = _receipt(row) if row else receipt
+        return not row or receipt.phase not in UNFINISHED
+
+    if receipt.phase in UNFINISHED:
+        await poll(call.wait, has_ended)
+    if "clashes" in (receipt.result or ()):
+        receipt = await operation(call, Named(id=receipt.id))
+    if receipt.phase == "failed":
+        raise failure_of(receipt)
+    if receipt.phase == "running":
+        receipt.phase = "pending"
+    return receipt
+
+
+def failure_of(receipt: Receipt) -> HithertoError:
+    details = {**(receipt.result or {}), "operation_id": receipt.id}
+    return error(receipt.error_code or "InternalError", receipt.error_message or "", details=details)
+
+
+async def _find(scope: Scope, receipt_id: str) -> Row:
+    row = None
+    if re.fullmatch("[0-9a-f]{64}", receipt_id):
+        row = await scope.row("operation_by_id", id=bytes.fromhex(receipt_id))
+    if not row or not scope.caller.may_read(row["owner"], private=True):
+        raise error("MemoryNotFound", "id: no operation has this id; give the id of a receipt, not its key")
+    return row
+
+
+async def _named(scope: Scope, receipt: Receipt) -> Receipt:
+    if receipt.result and "clashes" in receipt.result:
+        receipt.result["conflicts"] = await name_conflicts(scope, receipt.result.pop("clashes"))
+    return receipt
+
+
+async def _whole_space(session: Session, call: Call) -> Scope:
+    """Receipts belong to the space, so they can be read after their branch has closed."""
+    space = await find_space(session, call)
+    return Scope(session, call, space, space.main, space.revision)
+
+
+async def operation(call: Call, request: Named) -> Receipt:
+    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+        scope = await _whole_space(session, call)
+        return await _named(scope, _receipt(await _find(scope, request.id)))
+
+
+async def operations(call: Call, request: ListOperations) -> Receipts:
+    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+        scope = await _whole_space(session, call)
+        time, last = unseal(scope.hasher, b"operations", request.cursor) if request.cursor else (2**62, "")
+        query = "list_operations" if request.phase in (None, "succeeded") else "list_job_operations"
+        rows = await scope.fetch(
+            query, time=time, last=bytes.fromhex(last), phase=request.phase, limit=request.limit + 1
+        )
+        page = rows[: request.limit]
+        items = [await _named(scope, _receipt(row)) for row in page]
+    position = [page[-1]["created_at"], page[-1]["operation_id"].hex()] if len(rows) > len(page) else None
+    cursor = position and seal(scope.hasher, b"operations", position)
+    return Receipts(items=items, next_cursor=cursor or None)
+
+
+async def retry(call: Call, request: Named) -> Receipt:
+    async with call.service.database.transaction(call.caller.tenant_id) as session:
+        scope = await _whole_space(session, call)
+        row = await _find(scope, request.id)
+        if row["phase"] in (None, "succeeded", "cancelled"):
+            raise error("MemoryOperationConflict", "this operation has not failed, so there is nothing to retry")
+        queue = await scope.value("retry_job", job_id=row["job_id"])
+        receipt = _receipt(await _find(scope, request.id))
+    if queue:
+        call.service.bell.ring(queue)
+    return await _wait(call, scope.space, receipt)

@@ -1,0 +1,106 @@
+"""The one job runner: leases a job, advances it for a slice of time, and records what went wrong."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields
+
+from hitherto.core.call import Service
+from hitherto.core.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
+from hitherto.infra import metrics
+from hitherto.infra.logs import log
+from hitherto.wire.errors import HithertoError, error
+
+SLICE_SECONDS = 0.5  # then the job goes back in line, behind other tenants'
+MAX_BACKOFF_MS = 300_000
+
+
+class Runner:
+    def __init__(self, service: Service, kinds: Mapping[str, JobKind]) -> None:
+        self.service = service
+        self.kinds = kinds
+
+    async def sweep(self) -> list[str]:
+        """The queues with a job that is due, or whose worker has stopped renewing its lease."""
+        async with self.service.database.session() as session:
+            return await session.column("due_queues")
+
+    async def lease(self, queue: str) -> Job | None:
+        async with self.service.database.session() as session:
+            row = await session.row("lease_job", queue=queue, lease_ms=self.service.settings.lease_ms)
+        if not row:
+            return None
+        return Job(self.service, **{field.name: row[field.name] for field in fields(Job)[1:-1]})
+
+    async def run_one(self, queue: str) -> bool:
+        """Give one job a slice. False if none is due."""
+        if not (job := await self.lease(queue)):
+            return False
+        heartbeat = asyncio.create_task(self._renew(job))
+        try:
+            await self._advance(job)
+        except LeaseLostError:
+            log.info("job_lease_lost", job=job.job_id, kind=job.kind)
+        except SpaceGoneError:
+            await self._release(job, phase="cancelled")
+        except HithertoError as failure:
+            await self._fail(job, failure)
+        except Exception:  # noqa: BLE001 (the boundary of a task)
+            log.exception("job_crashed", job=job.job_id, kind=job.kind)
+            await self._fail(job, error("InternalError", "the job met an unexpected error; see the worker's log"))
+        finally:
+            heartbeat.cancel()
+            await asyncio.wait([heartbeat])
+        return True
+
+    async def _advance(self, job: Job) -> None:
+        kind = self.kinds[job.kind]
+        if job.attempts > (self._max_attempts(job) or job.attempts):
+            raise error("InternalError", "every worker that ran this job stopped before a step had ended")
+        deadline = time.monotonic() + SLICE_SECONDS
+        while job.phase == "running":
+            with metrics.STEPS.labels(job.kind).time():
+                await kind.step(job)
+            if job.phase == "running" and time.monotonic() > deadline:
+                return await self._release(job, phase="pending")
+        if job.phase == "succeeded":
+            log.info("job_succeeded", job=job.job_id, kind=job.kind)
+
+    def _max_attempts(self, job: Job) -> int | None:
+        kind = self.kinds.get(job.kind)  # a kind from a newer version waits for a worker that knows it
+        most: int | None = job.cursor.get("max_attempts", kind and kind.max_attempts)
+        return most
+
+    async def _fail(self, job: Job, failure: HithertoError) -> None:
+        job.attempts += 1
+        metrics.FAILURES.labels(job.kind, failure.code).inc()
+        most = self._max_attempts(job)
+        # An outage of the database says nothing about the job, so it never uses up the attempts.
+        hopeless = most is not None and job.attempts >= most and failure.code != "Unavailable"
+        final = hopeless or not (failure.retryable or failure.status == 500)
+        backoff = max(250 * 2 ** min(job.attempts, 12), int((failure.retry_after or 0) * 1000))
+        log.warning("job_failed", job=job.job_id, kind=job.kind, code=failure.code, final=final)
+        await self._release(job, phase="failed" if final else "pending", delay=backoff, failure=failure)
+
+    async def _release(self, job: Job, *, phase: str, delay: int = 0, failure: HithertoError | None = None) -> None:
+        async with self.service.database.transaction(job.tenant_id) as session:
+            await session.fetch(
+                "release_job",
+                job_id=job.job_id,
+                lease=job.lease,
+                phase=phase,
+                delay=min(delay, MAX_BACKOFF_MS),
+                attempts=job.attempts,
+                code=failure and failure.code,
+                error=failure and failure.message,
+                details=(failure and failure.details) or None,
+            )
+
+    async def _renew(self, job: Job) -> None:
+        lease_ms = self.service.settings.lease_ms
+        while True:
+            await asyncio.sleep(lease_ms / 3000)
+            with suppress(HithertoError):
+                async with self.service.database.transaction(job.tenant_id) as session:
+                    await session.fetch("renew_lease", job_id=job.job_id, lease=job.lease, delay=lease_ms)

@@ -1,0 +1,282 @@
+"""The rows of the memory, as the operations see them."""
+
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+
+from hitherto.core.reconcile.rules import FOREVER, UNDATED, Lifecycle, Rule, Verdict
+from hitherto.infra.database import Row
+from hitherto.wire.spaces import Config, Model
+
+ID_BITS = 36
+
+
+class Kind(IntEnum):
+    EVIDENCE = 1
+    CLAIM = 2
+    RECORD = 3
+    OUTCOME = 4
+    CORRECTION = 5
+    END_MARK = 6
+    PROPOSAL = 7
+
+    @property
+    def wire_name(self) -> str:
+        return "assertion" if self is Kind.CLAIM else self.name.lower()
+
+
+class Relation(IntEnum):
+    CITES = 1
+    DEPENDS_ON = 2
+    SUPERSEDES = 3
+    MOTIVATES = 4
+    REJECTED_IN_FAVOR_OF = 5
+    USED = 6
+    CORRECTS = 7
+    JUDGES = 8
+
+    @property
+    def follows_target(self) -> bool:
+        """Whether an item with such a link is only about its target, and so is erased with it."""
+        return self >= Relation.USED
+
+
+class ChangeKind(IntEnum):
+    EVIDENCE_OBSERVED = 1
+    ASSERTION_CHANGED = 2
+    ASSERTION_SUPERSEDED = 3
+    ASSERTION_RETRACTED = 4
+    ASSERTION_DISPUTED = 5
+    CONFIGURATION_CHANGED = 6
+    CONTEXT_INVALIDATED = 7
+    LINEAGE_CHANGED = 8
+    RECORD_CHANGED = 9
+    RECORD_DELETED = 10
+
+
+class Link(NamedTuple):
+    relation: int
+    target_id: int | None  # None once the target is erased
+    name: str | None  # the target's
+    ground: int = 0
+    span_start: int | None = None
+    span_end: int | None = None
+
+
+class Item(Struct):
+    item_id: int
+    kind: int
+    name: str
+    owner: str
+    private: bool
+    revision: int
+    created_at: int
+    digest: bytes
+    body: dict[str, Any]
+    links: list[Link]
+    uid: UUID | None = None  # given when it is stored
+    thread_key: int | None = None
+    position: int | None = None
+    author_key: int | None = None
+
+    @classmethod
+    def from_row(cls, row: Row, start: int = 0) -> Self:
+        item = cls(*row[start : start + len(cls.__struct_fields__)])
+        item.links = [Link(*link) for link in item.links or ()]
+        return item
+
+    @property
+    def is_searched(self) -> bool:
+        return self.kind in (Kind.CLAIM, Kind.RECORD)
+
+    def targets(self, relation: Relation) -> list[int]:
+        return [link.target_id for link in self.links if link.relation == relation and link.target_id]
+
+    def _all_grounds(self) -> list[list[Link]]:
+        sets: dict[int, list[Link]] = {}
+        for link in self.links:
+            if link.relation <= Relation.DEPENDS_ON:
+                sets.setdefault(link.ground, []).append(link)
+        return list(sets.values())
+
+    def has_whole_ground(self) -> bool:
+        return any(all(link.target_id for link in links) for links in self._all_grounds())
+
+    def grounds(self) -> list[list[Link]]:
+        """The sets of evidence and premises that it stands on: those left whole by erasure, if any are."""
+        sets = self._all_grounds()
+        whole = [links for links in sets if all(link.target_id for link in links)]
+        return whole or [[link for link in links if link.target_id] for links in sets] or [[]]
+
+
+class State(Struct, gc=False):
+    """The columns of the `state` table, in the order of the query `state_columns`."""
+
+    item_id: int
+    kind: int
+    name: str
+    reader: str | None
+    origin_id: int
+    recorded_from: int
+    branch_id: int = 0
+    known_from: int = 0
+    recorded_at: int = 0
+    generation: int = 0
+    subject_key: int | None = None
+    slot: int | None = None
+    value_key: int | None = None
+    fact_key: int | None = None
+    valid_from: int = UNDATED
+    dependent: bool = False
+    correction_id: int | None = None
+    holds_from: int = UNDATED
+    valid_to: int = FOREVER
+    successor_id: int | None = None
+    lifecycle: int = Lifecycle.ACTIVE
+    rule: int = Rule.NONE
+    competes: bool = False
+    provisional: bool = False
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        return cls(*row[: len(cls.__struct_fields__)])
+
+    @property
+    def verdict(self) -> Verdict:
+        lifecycle, rule = Lifecycle(self.lifecycle), Rule(self.rule)
+        return Verdict(lifecycle, self.holds_from, self.valid_to, self.competes, self.successor_id, rule)
+
+    def holds_at(self, time: int) -> bool:
+        return self.lifecycle != Lifecycle.RETRACTED and self.holds_from <= time < self.valid_to
+
+
+def state_and_item(row: Row) -> tuple[State, Item]:
+    """From a row that begins with the query block `state_and_item`."""
+    return State.from_row(row), Item.from_row(row, len(State.__struct_fields__))
+
+
+class Rules(NamedTuple):
+    """The part of a config that reconciliation depends on."""
+
+    single_valued: frozenset[str]
+    authorities: dict[tuple[str, str, str | None], int]  # by source, principal and producer
+
+    def authority(self, source_id: str, owner: str, producer: str) -> int:
+        return max(self.authorities.get((source_id, owner, match), 0) for match in (producer, None))
+
+
+@lru_cache(maxsize=2048)
+def parse_config(text: str) -> tuple[Config, Rules]:
+    """Shared between requests, so neither may be changed."""
+    config = msgspec.json.decode(text, type=Config)
+    acts = config.features.reconciliation != "explicit"
+    single_valued = frozenset(p.name for p in config.predicates if acts and p.cardinality == "one")
+    ranked = sorted((rule for rule in config.source_rules if rule.authority), key=lambda rule: rule.authority)
+    return config, Rules(single_valued, {(r.source_id, r.principal or "", r.producer): r.authority for r in ranked})
+
+
+class Usage(Struct, kw_only=True):
+    items: int = 0
+    bytes: int = 0
+    branches: int = 0  # that are open
+    forks: int = 0  # ever made
+    documents: int = 0  # claims and records, on any branch
+    words: int = 0  # the sum of their lengths, for BM25
+    removals: int = 0  # counts the steps that deleted rows, so that an export can notice one
+    exporting_until: int = 0
+    has_tombstones: bool = False
+    expire_at: int | None = None  # when the job that forgets expired evidence is due
+    retained_after: int = 0  # retention has dealt with the evidence up to this id
+    old_languages: list[str] = []  # some postings are still in these
+
+
+class Embedding(Struct, kw_only=True):
+    """One generation of a space's vectors."""
+
+    generation: int = 1
+    model: Model | None = None
+    dimensions: int | None = None  # with no model, those of the first record's vector
+    waiting: int = 0  # about how many items lack one; above 0 exactly while a job is at work
+    done_to: int = 0  # every item up to this id has one
+
+
+class Vectors(Struct, kw_only=True):
+    active: Embedding = msgspec.field(default_factory=Embedding)
+    next: Embedding | None = None
+
+
+class Space(Struct, kw_only=True):
+    space_id: int
+    shard: int
+    uid: UUID
+    name: str | None
+    salt: bytes
+    owner: str
+    created_at: int
+    config_text: str
+    generation: int
+    settled: bool
+    revision: int
+    revised_at: int
+    last_id: int
+    purged_revision: int
+    purged_at: int
+    usage: Usage
+    vectors: Vectors
+    erasing: bool  # an erasure of the tenant is still finding rows
+    now: int  # the database's clock when the row was read
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        fields: dict[str, Any] = {
+            **row,
+            "usage": Usage(**row["usage"]),
+            "vectors": msgspec.convert(row["vectors"], Vectors),
+        }
+        return cls(**fields)
+
+    @property
+    def config(self) -> Config:
+        return parse_config(self.config_text)[0]
+
+    @property
+    def main_id(self) -> int:
+        """The id of the main branch, and the least id in the space."""
+        return self.space_id << ID_BITS
+
+    @property
+    def main(self) -> "Branch":
+        return Branch(
+            branch_id=self.main_id,
+            generation=self.generation,
+            config_text=self.config_text,
+            owner=self.owner,
+            created_at=self.created_at,
+        )
+
+
+class Branch(Struct, kw_only=True):
+    branch_id: int
+    name: str = ""
+    ancestors: list[int] = []
+    caps: list[int] = []
+    generation: int
+    config_text: str
+    owner: str
+    private: bool = False
+    status: str = "open"
+    created_revision: int = 0
+    created_at: int
+    expires_at: int | None = None
+
+    @property
+    def rules(self) -> Rules:
+        return parse_config(self.config_text)[1]
+
+    def status_at(self, now: int) -> str:
+        expired = self.status == "open" and self.expires_at is not None and self.expires_at <= now
+        return "expired" if expired else self.status

@@ -1,0 +1,47 @@
+"""The terms under which an item is found. Each is a keyed hash, so the index holds no words."""
+
+from functools import cache, partial
+
+from hitherto.core.memory.model import Item, Kind
+from hitherto.core.memory.scope import Scope
+from hitherto.core.memory.selectors import tags
+from hitherto.text.words import terms
+from hitherto.wire.base import Json
+
+_NAME_LENGTH = 48  # a subject or value this short may be a name made of stop words, such as "The Who"
+
+
+def document(item: Item) -> str:
+    """The text of a claim or record that is searched."""
+    return str(item.body.get("statement" if item.kind == Kind.CLAIM else "text", "")) if item.is_searched else ""
+
+
+def _count_terms(item: Item, language: str) -> dict[str, int]:
+    text, counts = document(item), dict[str, int]()
+    for term in terms(text, language):
+        counts[term] = counts.get(term, 0) + 1
+    for field in ("subject", "value") if item.kind == Kind.CLAIM else ():
+        part, own = item.body[field], dict[str, int]()
+        for term in terms(part, language, keep_stop_words=len(part) <= _NAME_LENGTH) if part != text else ():
+            own[term] = own.get(term, 0) + 1
+            counts[term] = max(counts.get(term, 0), own[term])  # not the sum, as a statement mostly repeats these
+    return counts
+
+
+class Indexer:
+    def __init__(self, scope: Scope) -> None:
+        self._key, self._language = scope.hasher.key, scope.config.language
+        self._term_key = cache(partial(self._key, "term"))
+
+    def postings(self, item: Item) -> Json:
+        """As the query `insert_postings` reads them. A selector is posted like a word that is said no times."""
+        counts = _count_terms(item, self._language) if item.is_searched else {}
+        posted = dict(zip(map(self._term_key, counts), counts.values(), strict=True))
+        for tag in tags(item.kind, item.name, item.body):
+            posted[self._key(*tag)] = 0
+        return {
+            "item_id": item.item_id,
+            "terms": [*posted],
+            "counts": [*posted.values()],
+            "words": sum(counts.values()),
+        }

@@ -1,0 +1,184 @@
+"""A caller's view of one branch of one space at one revision."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from hitherto.core.call import Call
+from hitherto.core.memory.model import ID_BITS, Branch, Item, Kind, Space, State
+from hitherto.infra.database import Session
+from hitherto.infra.hashing import Hasher
+from hitherto.wire.base import Read, check_id
+from hitherto.wire.errors import error
+
+HIDDEN = "."  # begins the name of a space that is still being restored; no caller's name has one
+
+
+class Scope(Session):
+    """Binds the view to every query, so that no operation can leave a part of it out."""
+
+    def __init__(self, session: Session, call: Call, space: Space, branch: Branch, revision: int) -> None:
+        self.call = call
+        self.caller = call.caller
+        self.space = space
+        self.config = space.config
+        self.branch = branch
+        self.revision = revision
+        self.now = space.now
+        self.branches = [branch.branch_id, *branch.ancestors]
+        self.caps = [revision, *(min(cap, revision) for cap in branch.caps)]
+        view = {
+            "branch_id": branch.branch_id,
+            "inherits": bool(branch.ancestors),
+            "branches": self.branches,
+            "caps": self.caps,
+            "revision": revision,
+            "reader": call.caller.reader,
+            "principal": call.caller.principal,
+        }
+        super().__init__(session.connection, {**in_space(session, space).bound, **view})
+
+    @cached_property
+    def hasher(self) -> Hasher:
+        return Hasher(self.call.service.hash_key, self.space.salt)
+
+    @property
+    def batch_size(self) -> int:
+        return self.call.service.settings.batch_size
+
+    def at(self, revision: int, branch: Branch | None = None) -> "Scope":
+        return Scope(self, self.call, self.space, branch or self.branch, revision)
+
+    def inherited(self) -> "Scope":
+        """What the branch saw when it was forked."""
+        branch = self.branch
+        parent = replace(branch, branch_id=branch.ancestors[0], ancestors=branch.ancestors[1:], caps=branch.caps[1:])
+        return self.at(branch.caps[0], parent)
+
+    def at_known(self, revision: int) -> "Scope":
+        """The view at a revision that a caller chose, which has to be one that can be answered."""
+        if revision > self.space.revision:
+            raise error("MemoryRevisionNotFound", f"no revision {revision} yet; the latest is {self.space.revision}")
+        if revision < self.space.purged_revision:
+            oldest = self.space.purged_revision
+            raise error("MemoryHistoryPurged", f"that revision is purged; the oldest that can be read is {oldest}")
+        return self.at(revision)
+
+    async def as_asked(self, request: Read) -> "Scope":
+        if request.known_at is not None:
+            last = await self.value("revision_at_time", time=request.known_at) or 0
+            # Any revisions missing between the two were on branches that have been reclaimed.
+            kept = request.known_at >= self.space.purged_at
+            return self.at_known(max(last, self.space.purged_revision) if kept else 0)
+        return self if request.as_of is None else self.at_known(request.as_of)
+
+    def check_size(self, size: int) -> None:
+        if size > (most := self.config.max_input_bytes):
+            raise error("MemoryInputTooLarge", f"the body has {size} bytes; the space's max_input_bytes is {most}")
+
+    async def states(self, item_ids: Iterable[int]) -> dict[int, State]:
+        """The visible states of these items, whoever may read them."""
+        ids = list(item_ids)
+        rows = await self.fetch("states_by_item", ids=ids) if ids else []
+        return {row["item_id"]: State.from_row(row) for row in rows}
+
+    async def states_named(self, names: Iterable[tuple[int, str]]) -> dict[tuple[int, str], State]:
+        pairs = list(names)
+        kinds, texts = [kind for kind, _ in pairs], [name for _, name in pairs]
+        rows = await self.fetch("states_by_name", kinds=kinds, names=texts) if pairs else []
+        return {(row["kind"], row["name"]): State.from_row(row) for row in rows}
+
+    async def find(self, kind: Kind, name: str, path: str = "id") -> State:
+        return (await self.find_all(kind, {path: name}))[0]
+
+    async def find_all(self, kind: Kind, names: dict[str, str]) -> list[State]:
+        """The states of items that must exist and be readable, from their paths in the request and ids."""
+        for path, name in names.items():
+            check_id(path, name)
+        found = await self.states_named((kind, name) for name in names.values())
+        for path, name in names.items():
+            if not (state := found.get((kind, name))):
+                raise error("MemoryNotFound", f"{path}: no {kind.name.lower()} has this id here")
+            self.caller.require_read(state.reader or "", state.reader is not None, path)
+        return [found[kind, name] for name in names.values()]
+
+    async def items(self, item_ids: Iterable[int | None]) -> dict[int, Item]:
+        ids = list({item_id for item_id in item_ids if item_id})
+        rows = await self.fetch("items_by_id", ids=ids) if ids else []
+        return {row["item_id"]: Item.from_row(row) for row in rows}
+
+    async def item(self, item_id: int) -> Item:
+        return (await self.items([item_id]))[item_id]
+
+
+def in_space(session: Session, space: Space) -> Session:
+    end_id = (space.space_id + 1) << ID_BITS
+    return session.bind(shard=space.shard, space_id=space.space_id, main_id=space.main_id, end_id=end_id)
+
+
+async def find_space(session: Session, call: Call, *, lock: bool = False) -> Space:
+    check_space_allowed(call, call.space)
+    row = await session.row("lock_space" if lock else "space_by_name", name=call.space)
+    if not row or call.space.startswith(HIDDEN):
+        raise error("TableNotFound", "no space has this name; create it with POST /memory/v1/spaces")
+    return Space.from_row(row)
+
+
+def check_space_allowed(call: Call, name: str) -> None:
+    if call.caller.spaces is not None and name not in call.caller.spaces:
+        raise error("Forbidden", "this key is limited to other spaces")
+
+
+async def find_branch(session: Session, call: Call, space: Space, name: str) -> Branch:
+    """The latest branch of this name, open or not."""
+    if not name:
+        return space.main
+    check_id("branch", name)
+    if not (row := await in_space(session, space).row("branch_by_name", name=name)):
+        raise error("MemoryNotFound", "no branch has this name; fork one with POST /branches")
+    branch = Branch(**row)
+    if branch.status_at(space.now) == "open":
+        call.caller.require_read(branch.owner, branch.private, "branch")
+    return branch
+
+
+async def branch_by_id(session: Session, space: Space, branch_id: int) -> Branch:
+    if branch_id == space.main_id:
+        return space.main
+    return Branch(**(await in_space(session, space).fetch("branch_by_id", id=branch_id))[0])
+
+
+def require_open(branch: Branch, now: int) -> None:
+    status = branch.status_at(now)
+    if status == "merged":
+        raise error("MemoryBranchClosed", "the branch was merged and is closed; use its parent or fork again")
+    if status != "open":
+        raise error("MemoryNotFound", f"the branch is closed: it {'' if status == 'expired' else 'was '}{status}")
+
+
+@asynccontextmanager
+async def reading(call: Call, request: object = None) -> AsyncIterator[Scope]:
+    """The view that a call selects, in a transaction that cannot write."""
+    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+        space = await find_space(session, call)
+        branch = await find_branch(session, call, space, call.branch)
+        require_open(branch, space.now)
+        scope = Scope(session, call, space, branch, space.revision)
+        yield await scope.as_asked(request) if isinstance(request, Read) else scope
+
+
+@asynccontextmanager
+async def reading_again(earlier: Scope) -> AsyncIterator[Scope]:
+    """The same view in a new transaction, for going on after a call to a model."""
+    call = earlier.call
+    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+        space = await find_space(session, call)
+        if space.space_id != earlier.space.space_id:
+            raise error("TableNotFound", "the space was deleted while it was being read")
+        branch = await branch_by_id(session, space, earlier.branch.branch_id)
+        require_open(branch, space.now)
+        scope = Scope(session, call, space, branch, space.revision).at_known(earlier.revision)
+        scope.now = earlier.now
+        yield scope

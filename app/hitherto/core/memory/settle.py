@@ -1,0 +1,192 @@
+"""The one reconciler: loads what a change can affect, applies the rules, and writes the states that differ."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from hitherto.core.memory.model import Item, Kind, Relation, State
+from hitherto.core.memory.write import Write
+from hitherto.core.reconcile.rules import FOREVER, Contender, Lifecycle, Superseder, Verdict, judge_alone
+from hitherto.core.reconcile.window import Window, reconcile_window, whole_slot
+from hitherto.infra.database import Row
+
+
+class _Facts(Struct, gc=False):
+    """What the rules need from a claim's item and its links; the query `claim_facts` gives them."""
+
+    predicate: str | None
+    asserted_end: int | None
+    modality: str | None  # as in a body, None stands for the default
+    role: str | None
+    stability: str | None
+    only_targets: bool | None
+    item_revision: int
+    supersedes: list[int] | None = None
+    superseders: list[list[Any]] | None = None
+    sources: list[list[str]] | None = None
+    correction: list[Any] | None = None
+
+    @property
+    def factual(self) -> bool:
+        return not (self.modality or self.role == "hypothesized" or self.only_targets)
+
+
+_BODY_FACTS = ("predicate", "valid_to", "modality", "role", "stability", "only_targets")
+
+
+async def settle(write: Write, edits: Sequence[State], *, slots: Iterable[int] = (), new: Sequence[Item] = ()) -> None:
+    """Apply edits to the write's branch, and reconcile whatever they affect.
+
+    An edit is the state that an item should have: its first, or a copy of a stored one that has another
+    `correction_id` or is absent. What reconciliation decides is ignored in it.
+    `slots` are reconciled whole, edited or not. `new` are items that this write has just stored.
+    """
+    await _Settlement(write, edits, new).run(set(slots))
+
+
+class _Settlement:
+    def __init__(self, write: Write, edits: Sequence[State], new: Sequence[Item]) -> None:
+        self.write = write
+        self.rules = write.branch.rules
+        self.edits = {state.item_id: state for state in edits}
+        self.before: dict[int, State] = {}
+        self.facts: dict[int, _Facts] = {}
+        self.verdicts: dict[int, Verdict] = {}
+        # Unless authority or `supersedes` is in play, all that counts of a new claim is in its body.
+        if not (self.rules.authorities or any(link.relation == Relation.SUPERSEDES for i in new for link in i.links)):
+            for item in new:
+                if item.kind == Kind.CLAIM:
+                    said: list[Any] = [*map(item.body.get, _BODY_FACTS), item.revision]
+                    self.facts[item.item_id] = _Facts(*said)
+
+    async def run(self, whole: set[int]) -> None:
+        touched = await self._load_touched()
+        windows = dict.fromkeys(whole, whole_slot())
+        for slot, ids in touched.items():
+            single = self._is_single_valued(ids)
+            self.verdicts.update({i: judge_alone(self._contender(i, single)) for i in ids})
+            competed = any(self.before[i].competes for i in ids if i in self.before)
+            if slot not in windows and (competed or any(self.verdicts[i].competes for i in ids)):
+                starts = [self._state(i).valid_from for i in ids]
+                trusted = self.write.space.settled  # else stored states may follow other rules
+                windows[slot] = Window(min(starts), max(starts)) if trusted else whole_slot()
+        while windows:
+            windows = await self._reconcile(windows, touched)
+        await self._store()
+
+    async def _load_touched(self) -> dict[int, list[int]]:
+        """The edited claims and those that they name in `supersedes`, by slot."""
+        write = self.write
+        self.before = await write.states(state.item_id for state in self.edits.values() if state.known_from)
+        await self._load_facts([s for s in self.edits.values() if s.slot is not None and s.item_id not in self.facts])
+        named = {target for facts in self.facts.values() for target in facts.supersedes or ()}
+        targets = await write.states(named - self.edits.keys())
+        self.before |= targets
+        await self._load_facts(list(targets.values()))
+        touched = defaultdict(list)
+        for item_id in self.facts:
+            touched[self._state(item_id).slot or 0].append(item_id)
+        return touched
+
+    async def _load_facts(self, states: Sequence[State]) -> None:
+        if states:
+            ids, corrections = [s.item_id for s in states], [s.correction_id for s in states]
+            ranked = bool(self.rules.authorities)
+            for row in await self.write.fetch("facts_by_item", ids=ids, corrections=corrections, ranked=ranked):
+                self.facts[row["item_id"]] = _facts(row)
+
+    async def _reconcile(self, windows: Mapping[int, Window], touched: Mapping[int, list[int]]) -> dict[int, Window]:
+        """Reconcile each window that is wide enough, and return wider ones for the rest."""
+        rows = await self.write.fetch(
+            "slot_windows",
+            slots=list(windows),
+            firsts=[window.first for window in windows.values()],
+            lasts=[window.last for window in windows.values()],
+            aheads=[window.ahead for window in windows.values()],
+            ranked=bool(self.rules.authorities),
+        )
+        members = {slot: set(touched.get(slot, ())) for slot in windows}
+        loaded_to = dict.fromkeys(windows, FOREVER)
+        for row in rows:
+            state = State.from_row(row)
+            members[row["slot"]].add(state.item_id)
+            loaded_to[row["slot"]] = row["loaded_to"]
+            self.before[state.item_id] = state
+            self.facts.setdefault(state.item_id, _facts(row))
+        wider = {}
+        for slot, ids in members.items():
+            single = self._is_single_valued(ids)
+            before = {i: self.before[i].verdict for i in ids if i in self.before}
+            contenders = [self._contender(item_id, single) for item_id in ids]
+            outcome = reconcile_window(windows[slot], contenders, loaded_to[slot], before)
+            if isinstance(outcome, Window):
+                wider[slot] = outcome
+            else:
+                self.verdicts |= outcome
+        return wider
+
+    def _state(self, item_id: int) -> State:
+        return self.edits.get(item_id) or self.before[item_id]
+
+    def _is_single_valued(self, ids: Iterable[int]) -> bool:
+        """End marks keep no predicate. Among themselves they compete, which does no harm."""
+        predicate = next(filter(None, (self.facts[item_id].predicate for item_id in ids)), None)
+        return predicate is None or predicate in self.rules.single_valued
+
+    def _is_provisional(self, item_id: int) -> bool:
+        facts = self.facts[item_id]
+        return ((facts.correction and facts.correction[1]) or facts.stability) == "provisional"
+
+    def _contender(self, item_id: int, single: bool) -> Contender:
+        state, facts = self._state(item_id), self.facts[item_id]
+        contender = Contender(
+            item_id=item_id,
+            name=state.name,
+            value=state.value_key,
+            start=state.valid_from,
+            end=FOREVER if facts.asserted_end is None else facts.asserted_end,
+            eligible=single and facts.factual and not self._is_provisional(item_id),
+            marked_revision=facts.item_revision if state.kind == Kind.END_MARK else None,
+        )
+        if facts.sources:
+            contender.authority = max(self.rules.authority(*source) for source in facts.sources)
+        if facts.superseders:
+            contender.superseders = [
+                Superseder(*fields) for *fields, stands in facts.superseders if self._stands(fields[0], stands)
+            ]
+        if facts.correction:
+            contender.correction = Lifecycle[facts.correction[0].upper()]
+            contender.corrected_revision, contender.corrected_end = facts.correction[2:]
+        if state.lifecycle == Lifecycle.ABSENT:
+            contender.correction = Lifecycle.RETRACTED  # it takes no part, but where it held still counts
+        return contender
+
+    def _stands(self, item_id: int, stood: bool) -> bool:
+        if not (edit := self.edits.get(item_id)):
+            return stood
+        correction = self.facts[item_id].correction
+        return edit.lifecycle != Lifecycle.ABSENT and not (correction and correction[0] == "retracted")
+
+    async def _store(self) -> None:
+        changed = []
+        for item_id in sorted(self.edits.keys() | self.verdicts.keys()):
+            state, before = self._state(item_id), self.before.get(item_id)
+            if state.lifecycle == Lifecycle.ABSENT:
+                state = replace(state, competes=False)
+            elif verdict := self.verdicts.get(item_id):
+                state = replace(state, provisional=self._is_provisional(item_id), **asdict(verdict))
+            differs = _belief(state) != _belief(before) if before else state.lifecycle != Lifecycle.ABSENT
+            if differs:
+                changed.append(state)
+        await self.write.put_states(changed, replaces=any(state.item_id in self.before for state in changed))
+
+
+def _facts(row: Row) -> _Facts:
+    return _Facts(*[row[name] for name in _Facts.__struct_fields__])
+
+
+def _belief(state: State) -> object:
+    return None if state.lifecycle == Lifecycle.ABSENT else (state.verdict, state.correction_id)

@@ -1,0 +1,161 @@
+"""Merge and revert. Each is one transaction under the space's lock, so a reader sees all of it or none.
+
+A write to the branch either commits before that transaction, and is merged, or finds the branch closed.
+"""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+
+from msgspec.structs import replace
+
+from hitherto.core.call import Call
+from hitherto.core.jobs.job import Job
+from hitherto.core.jobs.receipts import write_once
+from hitherto.core.memory.model import ChangeKind, Item, Kind, Relation, State
+from hitherto.core.memory.scope import branch_by_id, require_open
+from hitherto.core.memory.settle import settle
+from hitherto.core.memory.write import Write
+from hitherto.core.reconcile.rules import Lifecycle
+from hitherto.features.branches.comparison import MAX_CHANGES, Change, Clash, Comparison, changes_between, check_size
+from hitherto.features.branches.lineage import close, own_branch, parent_of_named, view_of
+from hitherto.features.claims.writing import draft_correction
+from hitherto.wire.branches import Merge, Revert
+from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.receipts import Receipt
+
+_LISTED_CONFLICTS = 100
+_SETTLED_BY = {"fail_on_conflict": (), "reconcile": ("slot",), "branch_wins": ("slot", "record", "id", "correction")}
+
+
+async def merge(call: Call, request: Merge) -> Receipt:
+    async def enqueue(write: Write, request: Merge) -> None:
+        branch = await own_branch(write, request)
+        _require_open_parent(write)
+        cursor = {"source": branch.branch_id, "strategy": request.strategy, "expected": request.expected_revision}
+        await write.enqueue("merge", cursor | {"grants": sorted(call.caller.grants)})
+        write.revises = False
+
+    return await write_once(call, request, enqueue, parent_of_named, needs_open=False)
+
+
+def _require_open_parent(write: Write) -> None:
+    if write.branch.status_at(write.now) != "open":
+        raise error("MemoryBranchClosed", "the branch's parent is closed, so there is nothing to merge it into")
+    write.caller.require_read(write.branch.owner, write.branch.private, "the parent")
+
+
+async def merge_step(job: Job) -> None:
+    async with job.write() as write:
+        write.expect_revision(job.cursor["expected"])
+        source = await branch_by_id(write, write.space, job.cursor["source"])
+        require_open(source, write.now)
+        _require_open_parent(write)
+        comparison = await Comparison.of(write.at(write.revision, source), write)
+        if open_ := [clash for clash in comparison.clashes if clash.kind not in _SETTLED_BY[job.cursor["strategy"]]]:
+            raise _conflict(open_)
+        edits = _edits(write, comparison.changes, comparison.in_parent)
+        _check_rights(write, comparison, await write.items(_superseded_by(comparison)))
+        if job.cursor["strategy"] == "branch_wins":
+            edits |= await _overrule(write, comparison)
+        await settle(write, list(edits.values()))
+        await close(write, source, "merged")
+        await write.start_chore("reclaim", {}, branch_id=source.branch_id)
+        job.done = len(edits)
+        job.finish({"changes": len(comparison.changes), "settled_conflicts": len(comparison.clashes)})
+
+
+def _conflict(clashes: list[Clash]) -> HithertoError:
+    kinds = {clash.kind for clash in clashes}
+    if "reverted" in kinds:
+        advice = "one side builds on something that the other has reverted, which no strategy settles"
+    else:
+        advice = f"choose the strategy {'reconcile or ' if kinds == {'slot'} else ''}branch_wins, or discard the branch"
+    details = {"clashes": [clash.by_ids() for clash in clashes[:_LISTED_CONFLICTS]], "conflicts_total": len(clashes)}
+    return error(
+        "MemoryMergeConflict", f"the branch conflicts with its parent, and nothing changed; {advice}", details=details
+    )
+
+
+def _edits(write: Write, changes: Mapping[int, Change], present: Mapping[int, State]) -> dict[int, State]:
+    edits = {}
+    for item_id, (was, now) in changes.items():
+        here = present.get(item_id)
+        if here and now:
+            edits[item_id] = replace(
+                here, correction_id=now.correction_id if was or now.correction_id else here.correction_id
+            )
+        elif now:
+            edits[item_id] = replace(now, recorded_from=write.created_at)
+        elif here:
+            edits[item_id] = replace(here, lifecycle=Lifecycle.ABSENT)
+    return edits
+
+
+def _superseded_by(comparison: Comparison) -> Iterable[int]:
+    added = (comparison.items[item_id] for item_id, change in comparison.changes.items() if not change.before)
+    return (target for item in added for target in item.targets(Relation.SUPERSEDES))
+
+
+def _check_rights(write: Write, comparison: Comparison, superseded: Mapping[int, Item]) -> None:
+    """What an owner did to their own may be merged by anyone. The rest takes the rights to do it directly."""
+    for item_id, (was, now) in comparison.changes.items():
+        item = comparison.items[item_id]
+        author = comparison.items[now.correction_id].owner if now and now.correction_id else None
+        touched = [(item, author)] if was and item.kind not in (Kind.RECORD, Kind.END_MARK) else []
+        touched += [] if was else [(superseded[target], item.owner) for target in item.targets(Relation.SUPERSEDES)]
+        for target, by in touched:
+            if by != target.owner:
+                write.caller.require_change(target.owner, target.private, "an item that the branch changes")
+
+
+async def _overrule(write: Write, comparison: Comparison) -> dict[int, State]:
+    """Displace what holds an id that the branch uses, and retract the parent's rivals and what rested on those."""
+    displaced = [
+        s for c in comparison.clashes if c.kind != "slot" for s in c.theirs if s.item_id not in comparison.changes
+    ]
+    rivals = [s for c in comparison.clashes for s in c.theirs if s.item_id in comparison.rival_writes]
+    unfounded = await comparison.resting_on([state.item_id for state in displaced])
+    edits, corrections = {state.item_id: replace(state, lifecycle=Lifecycle.ABSENT) for state in displaced}, []
+    for theirs in chain(rivals, *unfounded.values()):
+        if theirs.item_id not in edits and theirs.item_id not in comparison.changes:
+            body = {"lifecycle": "retracted", "reason": "a merge with the strategy branch_wins overruled it"}
+            corrections.append(draft_correction(write, theirs, body))
+            edits[theirs.item_id] = replace(theirs, correction_id=corrections[-1].item_id)
+    for item in (comparison.items[item_id] for item_id in edits):
+        if item.kind != Kind.RECORD:
+            write.caller.require_change(item.owner, item.private, "an item that branch_wins would overrule")
+    await write.insert_items(corrections)
+    return edits
+
+
+async def revert(write: Write, request: Revert) -> None:
+    write.expect_revision(request.expected_revision)
+    if write.branch.ancestors:
+        write.caller.require_change(write.branch.owner, write.branch.private, "branch")
+    else:
+        write.caller.require("admin", "revert main")
+    target = await view_of(write, request.checkpoint, request.revision)
+    cursor = {"branch": target.branch.branch_id, "revision": target.revision, "expected": request.expected_revision}
+    await write.enqueue("revert", cursor)
+    write.revises = False
+
+
+async def revert_step(job: Job) -> None:
+    async with job.write() as write:
+        cursor = job.cursor
+        write.expect_revision(cursor["expected"])
+        require_open(write.branch, write.now)
+        if not await write.row("checkpoint_at", id=cursor["branch"], at=cursor["revision"]):
+            write.at_known(cursor["revision"])  # a purge may have come between
+        target = write.at(cursor["revision"], await branch_by_id(write, write.space, cursor["branch"]))
+        then = dict(zip(target.branches, target.caps, strict=True))
+        since = [then.get(branch_id, 0) for branch_id in write.branches]
+        ids = await write.column("items_changed_since", since=since, limit=MAX_CHANGES + 1)
+        check_size(len(ids), "a revert")
+        present = await write.states(ids)
+        edits = _edits(write, changes_between(present, await target.states(ids)), present)
+        await settle(write, list(edits.values()))
+        write.announce(ChangeKind.LINEAGE_CHANGED)
+        write.announce(ChangeKind.CONTEXT_INVALIDATED)
+        job.done = len(edits)
+        job.finish({"changes": len(edits)})

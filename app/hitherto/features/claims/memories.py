@@ -1,0 +1,90 @@
+"""Putting a claim's item and state together as the memory that a caller reads."""
+
+from collections.abc import Mapping, Sequence
+
+from hitherto.core.memory.bodies import citations, claim_of
+from hitherto.core.memory.model import Item, Kind, State
+from hitherto.core.memory.scope import Scope
+from hitherto.core.reconcile.rules import FOREVER, Lifecycle, Rule
+from hitherto.features.claims.premises import find_stale
+from hitherto.wire.claims import MAX_LISTED, Disposition, LifecycleName, Memory, Provenance
+
+LIFECYCLES: dict[int, LifecycleName] = {
+    Lifecycle.ACTIVE: "active",
+    Lifecycle.DISPUTED: "disputed",
+    Lifecycle.SUPERSEDED: "superseded",
+    Lifecycle.RETRACTED: "retracted",
+}
+_DISPUTE = "another value holds at the same time, and neither dates nor authority decide between them"
+
+
+async def describe(
+    scope: Scope, states: Sequence[State], valid_at: int | None = None, loaded: Sequence[Item] = ()
+) -> list[Memory]:
+    items = {item.item_id: item for item in loaded}
+    needed = (item_id for s in states for item_id in (s.item_id, s.successor_id, s.correction_id))
+    items |= await scope.items(item_id for item_id in needed if item_id not in items)
+    time = scope.now if valid_at is None else valid_at
+    stale = await find_stale(scope, (state.item_id for state in states if state.dependent), time)
+    disputed = [state for state in states if state.lifecycle == Lifecycle.DISPUTED and state.competes]
+    conflicts = await _conflicts(scope, disputed) if disputed else {}
+    return [_memory(s, items, s.item_id in stale, *conflicts.get(s.item_id, ([], 0))) for s in states]
+
+
+async def _conflicts(scope: Scope, states: Sequence[State]) -> dict[int, tuple[list[str], int]]:
+    """Looked up on reading: stored, a dispute among n claims would take n² entries."""
+    rows = await scope.fetch("conflicts", states=states, most=MAX_LISTED)
+    return {row["item_id"]: (row["names"] or [], row["total"]) for row in rows}
+
+
+def _memory(state: State, items: Mapping[int, Item], stale: bool, conflicts: list[str], total: int) -> Memory:
+    item, successor = items[state.item_id], items.get(state.successor_id or 0)
+    claim = claim_of(item)
+    asserted_end, claim.valid_to = claim.valid_to, None if state.valid_to == FOREVER else state.valid_to
+    claim.stability = "provisional" if state.provisional else "settled"
+    memory = Memory(
+        assertion=claim,
+        asserted_valid_to=asserted_end,
+        lifecycle=LIFECYCLES[state.lifecycle],
+        superseded_by=successor.name if successor and successor.kind == Kind.CLAIM else None,
+        superseded_valid_at=successor.body.get("valid_from") if successor else None,
+        conflicts_with=conflicts,
+        conflicts_total=total,
+        reason=_DISPUTE if total else None,
+        revision=state.known_from,
+        config_generation=state.generation,
+        owner=item.owner,
+        input_hash=item.digest.hex(),
+        recorded_from=state.recorded_from,
+        recorded_at=state.recorded_at,
+        recorded_to=None,
+        explicit_disposition=None,
+        stale=stale,
+    )
+    said = [items.get(state.correction_id or 0), successor if state.rule == Rule.SUPERSEDES else None]
+    if cause := max(filter(None, said), key=lambda item: item.revision, default=None):
+        _add_disposition(memory, cause)
+    return memory
+
+
+def _add_disposition(memory: Memory, cause: Item) -> None:
+    """`cause` is the correction, or the claim whose `supersedes` names this one."""
+    memory.reason = cause.body.get("reason") or cause.body.get("reconciliation_reason") or memory.reason
+    lifecycle = cause.body.get("lifecycle", "superseded")
+    if lifecycle in ("superseded", "retracted"):
+        memory.recorded_to = cause.created_at
+    memory.explicit_disposition = Disposition(
+        provenance=Provenance(
+            principal=cause.owner,
+            recorded_at=cause.created_at,
+            evidence=citations(cause.grounds()[0]),
+            forgotten=cause.kind == Kind.END_MARK or any(link.target_id is None for link in cause.links),
+        ),
+        lifecycle=lifecycle,
+        valid_to=memory.assertion.valid_to,
+        superseded_by=memory.superseded_by,
+        superseded_valid_at=memory.superseded_valid_at,
+        recorded_to=memory.recorded_to,
+        conflicts_with=memory.conflicts_with,
+        reason=memory.reason,
+    )

@@ -1,0 +1,1 @@
+"""Keeping a space's vectors and their index up to date, on workers."""

@@ -1,0 +1,130 @@
+"""Embedding on workers: new items as they come, and a whole space when its embedder changes."""
+
+from msgspec.structs import replace
+
+from hitherto.core.embedders import BUILTIN, EXTERNAL, embed
+from hitherto.core.jobs.job import Job
+from hitherto.core.memory.model import Embedding, Vectors
+from hitherto.core.memory.vectors import embedder_of, embeds_on_server, insert_vectors
+from hitherto.core.memory.write import Write
+from hitherto.wire.errors import error
+from hitherto.wire.spaces import Config
+
+_BATCH_ITEMS, _BATCH_BYTES = 64, 32_768
+
+
+def with_embedder(config: Config, of: Config) -> Config:
+    features = replace(config.features, semantic_recall=of.features.semantic_recall)
+    return replace(config, features=features, models=replace(config.models, embedder=of.models.embedder))
+
+
+def pending_config(config: Config, vectors: Vectors) -> Config | None:
+    if not vectors.next:
+        return None
+    models = replace(config.models, embedder=vectors.next.model)
+    return replace(config, models=models, embedding_generation=vectors.next.generation)
+
+
+async def change_embedder(write: Write, wanted: Config) -> Config:
+    """Start moving the space to the embedder of `wanted`. Returns the config that applies meanwhile."""
+    vectors, model = write.space.vectors, embedder_of(wanted)
+    if vectors.next and model == vectors.next.model:
+        return with_embedder(wanted, write.config)
+    abandoned, vectors.next = vectors.next, None
+    if abandoned:
+        await _drop_later(write, abandoned)
+    if model == vectors.active.model:
+        return wanted
+    await _check_change(write, wanted)
+    documents = write.space.usage.documents
+    new = Embedding(generation=write.revision, model=model, dimensions=model.dimensions if model else None)
+    if documents and embeds_on_server(new):
+        new.done_to, new.waiting = write.space.main_id, documents
+        await write.enqueue("embed", {"generation": new.generation}, total=documents)
+        if vectors.active.model:
+            vectors.next = new
+            return with_embedder(wanted, write.config)
+    await _activate(write, new)
+    return wanted
+
+
+async def _check_change(write: Write, wanted: Config) -> None:
+    model, path = embedder_of(wanted), "config.models.embedder"
+    if model and not model.dimensions:
+        raise error("InvalidMemoryConfig", f"{path}.dimensions: is required")
+    if model and model.provider == BUILTIN.provider and model != BUILTIN:
+        raise error("InvalidMemoryConfig", f"{path}: set it to null to use the built-in model")
+    if model and model.provider not in (BUILTIN.provider, EXTERNAL):
+        write.call.service.endpoints.check(model, path)
+    if not write.space.usage.documents:
+        return
+    if model and model.provider == EXTERNAL:
+        problem = "the space holds items that the server cannot get the caller's vectors for; use a new space"
+    elif await write.value("has_bare_vectors"):
+        problem = "the space holds records that have a vector and no text, which cannot be embedded again"
+    else:
+        return
+    raise error("MemoryConfigurationTransition", f"{path}: {problem}")
+
+
+async def _activate(write: Write, new: Embedding) -> None:
+    vectors = write.space.vectors
+    old, vectors.active, vectors.next = vectors.active, new, None
+    await _drop_later(write, old)
+
+
+async def _drop_later(write: Write, embedding: Embedding) -> None:
+    if embedding.dimensions:
+        cursor = {"generation": embedding.generation, "after": write.space.main_id, "until": write.space.last_id}
+        await write.start_chore("drop_vectors", cursor)
+
+
+def _target(job: Job, vectors: Vectors) -> Embedding | None:
+    return next((e for e in (vectors.active, vectors.next) if e and e.generation == job.cursor["generation"]), None)
+
+
+async def step(job: Job) -> None:
+    """Items are embedded in the order of their ids, so one number says how far a space has come."""
+    async with job.reading() as scope:
+        target = _target(job, scope.space.vectors)
+        limits = {"limit": _BATCH_ITEMS, "bytes": _BATCH_BYTES, "generation": job.cursor["generation"]}
+        rows = await scope.fetch("unembedded", after=target.done_to, **limits) if target else []
+    parts = (
+        await embed(job.service, target.model, [row["text"] for row in rows])
+        if rows and target and target.model
+        else []
+    )
+    async with job.write() as write:
+        write.revises = False
+        if not (target := _target(job, write.space.vectors)):
+            return job.finish({"abandoned": True})
+        if rows:  # the insert skips any item that was erased meanwhile
+            await insert_vectors(write, target.generation, {r["item_id"]: p for r, p in zip(rows, parts, strict=True)})
+            target.done_to, target.waiting = rows[-1]["item_id"], max(target.waiting - len(rows), 1)
+            job.done += len(rows)
+            job.total = job.done + target.waiting
+        # Under the space's lock, so that no write can add an item between this look and the end of the job.
+        if not await write.fetch("unembedded", after=target.done_to, **limits | {"limit": 1}):
+            await _complete(job, write, target)
+        await write.save_space()
+
+
+async def _complete(job: Job, write: Write, target: Embedding) -> None:
+    if not job.is_chore and not write.space.settled:
+        return job.postpone(200)  # its receipt speaks for the whole of a configure
+    target.waiting = 0
+    if config := pending_config(write.config, write.space.vectors) if target is write.space.vectors.next else None:
+        await _activate(write, target)
+        await write.save_config(config, settled=True)
+        write.revises = True
+    job.finish({"embedded": job.done})
+
+
+async def drop_step(job: Job) -> None:
+    async with job.step() as session:
+        scope, cursor = await job.scope(session), job.cursor
+        until = min(cursor["after"] + scope.batch_size * 10, cursor["until"])
+        await scope.fetch("drop_vectors", after=cursor["after"], until=until, generation=cursor["generation"])
+        cursor["after"] = until
+        if until == cursor["until"]:
+            job.finish()

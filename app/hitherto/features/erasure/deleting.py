@@ -1,0 +1,164 @@
+"""Deleting one batch of an erasure's worklist, and adding to it whatever has to follow."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from enum import IntEnum
+from secrets import token_bytes
+
+from hitherto.core.memory.bodies import slot_of
+from hitherto.core.memory.model import Item, Kind, Relation
+from hitherto.core.memory.removal import delete_items
+from hitherto.core.memory.scope import Scope
+from hitherto.core.memory.selectors import statement_key, tombstone_key
+from hitherto.core.memory.write import Write
+from hitherto.features.erasure.finding import cited_evidence, is_copy
+from hitherto.features.erasure.tombstones import bury
+from hitherto.wire.base import Json
+
+COUNTED = {
+    Kind.CLAIM: "claims",
+    Kind.EVIDENCE: "evidence",
+    Kind.RECORD: "records",
+    Kind.OUTCOME: "outcomes",
+    Kind.CORRECTION: "corrections",
+    Kind.PROPOSAL: "proposals",
+}
+
+
+class Cause(IntEnum):
+    SELECTED = 1
+    FOLLOWS = 2
+    LAST_MARK = 3
+    LISTED = 4
+
+
+async def doom(scope: Scope, item_ids: Iterable[int], cause: Cause) -> int:
+    """Returns how many were new to the worklist."""
+    ids = list(set(item_ids))
+    return len(await scope.fetch("doom", ids=ids, cause=cause)) if ids else 0
+
+
+async def strip_reasons(write: Write, item_ids: Collection[int]) -> Counter[str]:
+    """Remove the reasons of corrections and pins, and keep what they did."""
+    if not item_ids:
+        return Counter()
+    write.space.usage.removals += 1
+    [row] = await write.fetch("strip_reasons", ids=list(item_ids), space_uid=write.space.uid)
+    return Counter(dict(row))
+
+
+class Batch:
+    def __init__(self, write: Write, causes: Mapping[int, int], *, cascades: bool, follows: bool, unsettled_at: int):
+        """With `cascades` the claims that rest on an item go too. With `follows`, the evidence of a claim does."""
+        self.write, self.causes = write, causes
+        self.cascades, self.follows, self.unsettled_at = cascades, follows, unsettled_at
+        self.counts = Counter[str]()
+        self.added = 0
+        self.items: dict[int, Item] = {}
+
+    async def run(self) -> bool:
+        """False if so many links lead to the batch that blanking some was work enough for one step."""
+        write = self.write
+        loaded = await write.items(self.causes)
+        self.items = {
+            i: it for i, it in loaded.items() if (it.kind == Kind.END_MARK) == (self.causes[i] == Cause.LAST_MARK)
+        }
+        claims = {i: slot_of(write.hasher, item) for i, item in self.items.items() if item.kind == Kind.CLAIM}
+        roles = await write.fetch("roles_in_slots", ids=list(claims), slots=list(set(claims.values())))
+        marks = {row["item_id"]: row["only_targets"] for row in roles if row["only_targets"] is not None}
+        if not await self._blank_links(marks):
+            return False
+        leading = (item for item in self.items.values() if self._leads(item.item_id))
+        self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
+        await self._record()
+        await delete_items(write, self.items, keep_states=marks)
+        await self._leave_marks(marks)
+        await self._unsettle(claims[row["item_id"]] for row in roles if row["competed"])
+        self.added += await doom(
+            write, await write.column("lone_marks", slots=list(set(claims.values()))), Cause.LAST_MARK
+        )
+        self.counts.update(COUNTED[Kind(item.kind)] for item in self.items.values() if item.kind in COUNTED)
+        return True
+
+    async def _blank_links(self, marks: Collection[int]) -> bool:
+        write, limit = self.write, self.write.batch_size * 4
+        links = await write.fetch("links_to", ids=list(self.items), marks=list(marks), limit=limit)
+        await write.stream("blank_link", ({"id": link["item_id"], "position": link["position"]} for link in links))
+        sources = await write.items(link["item_id"] for link in links)
+        followers, survivors = set(), {}
+        for link in links:
+            source = sources[link["item_id"]]
+            if self._must_follow(source, link["relation"], link["target_id"]):
+                followers.add(source.item_id)
+            elif source.kind == Kind.CLAIM:
+                survivors[source.item_id] = source
+        self.added += await doom(write, followers, Cause.FOLLOWS)
+        # Their digests and thread keys were made from what is going.
+        await write.fetch("rekey_items", ids=list(survivors), noise=token_bytes(16))
+        if survivors:
+            roles = await write.fetch("roles_in_slots", ids=list(survivors), slots=[])
+            await self._unsettle(slot_of(write.hasher, survivors[row["item_id"]]) for row in roles if row["competed"])
+        return len(links) < limit
+
+    def _must_follow(self, source: Item, relation: int, target_id: int) -> bool:
+        if Relation(relation).follows_target:
+            return True
+        if self.cascades:
+            return source.kind == Kind.CLAIM and relation <= Relation.DEPENDS_ON and not source.has_whole_ground()
+        return self._leads(target_id) and is_copy(
+            source, self.items[target_id], selected=self.causes[target_id] == Cause.SELECTED
+        )
+
+    def _leads(self, item_id: int) -> bool:
+        return self.follows and self.causes[item_id] != Cause.LISTED
+
+    async def _record(self) -> None:
+        write = self.write
+        # A record's id may be used again, and the other kinds have none.
+        named = (Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME)
+        keys = [
+            tombstone_key(write, item.kind, item.name) if item.kind in named else None for item in self.items.values()
+        ]
+        await bury(write, [key for key in keys if key is not None], in_ledger=False)
+        await bury(
+            write, [statement_key(write, i.body["statement"]) for i in self.items.values() if i.kind == Kind.CLAIM]
+        )
+        uids = [item.uid for item in self.items.values()]
+        await write.fetch("record_erased", uids=uids, keys=keys, space_uid=write.space.uid, ids=list(self.causes))
+
+    async def _leave_marks(self, marks: Mapping[int, bool]) -> None:
+        """A mark takes over its claim's id and states. Its corrections stay, less their reasons."""
+        if not marks:
+            return
+        write, items = self.write, []
+        for item_id, only_targets in marks.items():
+            claim = self.items[item_id]
+            body: Json = {name: claim.body[name] for name in ("valid_from", "stability") if name in claim.body}
+            links = [link._replace(name=None) for link in claim.links if link.relation == Relation.SUPERSEDES]
+            links = [
+                link._replace(target_id=None) if link.target_id in self.items.keys() - marks else link for link in links
+            ]
+            body |= {"only_targets": True} if only_targets else {}
+            items.append(
+                Item(
+                    item_id,
+                    Kind.END_MARK,
+                    "",
+                    "",
+                    False,
+                    write.revision,
+                    write.created_at,
+                    token_bytes(32),
+                    body,
+                    links,
+                )
+            )
+        await write.insert_items(items)
+        await write.fetch("mark_states", ids=list(marks), idle=[item_id for item_id in marks if marks[item_id]])
+        corrections = await write.items(await write.column("corrections_of", ids=list(marks)))
+        leading = (item for item in corrections.values() if self._leads(item.targets(Relation.CORRECTS)[0]))
+        self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
+        self.counts += await strip_reasons(write, corrections)
+
+    async def _unsettle(self, slots: Iterable[int]) -> None:
+        await self.write.fetch("unsettle_slots", slots=list(set(slots)), at=self.unsettled_at)

@@ -1,0 +1,111 @@
+"""The job that extracts claims, from one part of one item of evidence at each step."""
+
+from collections import Counter
+from typing import Any
+
+from hitherto.core.jobs.job import Job
+from hitherto.core.memory.model import Item, Kind
+from hitherto.core.memory.scope import Scope, require_open
+from hitherto.core.memory.selectors import running_erasures
+from hitherto.core.memory.write import Report, Write
+from hitherto.features.claims.models import request_judging
+from hitherto.features.extraction.chat import CutOffError, ask, unusable
+from hitherto.features.extraction.claims import INSTRUCTIONS, SCHEMA, claims_in
+from hitherto.features.intake.admission import Intake, parts_of, vet
+from hitherto.features.recall.arms import by_words, query_terms
+from hitherto.features.recall.selection import Selection
+from hitherto.text.parts import part_end
+from hitherto.wire.base import Json
+from hitherto.wire.claims import Claim, Observation
+from hitherto.wire.errors import HithertoError
+from hitherto.wire.recall import Filters
+
+_PART, _SMALLEST_PART = 6000, 400  # characters
+_MAX_CLAIMS = 256
+_CONTEXT = 1000  # characters of each neighbouring turn
+
+
+def may_inform(other: Item, about: Item) -> bool:
+    """What goes into a prompt may come out in a claim, so it must be no more private than that claim."""
+    return not other.private or (about.private and other.owner == about.owner)
+
+
+async def _prompt_data(scope: Scope, evidence: Item, text: str) -> Json:
+    place = {"thread_key": evidence.thread_key, "position": evidence.position}
+    near = await scope.items(await scope.states(await scope.column("evidence_around", **place)))
+    turns = sorted((item for item in near.values() if may_inform(item, evidence)), key=lambda item: item.position or 0)
+    similar = await by_words(Selection(scope, Filters()), query_terms(scope, text), 40)
+    known = (await scope.items(row["item_id"] for row in similar)).values()
+
+    def said(before: bool) -> list[Json]:
+        chosen = (turn.body for turn in turns if ((turn.position or 0) < (evidence.position or 0)) == before)
+        return [{"author": body.get("author"), "text": body["text"][:_CONTEXT]} for body in chosen]
+
+    declared = [predicate.name for predicate in scope.config.predicates[:200]]
+    return {
+        "subjects": sorted({item.body["subject"] for item in known if may_inform(item, evidence)}),
+        "predicates": sorted({*declared, *(item.body["predicate"] for item in known if may_inform(item, evidence))}),
+        "before": said(before=True),
+        "after": said(before=False),
+        "author": evidence.body.get("author"),
+        "text": text,
+    }
+
+
+async def _standing(scope: Scope, item_id: int) -> Item | None:
+    item = (await scope.items(await scope.states([item_id]))).get(item_id)
+    return item if item and not (await running_erasures(scope)).matches(item.kind, item.name, item.body) else None
+
+
+async def step(job: Job) -> None:
+    cursor, claims, end = job.cursor, list[Claim](), None
+    proposed: Any = []
+    start, size = cursor.get("offset", 0), cursor.get("size", _PART)
+    async with job.reading() as scope:
+        require_open(scope.branch, scope.now)
+        model = scope.config.models.extractor or scope.config.models.generator
+        if (evidence := await _standing(scope, cursor["ids"][job.done])) and model:
+            text = evidence.body["text"]
+            part = start, part_end(text, start, size)
+            data = await _prompt_data(scope, evidence, text[slice(*part)])
+    if evidence and model:
+        try:
+            proposed = (await ask(job, model, INSTRUCTIONS, data, SCHEMA)).get("claims")
+        except CutOffError:
+            if part[1] - start <= _SMALLEST_PART:
+                raise unusable("it was cut off, even for a short text") from None
+            async with job.step():
+                cursor["size"] = (part[1] - start) // 2
+            return
+        if not isinstance(proposed, list):
+            raise unusable("it has no list of claims")
+        claims = claims_in(proposed[:_MAX_CLAIMS], evidence, part, f"model:{model.model}"[:200])
+        end = part[1] if part[1] < len(text) else None
+    async with job.write() as write:
+        require_open(write.branch, write.now)
+        # Looked for again under the lock: evidence erased during the call yields nothing.
+        stored = await _store(write, claims) if await _standing(write, cursor["ids"][job.done]) else 0
+        write.revises = bool(stored)
+        totals = Counter({name: count for name, count in (job.result or {}).items() if name in ("claims", "dropped")})
+        job.result = {"claims": totals["claims"] + stored, "dropped": totals["dropped"] + len(proposed) - stored}
+        cursor["offset"], job.done = end or 0, job.done + (end is None)
+        if job.done == len(cursor["ids"]):
+            job.finish()
+
+
+async def _store(write: Write, claims: list[Claim]) -> int:
+    """Each goes through ordinary screening and admission, and is dropped if it fails them."""
+    intake, erasing = Intake(write), await running_erasures(write)
+    await intake.load([Observation(evidence=[], assertions=claims)])
+    for claim in claims:
+        for link in (claim.motivates, claim.rejected_in_favor_of):
+            link[:] = [name for name in link if (Kind.CLAIM, name) in intake.known]
+        try:
+            observation = vet(Observation(evidence=[], assertions=[claim]), write.config, Report())
+            erasing.refuse(parts_of(observation))
+            intake.admit(observation)
+        except HithertoError:
+            continue
+    await intake.store()
+    await request_judging(write, intake.admitted)
+    return len(intake.admitted)

@@ -1,0 +1,96 @@
+"""Listing proposals, and settling one. A proposal is an item, and its verdict is a correction of it."""
+
+from msgspec.structs import replace
+
+from hitherto.core.memory.cursors import next_cursor, resume
+from hitherto.core.memory.model import Kind, Relation, State
+from hitherto.core.memory.scope import Scope
+from hitherto.core.memory.settle import settle
+from hitherto.core.memory.write import Write
+from hitherto.core.reconcile.rules import UNDATED, Lifecycle
+from hitherto.features.claims.writing import draft_correction
+from hitherto.text.screening import screen
+from hitherto.wire.base import Json
+from hitherto.wire.errors import error
+from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals
+
+VERDICTS = ("replaces", "replaced_by", "restates", "unrelated")
+
+
+async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
+    scope, after = await resume(scope, request, request.cursor, 0)
+    rows = await scope.fetch("list_proposals", after=after, status=request.status, limit=request.limit + 1)
+    page = [State.from_row(row) for row in rows[: request.limit]]
+    items = await scope.items(item_id for state in page for item_id in (state.item_id, state.correction_id))
+    proposals = [
+        Proposal(
+            id=state.name,
+            memory_id=items[state.item_id].links[0].name or "",
+            other_id=items[state.item_id].links[1].name or "",
+            status="settled" if state.correction_id else "open",
+            settled_as=items[state.correction_id].body["verdict"] if state.correction_id else None,
+            recorded_at=state.recorded_from,
+            **items[state.item_id].body,
+        )
+        for state in page
+    ]
+    cursor = next_cursor(scope, request, page[-1].item_id) if len(rows) > len(page) else None
+    return Proposals(items=proposals, next_cursor=cursor, revision=scope.revision)
+
+
+async def give_verdict(write: Write, request: GiveVerdict) -> None:
+    request = screen(request, write.config.intake_screening, write.report.screening)
+    await apply_verdict(write, await write.find(Kind.PROPOSAL, request.id), request.verdict, request.reason)
+
+
+async def apply_verdict(
+    write: Write, proposal: State, verdict: str | None, reason: str, *, by_model: bool = False
+) -> None:
+    """Refuses before it writes anything."""
+    if proposal.correction_id:
+        raise error("MemoryEntityConflict", "id: the proposal is settled; to undo that, correct the claim to active")
+    item = await write.item(proposal.item_id)
+    verdict, pair = verdict or item.body["verdict"], item.targets(Relation.JUDGES)
+    corrections = [(proposal, {"verdict": verdict})]
+    if verdict == "unrelated":
+        write.caller.require_change(item.owner, item.private, "id")
+    else:
+        states = await write.states(pair)
+        if len(states) < 2 or any(state.lifecycle == Lifecycle.RETRACTED for state in states.values()):
+            raise error(
+                "MemoryInvalidSupersession", "verdict: one of the claims no longer stands; settle it as unrelated"
+            )
+        winner, loser = (states[item_id] for item_id in (pair[::-1] if verdict == "replaced_by" else pair))
+        if verdict == "restates":  # the earlier stays, or else the older
+            winner, loser = sorted(
+                states.values(), key=lambda state: (state.valid_from == UNDATED, state.valid_from, state.item_id)
+            )
+        claim = await write.item(loser.item_id)
+        write.caller.require_change(claim.owner, claim.private, "id")
+        source = (
+            f"{'Proposed' if verdict == item.body['verdict'] else 'Against the proposal made'} by {item.body['model']}"
+        )
+        body: Json = {"lifecycle": "superseded", "reason": f"{source}: {reason or item.body['reason']}"}
+        corrections.append((loser, body | _ending(winner, loser, verdict, by_model=by_model)))
+    drafts = [draft_correction(write, state, body) for state, body in corrections]
+    await write.insert_items(drafts)
+    await settle(
+        write,
+        [replace(state, correction_id=draft.item_id) for (state, _), draft in zip(corrections, drafts, strict=True)],
+    )
+
+
+def _ending(winner: State, loser: State, verdict: str, *, by_model: bool) -> Json:
+    """A verdict settles what the dates leave open, and never takes from a claim a time that they give it alone."""
+    if verdict == "restates":
+        against = loser.valid_to > winner.valid_to
+    elif winner.valid_from == UNDATED:
+        against = by_model and loser.valid_from != UNDATED
+    else:
+        against = not loser.valid_from <= winner.valid_from < loser.valid_to
+    if against:
+        raise error(
+            "MemoryInvalidSupersession",
+            "verdict: goes against the claims' dates; correct a claim if its dates are wrong",
+        )
+    return {"ends_at": winner.valid_from} if verdict != "restates" and winner.valid_from > loser.valid_from else {}

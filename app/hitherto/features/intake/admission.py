@@ -1,0 +1,264 @@
+"""Admitting evidence and claims. Every way in passes through here."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hitherto.core.embedders import EXTERNAL
+from hitherto.core.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
+from hitherto.core.memory.model import Item, Kind, Link, Relation, State
+from hitherto.core.memory.scope import Scope
+from hitherto.core.memory.selectors import tombstone_key
+from hitherto.core.memory.storing import Draft, store
+from hitherto.core.memory.vectors import check_offered
+from hitherto.core.memory.write import Report, Write
+from hitherto.core.reconcile.rules import FOREVER, Lifecycle
+from hitherto.text.screening import moved_by_redaction, screen
+from hitherto.wire.base import Json
+from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
+from hitherto.wire.codec import read
+from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.spaces import Config
+from hitherto.wire.times import looks_like_seconds
+from hitherto.wire.zones import find_zone
+
+Name = tuple[int, str]  # an item's kind and id
+
+_CONFLICTS = {Kind.EVIDENCE: "MemoryEvidenceConflict", Kind.CLAIM: "MemoryAssertionConflict"}
+
+
+def vet(observation: Observation, config: Config, report: Report) -> Observation:
+    """Apply the checks that need only the config. Nothing is stored, even for a job, before it has passed."""
+    if len(observation.assertions) > config.max_output_items:
+        message = f"assertions: has more than the space's max_output_items ({config.max_output_items}); split it"
+        raise error("MemoryInputTooLarge", message)
+    for index, evidence in enumerate(observation.evidence):
+        if evidence.managed and config.processing == "external":
+            message = f'evidence[{index}].managed: needs a space whose processing is "managed" or "hybrid"'
+            raise error("MemoryManagedProcessingDisabled", message)
+        if evidence.timezone and config.processing != "external" and not find_zone(evidence.timezone):
+            report.warn(f"evidence[{index}].timezone: is not one such as Europe/Berlin or +01:00, so days are UTC")
+        _warn_of_seconds(report, f"evidence[{index}].", evidence, "event_time", "expires_at")
+    for index, claim in enumerate(observation.assertions):
+        _warn_of_seconds(report, f"assertions[{index}].", claim, "valid_from", "valid_to")
+    return screen(observation, config.intake_screening, report.screening)
+
+
+def _warn_of_seconds(report: Report, at: str, request: object, *fields: str) -> None:
+    for field in fields:
+        if (time := getattr(request, field)) and looks_like_seconds(time):
+            report.warn(f"{at}{field}: looks like epoch seconds, but was stored as milliseconds, in 1970")
+
+
+class _Staged(Struct):
+    evidence: list[Evidence]
+    assertions: list[Claim]
+
+
+def read_staged(body: bytes) -> Observation:
+    """An observation that was vetted and staged. One made from an assertions request has no evidence."""
+    staged = read(body, _Staged)
+    return Observation(evidence=staged.evidence, assertions=staged.assertions)
+
+
+def defined_names(observation: Observation) -> list[Name]:
+    evidence = [(Kind.EVIDENCE, evidence.id) for evidence in observation.evidence]
+    return [*evidence, *[(Kind.CLAIM, claim.id) for claim in observation.assertions]]
+
+
+def mentioned_names(observation: Observation) -> list[Name]:
+    names = defined_names(observation)
+    for claim in observation.assertions:
+        for ground in _grounds(claim):
+            names += [(Kind.EVIDENCE, citation.id) for citation in ground.evidence]
+            names += zip(repeat(Kind.CLAIM), ground.depends_on)
+        for field in CLAIM_RELATIONS.values():
+            names += zip(repeat(Kind.CLAIM), getattr(claim, field))
+    return names
+
+
+def parts_of(observation: Observation) -> Iterator[tuple[int, str, Json]]:
+    yield from ((Kind.EVIDENCE, evidence.id, body_of(evidence)) for evidence in observation.evidence)
+    yield from ((Kind.CLAIM, claim.id, body_of(claim)) for claim in observation.assertions)
+
+
+async def buried(scope: Scope, observations: Sequence[Observation]) -> set[Name]:
+    """The ids in these observations that were erased, and those of their evidence from a forgotten source."""
+    if not scope.space.usage.has_tombstones:
+        return set()
+    keys = [(tombstone_key(scope, *name), name) for one in observations for name in mentioned_names(one)]
+    evidence = (evidence for one in observations for evidence in one.evidence)
+    keys += [(tombstone_key(scope, "source", e.source_id or e.id), (Kind.EVIDENCE, e.id)) for e in evidence]
+    found = set(await scope.column("find_tombstones", keys=[key for key, _ in keys]))
+    return {name for key, name in keys if key in found}
+
+
+def _grounds(claim: Claim) -> list[Claim | SupportSet]:
+    return [claim, *claim.support_sets]
+
+
+class Intake:
+    """Call `load`, then `admit` for each observation, then `store`."""
+
+    def __init__(self, write: Write) -> None:
+        self.write = write
+        self.known = dict[Name, Draft]()
+        self.admitted: list[Draft] = []
+        self.buried: set[Name] = set()
+
+    async def load(self, observations: Sequence[Observation]) -> None:
+        self.buried = await buried(self.write, observations)
+        await self.load_names({name for observation in observations for name in mentioned_names(observation)})
+
+    async def load_names(self, names: set[Name]) -> None:
+        states = await self.write.states_named(names)
+        items = await self.write.items(state.item_id for state in states.values())
+        self.known.update({name: Draft(items[state.item_id], state) for name, state in states.items()})
+
+    def assume(self, observation: Observation) -> None:
+        """Treat an observation that has been admitted before, but not stored, as stored."""
+        for draft in [
+            *map(self._draft_evidence, observation.evidence),
+            *map(self._draft_claim, observation.assertions),
+        ]:
+            self.known.setdefault((draft.item.kind, draft.item.name), draft)
+
+    def admit(self, observation: Observation) -> None:
+        """Take all of the observation, or raise and take none of it."""
+        start = len(self.admitted)
+        try:
+            for index, evidence in enumerate(observation.evidence):
+                self._admit_evidence(evidence, f"evidence[{index}].")
+            for index, claim in enumerate(observation.assertions):
+                self._admit_claim(claim, f"assertions[{index}].")
+        except HithertoError:
+            for item, _, _ in self.admitted[start:]:
+                del self.known[item.kind, item.name]
+            del self.admitted[start:]
+            raise
+
+    def _take(self, draft: Draft) -> None:
+        self.known[draft.item.kind, draft.item.name] = draft
+        self.admitted.append(draft)
+
+    async def store(self) -> None:
+        await store(self.write, self.admitted)
+
+    def _draft(self, kind: Kind, request: Evidence | Claim) -> Draft:
+        write = self.write
+        item = write.new_item(kind, request.id, body_of(request), private=request.visibility == "private", said=request)
+        return Draft(item, copy_keys(write.hasher, item, write.first_state(item)))
+
+    def _draft_evidence(self, evidence: Evidence) -> Draft:
+        names_itself = evidence.source_id == evidence.id
+        return self._draft(Kind.EVIDENCE, replace(evidence, source_id=None) if names_itself else evidence)
+
+    def _draft_claim(self, claim: Claim) -> Draft:
+        draft = self._draft(Kind.CLAIM, claim)
+        draft.state.valid_to = FOREVER if claim.valid_to is None else claim.valid_to
+        return Draft(draft.item, draft.state, claim.embedding)
+
+    def _is_new(self, item: Item, at: str) -> bool:
+        if not (known := self.known.get((item.kind, item.name))):
+            if (item.kind, item.name) in self.buried:
+                raise error("MemoryForgotten", f"{at}id: it or its source was erased, and stays refused")
+            if item.body.get("expires_at", FOREVER) <= self.write.now:
+                raise error("MemoryForgotten", f"{at}expires_at: has passed already")
+            return True
+        if known.item.owner != item.owner:
+            raise error("MemoryProducerConflict", f"{at}id: belongs to another principal; choose another id")
+        if known.item.digest != item.digest:
+            message = f"{at}id: is taken by different content, and what is stored never changes; use a new id"
+            raise error(_CONFLICTS[Kind(item.kind)], message)
+        return False
+
+    def _admit_evidence(self, evidence: Evidence, at: str) -> None:
+        draft = self._draft_evidence(evidence)
+        if self._is_new(draft.item, at):
+            place_in_thread(self.write.hasher, draft.item, draft.item)
+            self._take(draft)
+
+    def _admit_claim(self, claim: Claim, at: str) -> None:
+        draft = item, state, _ = self._draft_claim(claim)
+        if not self._is_new(item, at):
+            return
+        check_offered(self.write, claim.embedding, claim.embedding_model, at)
+        embedder = self.write.space.vectors.active.model
+        if embedder and embedder.provider == EXTERNAL and claim.embedding is None:
+            raise error(
+                "MemoryExternalVectorRequired", f"{at}embedding: is required, as the space's embedder is external"
+            )
+        for number, ground in enumerate(_grounds(claim)):
+            within = f"{at}support_sets[{number - 1}]." if number else at
+            item.links += self.cite(ground.evidence, within, item.private, number)
+            for index, name in enumerate(ground.depends_on):
+                premise = self._premise(item, name, f"{within}depends_on[{index}]")
+                item.links.append(Link(Relation.DEPENDS_ON, premise.item_id, name, number))
+                state.dependent = True
+        for relation, field in CLAIM_RELATIONS.items():
+            for index, name in enumerate(getattr(claim, field)):
+                path = f"{at}{field}[{index}]"
+                if relation is Relation.SUPERSEDES:
+                    self._check_supersedes(claim, state, name, path)
+                item.links.append(Link(relation, self._target(Kind.CLAIM, name, path, item.private).item.item_id, name))
+        place_in_thread(self.write.hasher, item, self.known[Kind.EVIDENCE, claim.evidence[0].id].item)
+        self._take(draft)
+
+    def cite(self, citations: Sequence[Citation], at: str, private: bool, ground: int = 0) -> list[Link]:
+        links = []
+        for index, citation in enumerate(citations):
+            path = f"{at}evidence[{index}]"
+            evidence = self._target(Kind.EVIDENCE, citation.id, path, private, "MemoryEvidenceRequired").item
+            span = (citation.span.start, citation.span.end) if citation.span else (None, None)
+            if citation.span:
+                _check_span(evidence.body["text"], citation.span.start, citation.span.end, f"{path}.span")
+            links.append(Link(Relation.CITES, evidence.item_id, citation.id, ground, *span))
+        return links
+
+    def _target(self, kind: Kind, name: str, path: str, private: bool, missing: str = "MemoryNotFound") -> Draft:
+        if not (known := self.known.get((kind, name))):
+            raise error(
+                missing,
+                f"{path}: no {kind.name.lower()} has this id; store it first, or earlier in this request",
+            )
+        self.write.caller.require_read(known.item.owner, known.item.private, path)
+        if known.item.private and not private:
+            raise error(
+                "MemoryVisibilityConflict",
+                f'{path}: is private, so nothing of visibility "team" may refer to it',
+            )
+        return known
+
+    def _premise(self, claim: Item, name: str, path: str) -> Item:
+        if name == claim.name:
+            raise error("MemoryDependencyCycle", f"{path}: a claim cannot depend on itself")
+        item, state, _ = self._target(Kind.CLAIM, name, path, claim.private, "MemoryDependencyMissing")
+        if state.lifecycle == Lifecycle.RETRACTED or state.valid_to <= max(self.write.now, state.holds_from):
+            raise error("MemoryDependencyStale", f"{path}: has ended or is retracted; depend on a claim that holds")
+        return item
+
+    def _check_supersedes(self, claim: Claim, state: State, name: str, path: str) -> None:
+        if name == claim.id:
+            raise error("MemoryInvalidSupersession", f"{path}: a claim cannot supersede itself")
+        target, theirs, _ = self._target(Kind.CLAIM, name, path, private=True)
+        if (claim.modality, claim.stability) != ("actual", "settled") or claim.role == "hypothesized":
+            problem = "only an actual, settled claim that is not hypothesized can supersede another"
+        elif theirs.slot != state.slot:
+            problem = "must have the same subject, predicate, scope, environment, task and visibility"
+        elif claim.valid_from is not None and theirs.valid_from > claim.valid_from:
+            problem = "starts later than the claim that would supersede it"
+        else:
+            return self.write.caller.require_change(target.owner, target.private, path)
+        raise error("MemoryInvalidSupersession", f"{path}: {problem}")
+
+
+def _check_span(text: str, start: int, end: int, path: str) -> None:
+    encoded = text.encode()
+    if not 0 <= start < end <= len(encoded):
+        raise error("InvalidMemorySpan", f"{path}: must have 0 <= start < end <= {len(encoded)}, in UTF-8 bytes")
+    if any(edge < len(encoded) and encoded[edge] & 0xC0 == 0x80 for edge in (start, end)):
+        raise error("InvalidMemorySpan", f"{path}: splits a character; offsets count UTF-8 bytes")
+    if moved_by_redaction(encoded, end):
+        raise error("InvalidMemorySpan", f"{path}: reaches text that redaction has moved; cite it without a span")

@@ -1,0 +1,126 @@
+"""Receiving an import: lines are vetted as they arrive and staged in short transactions."""
+
+from collections.abc import AsyncIterator
+from hashlib import sha256
+
+from hitherto.core.call import Call
+from hitherto.core.jobs.receipts import require_key, write_once
+from hitherto.core.memory.scope import Scope, in_space, reading
+from hitherto.core.memory.selectors import Matcher, running_erasures
+from hitherto.core.memory.write import Report, Write, add_job, check_quota
+from hitherto.features.intake.admission import parts_of, vet
+from hitherto.features.intake.problems import Problems
+from hitherto.wire.claims import Import, Observation
+from hitherto.wire.codec import decode, encode
+from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.receipts import Receipt
+
+MAX_UPLOAD_BYTES = 8 * 2**30
+_CHUNK_BYTES = 2**20
+_ABANDONED_MS = 600_000  # an upload silent for this long is thrown away by its job
+
+
+async def start_import(call: Call, request: Import) -> Receipt:
+    require_key(call)
+    async with reading(call) as scope:
+        upload = _Upload(scope, await running_erasures(scope))
+    assert call.upload
+    try:
+        async for line in split_lines(call.upload, scope.config.max_input_bytes):
+            await upload.add(line)
+        await upload.flush()
+        if upload.problems.count and not request.skip_invalid:
+            raise upload.problems.refusal()
+
+        async def enqueue(write: Write, _request: object) -> None:
+            stage = "store" if request.skip_invalid or upload.staged == 1 else "check"
+            cursor = {"stage": stage, "skip": request.skip_invalid, "grants": sorted(call.caller.grants)}
+            if write.branch.branch_id != scope.branch.branch_id or not await write.row(
+                "start_upload_job",
+                job_id=upload.job_id,
+                operation_id=write.operation_id,
+                cursor=cursor,
+                total=upload.staged,
+                result=upload.problems.as_result(),
+            ):
+                raise error("Unavailable", "the upload took too long, or its space was replaced; send it again")
+            write.job_id, write.report, write.revises = upload.job_id, upload.report, False
+            write.queues.add("jobs")
+
+        return await write_once(call, [request, upload.checksum.hexdigest()], enqueue)
+    finally:
+        await upload.discard_unless_started()
+
+
+async def split_lines(chunks: AsyncIterator[bytes], longest: int) -> AsyncIterator[bytes | None]:
+    """Each line, or None for one that is too long, of which no more than `longest` bytes are ever held."""
+    parts: list[bytes] = []
+    length = received = 0
+    async for chunk in chunks:
+        if (received := received + len(chunk)) > MAX_UPLOAD_BYTES:
+            raise error("MemoryInputTooLarge", f"the upload exceeds {MAX_UPLOAD_BYTES} bytes; split it")
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*parts, end]) if length + len(end) <= longest else None
+            parts, length = [], 0
+        if (length := length + len(rest)) <= longest:
+            parts.append(rest)
+    if length:
+        yield b"".join(parts) if length <= longest else None
+
+
+class _Upload:
+    def __init__(self, scope: Scope, erasing: Matcher) -> None:
+        self.erasing = erasing
+        self.call, self.space, self.branch_id = scope.call, scope.space, scope.branch.branch_id
+        self.batch_size = scope.batch_size
+        self.job_id: int | None = None
+        self.checksum = sha256()
+        self.report = Report()
+        self.problems = Problems()
+        self.line = self.received = self.staged = self.waiting_bytes = 0
+        self.waiting: dict[int, bytes] = {}
+
+    async def add(self, line: bytes | None) -> None:
+        self.line += 1
+        if line is not None and not line.strip():
+            return None
+        warned = len(self.report.warnings)
+        try:
+            if line is None:
+                raise error("MemoryInputTooLarge", "is longer than the space's max_input_bytes")
+            observation = decode(line, Observation)
+            observation.check()
+            self.erasing.refuse(parts_of(observation))
+            body = self.waiting[self.line] = encode(vet(observation, self.space.config, self.report))
+        except HithertoError as invalid:
+            self.checksum.update(line or b"\n")
+            return self.problems.add(self.line, invalid)
+        self.report.warnings[warned:] = [f"line {self.line}: {text}" for text in self.report.warnings[warned:]]
+        self.checksum.update(body)
+        self.waiting_bytes += len(body)
+        if len(self.waiting) >= self.batch_size or self.waiting_bytes >= _CHUNK_BYTES:
+            await self.flush()
+
+    async def flush(self) -> None:
+        async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
+            session = in_space(session, self.space).bind(branch_id=self.branch_id)
+            if not await session.row("hold_space"):  # so that a deletion finds these lines
+                raise error("TableNotFound", "the space was deleted during the upload")
+            self.received += self.waiting_bytes
+            # Roughly, as lines are larger than what they store. This only keeps a tenant from staging without end.
+            await check_quota(session, self.call.caller.limits, 0, self.received // 8)
+            self.job_id = self.job_id or await add_job(session, "import", {"stage": "upload"}, delay=_ABANDONED_MS)
+            if not await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS):
+                raise error("Unavailable", "the upload paused for too long; send it again")
+            await session.fetch(
+                "stage_lines", job_id=self.job_id, lines=[*self.waiting], bodies=[*self.waiting.values()]
+            )
+        self.staged += len(self.waiting)
+        self.waiting, self.waiting_bytes = {}, 0
+
+    async def discard_unless_started(self) -> None:
+        if self.job_id:
+            async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
+                if await session.row("delay_upload_job", job_id=self.job_id, delay=0):
+                    self.call.service.bell.ring()

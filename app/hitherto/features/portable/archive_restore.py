@@ -1,0 +1,295 @@
+"""Restoring an archive. The space is built under a hidden name, and gets its own only once it is proved whole."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from itertools import groupby
+from typing import Any
+from uuid import uuid4
+
+import asyncpg
+import msgspec
+from msgspec.structs import asdict, replace
+
+from hitherto.core.call import Call
+from hitherto.core.embedders import BUILTIN, EXTERNAL
+from hitherto.core.jobs.job import Job
+from hitherto.core.jobs.receipts import poll
+from hitherto.core.memory import expiry
+from hitherto.core.memory.bodies import claim_of, copy_keys, place_in_thread, slot_of
+from hitherto.core.memory.model import Embedding, Item, Kind, Link, Relation, Space
+from hitherto.core.memory.postings import document
+from hitherto.core.memory.scope import HIDDEN, check_space_allowed, in_space
+from hitherto.core.memory.vectors import check_vector, embedder_of, embeds_on_server
+from hitherto.core.memory.write import Write, add_job
+from hitherto.features.erasure import deletion
+from hitherto.features.erasure.requests import start
+from hitherto.features.erasure.tombstones import bury
+from hitherto.features.portable import archive_format as archive
+from hitherto.features.portable.archive_reading import damaged, read_lines
+from hitherto.features.spaces.spaces import insert_space
+from hitherto.infra.hashing import Hasher
+from hitherto.text.words import LANGUAGES
+from hitherto.wire.base import Nothing
+from hitherto.wire.claims import Claim, Evidence, Outcome
+from hitherto.wire.codec import convert, encode
+from hitherto.wire.errors import error
+from hitherto.wire.files import Restored
+from hitherto.wire.records import Record
+from hitherto.wire.spaces import check_space_name
+
+_BATCH_BYTES = 2**20
+_ABANDONED_MS = 600_000
+_WORKER_SECONDS = 300
+_BODIES: dict[int, tuple[type, dict[str, Any]]] = {
+    Kind.EVIDENCE: (Evidence, {}),
+    Kind.CLAIM: (Claim, {"evidence": []}),
+    Kind.RECORD: (Record, {}),
+    Kind.OUTCOME: (Outcome, {"used_memory_ids": []}),
+}
+# What rows that are not as export wrote them can raise on their way into the database.
+_MALFORMED = (asyncpg.IntegrityConstraintViolationError, asyncpg.DataError, ValueError, LookupError, TypeError)
+
+
+async def restore(call: Call, _request: Nothing) -> Restored:
+    assert call.upload
+    check_space_name("space", call.space)
+    check_space_allowed(call, call.space)
+    lines = read_lines(call.upload)
+    first, _ = await anext(lines, (None, 0))
+    if not isinstance(first, archive.Space):
+        raise damaged("it describes no space")
+    builder = _Builder(call, first)
+    try:
+        await builder.create()
+        batch, size = list[archive.Line](), 0
+        async for line, length in lines:
+            batch.append(line)
+            if (size := size + length) >= _BATCH_BYTES:
+                await builder.insert(batch)
+                batch, size = [], 0
+        await builder.insert(batch)
+        await builder.apply_ledger()
+        return await builder.publish()
+    except _MALFORMED as cause:
+        raise damaged("its rows contradict each other, so it was altered") from cause
+    finally:
+        await builder.discard_unless_published()
+
+
+async def discard_step(job: Job) -> None:
+    """Throws away a restore that failed or went silent."""
+    async with job.step() as session:
+        if row := await session.row("space_by_id", id=job.space_id):
+            await deletion.delete_some(job, in_space(session, Space.from_row(row)))
+        else:
+            job.finish()
+
+
+class _Builder:
+    def __init__(self, call: Call, source: archive.Space) -> None:
+        self.call, self.source = call, source
+        self.space_id = self.job_id = self.base = 0
+        self.in_ledger = False
+        self.expiring: list[tuple[int, int | None]] = []  # closed branches, and those that will be
+
+    async def _refuse_taken_name(self, write: Any) -> None:
+        if await write.row("space_by_name", name=self.call.space):
+            raise error("MemorySpaceExists", "space: this name is taken; restore under another, or delete the space")
+
+    async def create(self) -> None:
+        call, source, model = self.call, self.source, embedder_of(self.source.config)
+        source.config.check("the archive's config.")
+        if source.config.language not in LANGUAGES:
+            raise damaged("its language is unknown here")
+        if model and model.provider not in (BUILTIN.provider, EXTERNAL):
+            call.service.endpoints.check(model, "the archive's config.models.embedder")
+        async with call.service.database.transaction(call.caller.tenant_id) as session:
+            await self._refuse_taken_name(session)
+            if any(row["what"] == "space" for row in await session.fetch("find_in_ledger", uids=[source.uid])):
+                raise error("MemoryForgotten", "the archive is of a space that this server has erased")
+            space = await insert_space(session, call, f"{HIDDEN}{uuid4().hex}", source.salt)
+            fields = {
+                name: getattr(source, name)
+                for name in ("owner", "created_at", "revision", "revised_at", "purged_revision", "purged_at")
+            }
+            embedding = Embedding(
+                generation=source.config.embedding_generation, model=model, dimensions=source.dimensions
+            )
+            session = in_space(session, space)
+            config = {"config": encode(source.config).decode(), "generation": source.config.generation}
+            await session.fetch(
+                "restore_space",
+                last_id=space.main_id + source.last_id,
+                vectors={"active": embedding},
+                **fields,
+                **config,
+            )
+            job_id = await add_job(
+                session, "discard_restore", {"stage": "upload", "chore": space.shard}, delay=_ABANDONED_MS
+            )
+        self.space_id, self.job_id, self.base = space.space_id, job_id, space.main_id
+
+    @asynccontextmanager
+    async def _write(self) -> AsyncIterator[Write]:
+        async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
+            alive = await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS)
+            row = await session.row("lock_space_by_id", id=self.space_id)
+            if not (alive and row and row["name"]):
+                raise error("Unavailable", "the upload paused for too long; send it again")
+            space = Space.from_row(row)
+            write = Write(session, self.call, space, space.main, None)
+            yield write
+            await write.save_space()
+
+    def _placed(self, line: msgspec.Struct) -> dict[str, Any]:
+        """The line's fields, with its ids moved into this space."""
+        fields = asdict(line)
+        for name in fields.keys() & {"item_id", "slot_of", "branch_id", "origin_id", "correction_id", "successor_id"}:
+            fields[name] = None if fields[name] is None else self.base + fields[name]
+        if "ancestors" in fields:
+            fields["ancestors"] = [self.base + ancestor for ancestor in fields["ancestors"]]
+        return fields
+
+    async def insert(self, batch: Sequence[archive.Line]) -> None:
+        async with self._write() as write:
+            for (kind, _), group in groupby(
+                batch, lambda line: (type(line), getattr(line, "kind", 0) == Kind.END_MARK)
+            ):
+                lines: list[Any] = list(group)
+                await self._insert(write, kind, lines, [self._placed(line) for line in lines])
+
+    async def _insert(self, write: Write, kind: type, lines: list[Any], rows: list[dict[str, Any]]) -> None:
+        usage = write.space.usage
+        if kind is archive.Item:
+            await self._insert_items(write, lines)
+        elif kind is archive.Configuration:
+            await write.fetch(
+                "insert_configurations", rows=[row | {"config": encode(row["config"]).decode()} for row in rows]
+            )
+        elif kind is archive.Branch:
+            await write.fetch("insert_branches", rows=rows)
+            usage.forks += len(rows)
+            usage.branches += sum(row["status"] == "open" for row in rows)
+            self.expiring += [
+                (row["branch_id"], row["expires_at"]) for row in rows if row["status"] == "open" and row["expires_at"]
+            ]
+        elif kind is archive.Checkpoint:
+            await write.fetch("insert_checkpoints", rows=rows)
+        elif kind is archive.Revision:
+            for row in rows:
+                row["change_items"] = [item_id and self.base + item_id for item_id in row["change_items"]]
+                row["operation_id"] = row["operation_id"] and f"\\x{row['operation_id'].hex()}"
+            await write.fetch("insert_revisions", rows=rows)
+        elif kind is archive.Unsettled:
+            claims = await write.items(row["slot_of"] for row in rows)
+            for row in rows:
+                await write.fetch(
+                    "unsettle_slots", slots=[slot_of(write.hasher, claims[row["slot_of"]])], at=row["revision"]
+                )
+        elif kind is archive.Tombstones:
+            await bury(write, [key for row in rows for key in row["keys"]], in_ledger=False)
+        else:
+            raise damaged("it describes two spaces")
+
+    def _item(self, line: archive.Item) -> Item:
+        if line.item_id > self.source.last_id:
+            raise ValueError
+        if line.kind in _BODIES:
+            kind, required = _BODIES[line.kind]
+            convert({**line.body, **required, "id": line.name}, kind)
+        links = [Link(link[0], link[1] and self.base + link[1], None, *link[2:]) for link in line.links]
+        shared = {name: value for name, value in self._placed(line).items() if name in Item.__struct_fields__}
+        item = replace(Item(**shared), links=links)
+        if item.kind == Kind.CLAIM:
+            claim_of(item)  # fails now, rather than on reading, if the body holds what a column should
+        return item
+
+    async def _insert_items(self, write: Write, lines: list[archive.Item]) -> None:
+        items = [self._item(line) for line in lines]
+        known = {item.item_id: item for item in items}
+        needed = {
+            item.links[0].target_id for item, line in zip(items, lines, strict=True) if line.threaded and item.links
+        }
+        known |= await write.items(needed - known.keys() | {self.base + line.slot_of for line in lines if line.slot_of})
+        states, vectors, embedding = [], [], write.space.vectors.active
+        for item, line in zip(items, lines, strict=True):
+            if line.threaded:
+                place_in_thread(
+                    write.hasher, item, item if item.kind == Kind.EVIDENCE else known[item.targets(Relation.CITES)[0]]
+                )
+            keys = asdict(copy_keys(write.hasher, item, write.first_state(item)))
+            keys |= {"slot": slot_of(write.hasher, known[self.base + line.slot_of])} if line.slot_of else {}
+            states += [keys | self._placed(state) for state in line.states]
+            for part, vector in enumerate(line.vectors):
+                check_vector(vector, embedding.dimensions, "a vector in the archive")
+                vectors.append((item.item_id, part, encode(vector).decode()))
+            embedding.waiting += embeds_on_server(embedding) and not line.vectors and bool(document(item))
+        await write.insert_items(items)
+        await write.fetch("insert_states", states=states)
+        if vectors:
+            ids, parts, literals = zip(*vectors, strict=True)
+            await write.fetch("insert_vectors", generation=embedding.generation, ids=ids, parts=parts, vectors=literals)
+        uses = {
+            name: [
+                [item.item_id, self.base + branch, *rest]
+                for item, line in zip(items, lines, strict=True)
+                for branch, *rest in getattr(line, name)
+            ]
+            for name in ("pins", "accesses")
+        }
+        await write.fetch("insert_uses", **uses)
+        await expiry.track(write, items)
+        self.in_ledger |= bool(await write.fetch("find_in_ledger", uids=[item.uid for item in items]))
+
+    async def apply_ledger(self) -> None:
+        async with self._write() as write:
+            write.space.usage.has_tombstones |= bool(
+                await write.fetch("restore_tombstones", space_uids=[self.source.uid])
+            )
+            if not (self.in_ledger or await write.fetch("ledger_terms", space_uid=self.source.uid)):
+                return
+            plan = {"ledger": "any", "source_uid": str(self.source.uid)}
+            erasure_id, _ = await start(write, "replay", self.call.caller.principal, [self.space_id], plan)
+        self.call.service.bell.ring()
+
+        async def is_erased() -> bool:
+            async with self._write() as write:
+                self.in_ledger = not (await write.fetch("erasure_by_id", id=erasure_id))[0]["level"]
+            return not self.in_ledger
+
+        await poll(_WORKER_SECONDS, is_erased)
+        if self.in_ledger:
+            raise error(
+                "Unavailable", "the archive holds rows that have since been erased, and no worker has removed them"
+            )
+
+    async def publish(self) -> Restored:
+        async with self._write() as write:
+            await write.fetch("lock_tenant")
+            await self._refuse_taken_name(write)
+            await write.fetch("publish_space", name=self.call.space, job_id=self.job_id)
+            space, config = write.space, write.config
+            if space.vectors.active.waiting:
+                space.vectors.active = replace(space.vectors.active, done_to=space.main_id)
+                await write.start_chore("embed", {"generation": space.vectors.active.generation}, listed=True)
+            if config.history_retention_ms:
+                await write.start_chore("retention", {"retention": config.history_retention_ms})
+            for branch_id, expires_at in self.expiring:
+                await write.start_chore(
+                    "reclaim", {}, branch_id=branch_id, delay=max((expires_at or 0) - write.now, 0) + 1
+                )
+        self.job_id = 0
+        same_key = Hasher(self.call.service.hash_key, space.salt).digest(b"archive") == self.source.key_fingerprint
+        warning = "this server has another hash key, so the ids that the space had erased are no longer refused"
+        warnings = [warning] if space.usage.has_tombstones and not same_key else []
+        return Restored(space=self.call.space, revision=space.revision, items=space.usage.items, warnings=warnings)
+
+    async def discard_unless_published(self) -> None:
+        async def is_gone() -> bool:
+            async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
+                if await session.row("delay_upload_job", job_id=self.job_id, delay=0):
+                    self.call.service.bell.ring()
+                return not await session.row("space_by_id", id=self.space_id)
+
+        if self.job_id and not await is_gone():
+            await poll(self.call.wait, is_gone)

@@ -1,0 +1,103 @@
+"""From hits to a page of recall that fits the token budget."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from msgspec import Struct
+
+from hitherto.core.memory.bodies import citations
+from hitherto.core.memory.model import Item, State
+from hitherto.core.memory.scope import Scope
+from hitherto.core.reconcile.rules import Lifecycle
+from hitherto.features.claims.memories import describe
+from hitherto.features.recall.context import context_line, estimate_tokens
+from hitherto.wire.claims import MAX_LISTED
+from hitherto.wire.codec import encode
+from hitherto.wire.errors import error
+from hitherto.wire.recall import DEFAULT_BUDGET, Recall, Recalled, Recollection
+from hitherto.wire.times import looks_like_seconds
+
+
+class Hit(Struct):
+    state: State
+    item: Item
+    restatements: list[int]  # the ids of the claims folded into it, earliest first
+    mark: int  # what a cursor remembers it by
+    score: float
+    signals: dict[str, float] = {}
+
+
+def token_budget(scope: Scope, asked: int | None, default: int = DEFAULT_BUDGET) -> int:
+    most = scope.config.max_recall_tokens
+    if asked is not None and asked > most:
+        raise error("InvalidMemoryRequest", f"token_budget: exceeds the space's max_recall_tokens ({most})")
+    return asked or min(default, most)
+
+
+async def answer(
+    scope: Scope, request: Recall, hits: Sequence[Hit], matches: int, scanned: int
+) -> tuple[Recollection, int]:
+    """The first of `matches` as a response, and how many of `hits` the next page starts after."""
+    items, lines, tokens, passed = fit(await present(scope, hits, request), token_budget(scope, request.token_budget))
+    found = Recollection(
+        items=items,
+        context="\n".join(lines),
+        next_cursor=None,
+        complete=matches == len(items),
+        truncated=matches > len(items),
+        scanned=scanned,
+        omitted=matches - len(items),
+        token_upper_bound=tokens,
+        revision=scope.revision,
+        config_generation=scope.branch.generation,
+        unembedded=scope.space.vectors.active.waiting,
+    )
+    if passed > len(items):
+        found.warnings.append(f"token_budget: is too small for {passed - len(items)} of the items, even alone")
+    if request.valid_at and looks_like_seconds(request.valid_at):
+        found.warnings.append("valid_at: looks like epoch seconds, but was read as milliseconds, in 1970")
+    return found, passed
+
+
+async def present(scope: Scope, hits: Sequence[Hit], request: Recall) -> list[Recalled]:
+    memories = await describe(scope, [hit.state for hit in hits], request.valid_at, [hit.item for hit in hits])
+    folded = await scope.items(item_id for hit in hits for item_id in hit.restatements[:MAX_LISTED])
+    items = []
+    for hit, memory in zip(hits, memories, strict=True):
+        more = (citations(folded[item_id].grounds()[0]) for item_id in hit.restatements[:MAX_LISTED])
+        cited = list({(one.id, one.span): one for one in chain(memory.assertion.evidence, *more)}.values())
+        total = len(cited)
+        if len(hit.restatements) > MAX_LISTED:
+            ids = encode([hit.state.item_id, *hit.restatements]).decode().strip("[]")
+            total = await scope.value("count_citations", ids=ids)
+        state = hit.state
+        over = state.valid_to <= max(scope.now, state.holds_from)
+        items.append(
+            Recalled(
+                memory=memory,
+                score=hit.score,
+                historical=over or state.lifecycle == Lifecycle.RETRACTED,
+                citations=cited[:MAX_LISTED],
+                citations_total=total,
+                debug=hit.signals if request.debug else None,
+            )
+        )
+    return items
+
+
+def fit(candidates: Sequence[Recalled], budget: int) -> tuple[list[Recalled], list[str], int, int]:
+    """The items that fit, their lines, their tokens, and how many candidates the next page starts after.
+
+    Items are never shortened. One that no page could hold is passed over, so that it blocks nothing.
+    """
+    items, lines, spent = [], [], 0
+    for index, item in enumerate(candidates):
+        line = context_line(item)
+        cost = estimate_tokens(line)
+        if spent + cost <= budget:
+            items.append(item)
+            lines.append(line)
+            spent += cost
+        elif cost <= budget:
+            return items, lines, spent, index
+    return items, lines, spent, len(candidates)

@@ -1,0 +1,75 @@
+"""Recall, by a question or by filters alone."""
+
+from contextlib import AsyncExitStack
+from typing import Any
+
+from hitherto.core.call import Call
+from hitherto.core.memory.cursors import next_cursor, resume
+from hitherto.core.memory.model import state_and_item
+from hitherto.core.memory.scope import Scope, reading
+from hitherto.core.memory.vectors import check_offered
+from hitherto.features.recall.meaning import embed_question
+from hitherto.features.recall.page import Hit, answer, token_budget
+from hitherto.features.recall.question import MAX_RANKED, Question
+from hitherto.features.recall.selection import Selection
+from hitherto.text.screening import screen
+from hitherto.wire.recall import Recall, Recollection
+from hitherto.wire.receipts import ScreeningCounts
+
+
+async def recall(call: Call, request: Recall) -> Recollection:
+    warnings: list[str] = []
+    async with AsyncExitStack() as transaction:
+        scope = await transaction.enter_async_context(reading(call, request))
+        scope.check_size(call.size)
+        token_budget(scope, request.token_budget)
+        check_offered(scope, request.embedding, request.embedding_model, "")
+        request = screen(request, scope.config.intake_screening, ScreeningCounts())
+        scope, position = await resume(scope, request, request.cursor, None)
+        if not request.query.strip() and request.embedding is None:
+            return await _by_filters(scope, request, position)
+        question = Question(request, scope.now, position or ())
+        await question.search_words(scope)
+        vector = request.embedding
+        if not vector and scope.space.vectors.active.model:
+            scope, vector = await embed_question(transaction, scope, question.ranking.text_to_embed(), warnings)
+        return await _by_question(scope, question, vector, warnings)
+
+
+async def _by_question(
+    scope: Scope, question: Question, vector: list[float] | None, warnings: list[str]
+) -> Recollection:
+    request = question.request
+    if vector:
+        await question.search_meaning(scope, vector)
+    ranked = await question.rank(scope)
+    hits = await question.hits(scope, ranked[: request.limit])
+    found, passed = await answer(scope, request, hits, len(ranked), len(question.ranking.candidates))
+    served = [*question.served, *(hit.mark for hit in hits[:passed])]
+    if len(ranked) > passed and len(served) < MAX_RANKED:
+        found.next_cursor = next_cursor(scope, request, served)
+    found.retrieval = "lexical_vector" if vector else "lexical"
+    found.interpreted_date = question.period
+    found.warnings += warnings
+    return found
+
+
+async def _by_filters(scope: Scope, request: Recall, after: Any) -> Recollection:
+    """Every match scores 1, plus its weighted utility. Equal scores go by id."""
+    score, name = after or (3.0, "")
+    rows = await Selection(scope, request).fetch(
+        "recall_subject" if request.subject else "recall_space",
+        after=name,
+        after_score=score,
+        limit=request.limit,
+        utility_weight=request.utility_weight,
+        min_score=request.min_score,
+    )
+    hits = [Hit(*state_and_item(row), row["members"][1:], 0, row["score"]) for row in rows]
+    for hit in hits:
+        hit.signals = {"filters": 1.0, "utility": hit.score - 1}
+    remaining, scanned = (rows[0]["remaining"], rows[0]["scanned"]) if rows else (0, 0)
+    found, passed = await answer(scope, request, hits, remaining, scanned)
+    if remaining > passed:
+        found.next_cursor = next_cursor(scope, request, [hits[passed - 1].score, hits[passed - 1].state.name])
+    return found

@@ -1,0 +1,77 @@
+"""The claims that a request's filters admit. Every way of finding claims narrows by this one selection."""
+
+from typing import Any
+
+from hitherto.core.memory.bodies import subject_key
+from hitherto.core.memory.model import Kind, Relation
+from hitherto.core.memory.scope import Scope
+from hitherto.core.reconcile.rules import FOREVER, Lifecycle
+from hitherto.features.claims.premises import find_stale
+from hitherto.features.recall.where import compile_where, equals
+from hitherto.infra.database import Row
+from hitherto.wire.recall import Filters, Period
+
+_DEFAULTS = {"predicate": None, "kind": "semantic", "scope": "", "modality": "actual", "role": "reported"}
+
+
+class Selection:
+    """Holds the parameters of the query block `selected`."""
+
+    def __init__(self, scope: Scope, filters: Filters, kind: Kind = Kind.CLAIM, period: Period | None = None) -> None:
+        self.scope = scope
+        self.filters = filters
+        time = scope.now if filters.valid_at is None else filters.valid_at
+        self.first, self.last = (period.valid_from, period.valid_to - 1) if period else (time, time)
+        # Restatements are folded only in the present; in history each is an event of its own.
+        self.collapses = filters.valid_at is None and not filters.include_history
+        timeless = filters.include_history and filters.valid_at is None and not period
+        self._stale: set[int] = set()
+        self._judged: set[int] = set()
+        self.parameters: dict[str, Any] = {
+            "kind": kind,
+            "whole": kind == Kind.RECORD,
+            "subject_key": filters.subject and subject_key(scope.hasher, filters.subject),
+            "starts_by": FOREVER if timeless else self.last,
+            "ends_after": -FOREVER if timeless else self.first,
+            "history": filters.include_history,
+            "provisional": filters.include_provisional,
+            "lifecycle": filters.lifecycle and Lifecycle[filters.lifecycle.upper()],
+            "path": _body_conditions(filters),
+            "relation": filters.relationship and Relation[filters.relationship.upper()],
+            "linked": bool(filters.relationship or filters.target_id),
+            "target": filters.target_id,
+            "lacks": filters.missing_relationship and Relation[filters.missing_relationship.upper()],
+            "collapses": self.collapses,
+            "now": scope.now,
+        }
+
+    async def fetch(self, query: str, **values: Any) -> list[Row]:
+        """Run a query that uses `selected`, leaving out stale claims.
+
+        Premises are judged here, not in SQL. So a query reports the dependent claims that it came across,
+        in `dependents`, and runs again without them if any is stale.
+        """
+        while True:
+            rows = await self.scope.fetch(query, **{**self.parameters, "stale": list(self._stale), **values})
+            met = {item_id for row in rows if row["dependents"] for item_id in row["dependents"]} - self._judged
+            if not met or self.filters.include_history:
+                return rows
+            self._judged |= met
+            stale = met
+            for time in {self.first, self.last}:  # of a period, either end will do
+                stale = await find_stale(self.scope, stale, time)
+            if not stale:
+                return rows
+            self._stale |= stale
+
+
+def _body_conditions(filters: Filters) -> str | None:
+    conditions = [
+        equals(field, value, default)
+        for field, default in _DEFAULTS.items()
+        if (value := getattr(filters, field)) is not None
+    ]
+    conditions += [equals(f, value, or_unset=True) for f in ("environment", "task") if (value := getattr(filters, f))]
+    if filters.where:
+        conditions.append(compile_where(filters.where))
+    return " && ".join(conditions) or None

@@ -1,0 +1,119 @@
+"""Changing a space's config, and reconciling what is stored under the new rules."""
+
+from typing import Any
+
+from hitherto.core.jobs.job import Job
+from hitherto.core.memory import expiry
+from hitherto.core.memory.model import Item, Rules, parse_config
+from hitherto.core.memory.postings import Indexer
+from hitherto.core.memory.settle import settle
+from hitherto.core.memory.write import Write
+from hitherto.features.embedding.job import change_embedder, pending_config
+from hitherto.text.words import LANGUAGES
+from hitherto.wire.codec import decode, encode, to_json
+from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.spaces import Config, Configure
+
+_SCAN_FACTOR = 20  # looking at an item costs far less than reconciling one
+
+
+async def configure(write: Write, request: Configure) -> None:
+    if write.branch.ancestors:
+        raise error(
+            "InvalidMemoryRequest",
+            "branch: configure works on main only; a fork keeps the rules it began with",
+        )
+    write.expect_revision(request.expected_revision)
+    space, old = write.space, write.config
+    try:
+        present = to_json(pending_config(old, space.vectors) or old)
+        config = decode(encode(_merge_patch(present, request.config)), Config)
+        config.check()
+    except HithertoError as invalid:
+        raise error(invalid.code, f"config.{invalid.message}") from None
+    if config.language != old.language:
+        space.usage.old_languages.append(old.language)
+    same_rules = parse_config(encode(config).decode())[1] == write.branch.rules
+    settled = space.settled and same_rules and not space.usage.old_languages
+    if not settled:
+        cursor = {"generation": write.revision, "after": space.main_id, "until": space.last_id}
+        cursor["indexed"] = space.main_id if space.usage.old_languages else space.last_id
+        await write.enqueue("configure", cursor, lane=f"configure {space.space_id}")
+    await write.save_config(await adopt(write, config), settled=settled)
+
+
+async def adopt(write: Write, config: Config) -> Config:
+    """Check a config against what this server offers. Returns the part of it that applies at once."""
+    if config.language not in LANGUAGES:
+        raise error("InvalidMemoryConfig", f"config.language: must be one of {', '.join(LANGUAGES)}")
+    if config.retention_ms not in (None, write.config.retention_ms):
+        await expiry.schedule(write, write.now)
+    for role in ("extractor", "generator", "decider"):
+        if (model := getattr(config.models, role)) and model != getattr(write.config.models, role):
+            write.call.service.endpoints.check(model, f"config.models.{role}")
+    if config.history_retention_ms not in (None, write.config.history_retention_ms):
+        await write.start_chore("retention", {"retention": config.history_retention_ms})
+    return await change_embedder(write, config)
+
+
+def _merge_patch(target: Any, patch: Any) -> Any:
+    """RFC 7396. A null removes the member, which gives it its default again."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        if value is None and name in merged:
+            del merged[name]
+        else:  # a null for an unknown name is kept, so that a misspelling is refused
+            merged[name] = _merge_patch(merged.get(name), value)
+    return merged
+
+
+async def step(job: Job) -> None:
+    """List the slots that new rules concern, reconcile them, and index the words again in a new language."""
+    async with job.write() as write:
+        cursor, generation = job.cursor, job.cursor["generation"]
+        write.revises = False
+        if cursor["after"] < cursor["until"]:
+            until = min(cursor["after"] + write.batch_size * _SCAN_FACTOR, cursor["until"])
+            history = [parse_config(text)[1] for text in await write.column("configs_since_settled")]
+            job.total += await write.value(
+                "unsettle_predicates",
+                after=cursor["after"],
+                until=until,
+                at=generation,
+                predicates=_concerned(history),
+            )
+            cursor["after"] = until
+        elif slots := await write.column("take_unsettled", at=generation, limit=write.batch_size):
+            await settle(write, [], slots=slots)
+            job.done += len(slots)
+            write.revises = True
+        elif cursor["indexed"] < cursor["until"]:
+            cursor["indexed"] = await _index_again(write, cursor["indexed"], cursor["until"])
+        else:
+            # If the config has changed again, the job behind this one settles the space.
+            if write.space.generation == generation:
+                write.space.usage.old_languages = []
+                await write.save_space()
+            await write.fetch("mark_settled", generation=generation, at=write.space.revision)
+            job.finish({"slots": job.done})
+
+
+async def _index_again(write: Write, after: int, until: int) -> int:
+    """Post a batch of items in the space's present language. Returns the id that it reached."""
+    items = [
+        Item.from_row(row) for row in await write.fetch("items_after", after=after, until=until, limit=write.batch_size)
+    ]
+    ids = [item.item_id for item in items]
+    await write.stream("delete_postings", ({"id": item_id} for item_id in ids))
+    await write.fetch("post_again", items=list(map(Indexer(write).postings, items)))
+    return ids[-1] if ids else until
+
+
+def _concerned(history: list[Rules]) -> list[str]:
+    """The predicates whose states may differ between any two of these rules."""
+    sets = [rules.single_valued for rules in history]
+    same_authorities = all(rules.authorities == history[0].authorities for rules in history)
+    always_single = frozenset.intersection(*sets) if same_authorities else frozenset()
+    return sorted(frozenset.union(*sets) - always_single)

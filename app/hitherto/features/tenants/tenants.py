@@ -1,0 +1,120 @@
+"""What the operator does with tenants and keys."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from uuid import UUID
+
+from hitherto.core.call import Call
+from hitherto.features.tenants.auth import ALL_GRANTS, LOCAL_TENANT, hash_secret, new_secret
+from hitherto.infra.database import Database, Session
+from hitherto.wire.base import Named, Nothing
+from hitherto.wire.errors import error
+from hitherto.wire.tenants import (
+    CreateKey,
+    CreateTenant,
+    Key,
+    Keys,
+    Limits,
+    NewKey,
+    NewTenant,
+    SetLimits,
+    Tenant,
+    Tenants,
+    Usage,
+)
+
+DEFAULT_LIMITS = {"requests_per_second": 5000, "max_spaces": 100_000, "max_branches": 1_000_000}
+
+
+@asynccontextmanager
+async def as_tenant(call: Call) -> AsyncIterator[Session]:
+    async with call.service.database.session() as session:
+        tenant_id = await session.value("find_tenant", name=call.tenant)
+    if tenant_id is None:
+        raise error("MemoryNotFound", "no tenant has this name")
+    call.tenant_id = tenant_id
+    async with call.service.database.transaction(tenant_id) as session:
+        yield session
+
+
+@asynccontextmanager
+async def _as_new_tenant(database: Database) -> AsyncIterator[Session]:
+    async with database.session() as session:
+        tenant_id = await session.value("next_tenant_id")
+    async with database.transaction(tenant_id) as session:
+        yield session
+
+
+async def create_tenant(call: Call, request: CreateTenant) -> NewTenant:
+    async with _as_new_tenant(call.service.database) as session:
+        if not await session.row("insert_tenant", name=request.name):
+            raise error("TenantExists", "name: a tenant has this name already")
+        call.tenant_id = session.bound["tenant_id"]
+        await session.fetch("set_limits", limits=DEFAULT_LIMITS)
+        return NewTenant(request.name, (await _insert_key(session, CreateKey(grants=ALL_GRANTS))).key)
+
+
+async def ensure_local_tenant(database: Database) -> bool:
+    """Make the tenant that keyless requests act as. Returns whether there is still no key."""
+    async with _as_new_tenant(database) as session:
+        await session.fetch("insert_tenant", name=LOCAL_TENANT)
+        return bool(await session.row("find_keyless_tenant"))
+
+
+async def _describe(session: Session) -> Tenant:
+    [row] = await session.fetch("describe_tenant")
+    usage = Usage(spaces=row["spaces"], items=row["items"], bytes=row["bytes"], model_tokens=row["model_tokens"])
+    return Tenant(name=row["name"], created_at=row["created_at"], limits=Limits(**row["limits"]), usage=usage)
+
+
+async def list_tenants(call: Call, _request: Nothing) -> Tenants:
+    async with call.service.database.session() as session:
+        tenant_ids = await session.column("list_tenants")
+    tenants = []
+    for tenant_id in tenant_ids:
+        async with call.service.database.transaction(tenant_id, read_only=True) as session:
+            tenants.append(await _describe(session))
+    return Tenants(tenants)
+
+
+async def set_limits(call: Call, request: SetLimits) -> Tenant:
+    if unknown := request.limits.keys() - set(Limits.__struct_fields__):
+        known = ", ".join(Limits.__struct_fields__)
+        raise error("UnknownField", f"limits.{min(unknown)[:80]}: no such limit; the limits are {known}")
+    async with as_tenant(call) as session:
+        await session.fetch("set_limits", limits=request.limits)
+        return await _describe(session)
+
+
+async def _insert_key(session: Session, request: CreateKey) -> NewKey:
+    secret = new_secret()
+    key_id = await session.value(
+        "insert_key",
+        hash=hash_secret(secret),
+        principal=request.principal,
+        grants=request.grants or ["read", "write"],
+        spaces=request.spaces,
+        expires_at=request.expires_at,
+    )
+    return NewKey(str(key_id), secret)
+
+
+async def create_key(call: Call, request: CreateKey) -> NewKey:
+    async with as_tenant(call) as session:
+        return await _insert_key(session, request)
+
+
+async def list_keys(call: Call, _request: Nothing) -> Keys:
+    async with as_tenant(call) as session:
+        return Keys([Key(**row) for row in await session.fetch("list_keys")])
+
+
+async def revoke_key(call: Call, request: Named) -> Key:
+    try:
+        key_id = UUID(request.id)
+    except ValueError:
+        key_id = None
+    async with as_tenant(call) as session:
+        if not (row := await session.row("revoke_key", id=key_id)):
+            raise error("MemoryNotFound", "id: the tenant has no key with this id")
+        return Key(**row)

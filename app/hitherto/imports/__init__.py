@@ -1,1 +1,0 @@
-"""Loading many observations at once."""

@@ -1,0 +1,1 @@
+"""The outside: PostgreSQL, Redis, model endpoints, logs and metrics. It knows nothing of memory."""

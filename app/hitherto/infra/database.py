@@ -1,0 +1,181 @@
+"""Running named queries, and the one place where a transaction is given its tenant."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import asyncpg
+import msgspec
+
+import hitherto_sql
+from hitherto.infra.pool import NO_TENANT, Connection, Pool
+from hitherto.settings import Settings
+from hitherto.wire.codec import encode
+from hitherto.wire.errors import error
+
+Row = asyncpg.Record
+
+_CUT_OFF = (
+    OSError,  # timeouts too
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,  # a connection that the server has cut in the middle of a message
+    asyncpg.PostgresConnectionError,
+    asyncpg.ReadOnlySQLTransactionError,  # a server that is no longer the primary
+)
+_UNAVAILABLE = (
+    *_CUT_OFF,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.LockNotAvailableError,
+)
+
+# Local to the transaction, so nothing survives on a pooled connection. Queries are written for one plan
+# each (see the migrations), which is made once and does not turn into a table scan while a shard is young.
+# Memoize must stay off: above a lateral subquery with a correlated InitPlan, as in `slot_windows`,
+# PostgreSQL 18.6 gave one row the values of another.
+PLANNER_SETTINGS = (
+    "plan_cache_mode = force_generic_plan",
+    "enable_seqscan = off",
+    "enable_bitmapscan = off",
+    "enable_memoize = off",
+    "jit = off",
+)
+_BEGIN = "; SET LOCAL ".join(
+    ["BEGIN {mode}", "hitherto.tenant_id = {tenant_id:d}", "statement_timeout = {timeout:d}", *PLANNER_SETTINGS]
+)
+
+
+class Session:
+    """Runs named queries on one connection. `bound` fills the parameters that a call leaves out."""
+
+    def __init__(self, connection: Connection, bound: Mapping[str, Any]) -> None:
+        self.connection = connection
+        self.bound = bound
+
+    def bind(self, **values: Any) -> "Session":
+        return Session(self.connection, {**self.bound, **values})
+
+    async def fetch(self, name: str, /, **values: Any) -> list[Row]:
+        values = {**self.bound, **values}
+        query = hitherto_sql.query(name, values)
+        return await self.connection.fetch(query.sql, *[values[key] for key in query.parameters])
+
+    async def stream(self, name: str, runs: Iterable[Mapping[str, Any]], /, **values: Any) -> None:
+        """Run a statement with the values of each of `runs`, which are sent as they come, in one round trip."""
+        values = {**self.bound, **values}
+        query = hitherto_sql.query(name, values)
+        rows = ([run[key] if key in run else values[key] for key in query.parameters] for run in runs)
+        await self.connection.executemany(query.sql, rows)
+
+    async def row(self, name: str, /, **values: Any) -> Row | None:
+        rows = await self.fetch(name, **values)
+        return rows[0] if rows else None
+
+    async def value(self, name: str, /, **values: Any) -> Any:
+        rows = await self.fetch(name, **values)
+        return rows[0][0] if rows else None
+
+    async def column(self, name: str, /, **values: Any) -> list[Any]:
+        return [row[0] for row in await self.fetch(name, **values)]
+
+
+class Database:
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._pool = Pool(partial(_connect, url, settings), settings)
+        self._timeout = settings.statement_timeout_ms
+
+    async def drain(self) -> None:
+        """Call before the event loop pauses, or a transaction that nobody waits for could stay open meanwhile."""
+        await self._pool.drain()
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    def session(self) -> "_Loan":
+        """A connection with no tenant, which sees no tenant's rows but may call the definer functions."""
+        return _Loan(self._pool, NO_TENANT)
+
+    def transaction(self, tenant_id: int, *, read_only: bool = False) -> "_Loan":
+        """A read sees one snapshot throughout; a write sees what committed before each statement."""
+        mode = "ISOLATION LEVEL REPEATABLE READ READ ONLY" if read_only else "ISOLATION LEVEL READ COMMITTED"
+        begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._timeout)
+        return _Loan(self._pool, tenant_id, begin, read_only)
+
+
+class _Loan:
+    """A connection for the length of a block, in a transaction if there is a `begin`."""
+
+    def __init__(self, pool: Pool, tenant_id: int, begin: str = "", read_only: bool = False) -> None:
+        self._pool, self._tenant_id, self._begin, self._read_only = pool, tenant_id, begin, read_only
+
+    async def __aenter__(self) -> Session:
+        try:
+            self._connection = await self._pool.take(self._tenant_id)
+        except _UNAVAILABLE as failure:
+            _report_outage(failure)
+            raise
+        if not self._begin:
+            return Session(self._connection, {})
+        await self._run(self._begin)
+        return Session(self._connection, {"tenant_id": self._tenant_id})
+
+    async def __aexit__(self, _kind: object, failure: BaseException | None, _trace: object) -> None:
+        if failure and (isinstance(failure, _CUT_OFF) or not isinstance(failure, Exception)):
+            self._pool.discard(self._tenant_id, self._connection)
+        elif self._read_only:  # its answers stand however it ends, so the caller need not wait for that
+            self._pool.end_later(self._tenant_id, self._connection, self._connection.execute("COMMIT"))
+        else:
+            if self._begin:
+                await self._run("ROLLBACK" if failure else "COMMIT")
+            self._pool.give_back(self._tenant_id, self._connection)
+        _report_outage(failure)
+
+    async def _run(self, command: str) -> None:
+        try:
+            await self._connection.execute(command)
+        except BaseException as failure:
+            self._pool.discard(self._tenant_id, self._connection)
+            _report_outage(failure)
+            raise
+
+
+def _report_outage(failure: BaseException | None) -> None:
+    # A ValueError is the driver's word for an argument of the wrong type.
+    if isinstance(failure, _UNAVAILABLE) and not isinstance(failure, ValueError):
+        message = "the database is unavailable or busy; send the same request again"
+        raise error("Unavailable", message, retry_after=1) from failure
+
+
+async def _connect(url: str, settings: Settings) -> Connection:
+    """A pooler in transaction mode may lose prepared statements. It shows by announcing a process id of its own."""
+
+    async def connect(cached_statements: int) -> Connection:
+        timeout = settings.pool_timeout_ms / 1000
+        connection = await asyncpg.connect(
+            url, timeout=timeout, statement_cache_size=cached_statements, max_cached_statement_lifetime=0
+        )
+        await _use_msgspec(connection)
+        return connection
+
+    if settings.prepared_statements != "on":
+        connection = await connect(0)
+        if (
+            settings.prepared_statements == "off"
+            or await Session(connection, {}).value("backend_pid") != connection.get_server_pid()
+        ):
+            return connection
+        await connection.close()
+    return await connect(1024)
+
+
+async def _use_msgspec(connection: Connection) -> None:
+    decode = msgspec.json.decode
+    await connection.set_type_codec("json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode)
+    await connection.set_type_codec(
+        "jsonb",
+        schema="pg_catalog",
+        format="binary",
+        encoder=lambda value: b"\x01" + encode(value),
+        decoder=lambda data: decode(data[1:]),
+    )

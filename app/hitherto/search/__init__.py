@@ -1,1 +1,0 @@
-"""Finding items by their words and by their meaning."""

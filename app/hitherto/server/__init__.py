@@ -1,0 +1,1 @@
+"""The API process: which operation answers each action, and the HTTP edge."""

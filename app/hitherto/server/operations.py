@@ -1,0 +1,184 @@
+"""Which operation answers each action, and which step advances each kind of job. Every edge calls `perform`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from hitherto.core.call import Call, Caller
+from hitherto.core.jobs import receipts
+from hitherto.core.jobs.job import JobKind
+from hitherto.core.memory import scope
+from hitherto.core.memory.scope import Scope
+from hitherto.core.memory.write import Write
+from hitherto.features.branches import diff, lineage, merge, purge
+from hitherto.features.claims import explain, reading, writing
+from hitherto.features.embedding import indexing
+from hitherto.features.embedding import job as embedding_job
+from hitherto.features.erasure import deletion, expiry, ledger, preview, scrub
+from hitherto.features.erasure import job as erasure_job
+from hitherto.features.erasure import requests as erasures
+from hitherto.features.extraction import extracting, judging, proposals
+from hitherto.features.intake import job as import_job
+from hitherto.features.intake import upload
+from hitherto.features.learning import brief, consolidation, use
+from hitherto.features.portable import archive_export, archive_restore, entries, entry_import
+from hitherto.features.recall import listing, recall
+from hitherto.features.records import reading as record_reading
+from hitherto.features.records import writing as record_writing
+from hitherto.features.spaces import changes, configure, spaces
+from hitherto.features.tenants import audit, tenants
+from hitherto.wire import actions as a
+from hitherto.wire.actions import Action
+from hitherto.wire.base import Strict
+from hitherto.wire.errors import error
+from hitherto.wire.receipts import Receipt
+
+Request = TypeVar("Request", bound=Strict)
+Response = TypeVar("Response")
+
+_OPERATIONS: dict[Action[Any, Any], Callable[[Call, Any], Awaitable[Any]]] = {}
+
+
+def _answers(action: Action[Request, Response], operation: Callable[[Call, Request], Awaitable[Response]]) -> None:
+    _OPERATIONS[action] = operation
+
+
+def _reads(action: Action[Request, Response], read: Callable[[Scope, Request], Awaitable[Response]]) -> None:
+    async def operation(call: Call, request: Request) -> Response:
+        async with scope.reading(call, request) as view:
+            return await read(view, request)
+
+    _answers(action, operation)
+
+
+def _writes(action: Action[Request, Receipt], apply: Callable[[Write, Request], Awaitable[None]]) -> None:
+    _answers(action, lambda call, request: receipts.write_once(call, request, apply))
+
+
+_answers(a.CREATE, spaces.create)
+_answers(a.PUT_SPACE, spaces.put_space)
+_answers(a.SPACES, spaces.list_spaces)
+_reads(a.INSPECT, spaces.inspect)
+_writes(a.CONFIGURE, configure.configure)
+_reads(a.CHANGES, changes.changes)
+
+_writes(a.REMEMBER, writing.remember)
+_writes(a.OBSERVE, writing.observe)
+_writes(a.ASSERTIONS, writing.add_claims)
+_answers(a.IMPORT, upload.start_import)
+_writes(a.CORRECT, writing.correct)
+_writes(a.OUTCOME, writing.record_outcome)
+
+_answers(a.RECALL, recall.recall)
+_reads(a.LIST, listing.list_claims)
+_reads(a.GET, reading.get)
+_reads(a.HISTORY, reading.history)
+_reads(a.EVIDENCE, reading.evidence)
+_reads(a.EXPLAIN, explain.explain)
+
+_reads(a.BRIEF, brief.brief)
+_writes(a.PIN, use.pin)
+_writes(a.ACCESS, use.access)
+_reads(a.USAGE, use.usage)
+_reads(a.OUTCOMES, use.list_outcomes)
+_reads(a.CONSOLIDATE, consolidation.consolidate)
+
+_answers(a.FORK, lineage.fork)
+_answers(a.FORK_LINEAGE, lineage.fork)
+_reads(a.BRANCHES, lineage.list_branches)
+_reads(a.LINEAGE, lineage.lineage)
+_answers(a.DIFF, diff.diff)
+_answers(a.MERGE, merge.merge)
+_answers(a.DISCARD, lineage.discard)
+_writes(a.CHECKPOINT, lineage.checkpoint)
+_reads(a.CHECKPOINTS, lineage.list_checkpoints)
+_writes(a.RELEASE, lineage.release)
+_writes(a.REVERT, merge.revert)
+_writes(a.PURGE, purge.purge)
+
+_writes(a.PUT_RECORD, record_writing.put_record)
+_writes(a.PUT_RECORDS, record_writing.put_records)
+_writes(a.DELETE_RECORD, record_writing.delete_record)
+_reads(a.GET_RECORD, record_reading.get_record)
+_reads(a.LIST_RECORDS, record_reading.list_records)
+_answers(a.SEARCH_RECORDS, record_reading.search_records)
+
+_writes(a.FORGET, erasures.forget)
+_answers(a.ERASE, erasures.erase)
+_answers(a.ERASURE, erasures.get_erasure)
+_answers(a.ERASURES, erasures.list_erasures)
+_answers(a.ACCESS_REQUEST, preview.access_request)
+_answers(a.DELETE_SPACE, erasures.delete_space)
+
+_reads(a.MEMORY_MD, entries.export)
+_writes(a.IMPORT_ENTRIES, entry_import.import_entries)
+_reads(a.COMPARE_ENTRIES, entry_import.compare)
+_answers(a.EXPORT, archive_export.export)
+_answers(a.RESTORE, archive_restore.restore)
+
+_reads(a.PROPOSALS, proposals.list_proposals)
+_writes(a.VERDICT, proposals.give_verdict)
+
+_answers(a.OPERATION, receipts.operation)
+_answers(a.OPERATIONS, receipts.operations)
+_answers(a.RETRY, receipts.retry)
+
+_answers(a.CREATE_TENANT, tenants.create_tenant)
+_answers(a.TENANTS, tenants.list_tenants)
+_answers(a.SET_LIMITS, tenants.set_limits)
+_answers(a.CREATE_KEY, tenants.create_key)
+_answers(a.KEYS, tenants.list_keys)
+_answers(a.REVOKE_KEY, tenants.revoke_key)
+_answers(a.DELETE_TENANT, erasures.delete_tenant)
+_answers(a.ANY_ERASURE, erasures.get_any_erasure)
+_answers(a.EXPORT_LEDGER, ledger.export)
+_answers(a.REPLAY_LEDGER, ledger.replay)
+_answers(a.AUDIT, audit.read)
+
+_AUDITED = {
+    a.CREATE_TENANT,
+    a.SET_LIMITS,
+    a.DELETE_TENANT,
+    a.CREATE_KEY,
+    a.REVOKE_KEY,
+    a.EXPORT_LEDGER,
+    a.REPLAY_LEDGER,
+}
+_AUDITED |= {a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.FORGET, a.DELETE_SPACE}
+
+JOB_KINDS = {
+    "import": JobKind(import_job.step),
+    "configure": JobKind(configure.step, max_attempts=None),
+    "merge": JobKind(merge.merge_step),
+    "revert": JobKind(merge.revert_step),
+    "purge": JobKind(purge.purge_step),
+    "retention": JobKind(purge.retention_step, max_attempts=None),
+    "reclaim": JobKind(purge.reclaim_step, max_attempts=None),
+    "erase": JobKind(erasure_job.step, max_attempts=None),
+    "delete_spaces": JobKind(deletion.step, max_attempts=None),
+    "expire": JobKind(expiry.step, max_attempts=None),
+    "scrub": JobKind(scrub.step, max_attempts=None),
+    "discard_restore": JobKind(archive_restore.discard_step, max_attempts=None),
+    "index": JobKind(indexing.step, max_attempts=None),
+    "extract": JobKind(extracting.step),
+    "judge": JobKind(judging.step),
+    "embed": JobKind(embedding_job.step, max_attempts=None),
+    "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
+}
+
+
+def authorize(action: Action[Any, Any], caller: Caller) -> None:
+    grants = action.grants.split()
+    if not any(map(caller.has, grants)):
+        needed = "the operator's key" if grants == ["operator"] else f"a tenant's key with the {grants[0]} grant"
+        raise error("Forbidden", f"{action.name} takes {needed}")
+
+
+async def perform(action: Action[Request, Response], call: Call, request: Request) -> Response:
+    authorize(action, call.caller)
+    if "\0" in call.space + call.tenant:
+        raise error("InvalidCharacter", "the name in the path contains a NUL character; remove it")
+    request.check()
+    response: Response = await _OPERATIONS[action](call, request)
+    if action in _AUDITED:
+        await audit.record(call, response)
+    return response

@@ -1,1 +1,0 @@
-"""PostgreSQL and Redis: connections, tenant transactions, migrations and the bell."""

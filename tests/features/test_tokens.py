@@ -1,0 +1,45 @@
+"""The token estimate against real tokenizers: a byte-level one, and the built-in model's."""
+
+import re
+import uuid
+from pathlib import Path
+from random import Random
+
+import pytest
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from hitherto.features.recall.context import estimate_tokens
+
+ROOT = Path(__file__).parents[2]
+_random = Random(0)
+ENGLISH = [
+    "[deploy-tool] Production deploys with Terraform. (from 2026-03-02; cites runbook)",
+    "The customer prefers short replies, and would rather be called in the morning than written to.",
+    "Caroline went to a support group yesterday, and found the stories there so inspiring that she stayed late.",
+    "Authentication failures increased significantly after the infrastructure migration was completed.",
+    *(p for p in re.split(r"\n\n", (ROOT / "MEMORY.md").read_text()) if len(p) > 150 and "|" not in p),
+]
+OTHER = [
+    *(ROOT / "app/hitherto/core/reconcile/rules.py").read_text().split("\n\n\n"),
+    *(ROOT / "sql/hitherto_sql/queries/search.sql").read_text().split("\n\n"),
+    *(str(uuid.UUID(int=_random.getrandbits(128))) for _ in range(200)),
+    *(_random.randbytes(24).hex() for _ in range(50)),
+    "他每天早上在公园跑步，然后去图书馆看书。",
+    "客户更喜欢简短的回复",
+    "Отчёты отправляются в 09:00 по Москве 🙂",
+    "Szymon Bogumił Zug created Lelewel Palace; RCAF Station Grostenquin",
+]
+
+
+@pytest.mark.parametrize("model", ["openai-community/gpt2", "Xenova/all-MiniLM-L6-v2"])
+def test_the_estimate_is_never_short_and_not_far_over_on_english(model):
+    tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    tokenizer.padding = tokenizer.truncation = None
+    compiled = tokenizer.compile()
+
+    def ratio(text):
+        return estimate_tokens(text) / len(compiled.encode(text, add_special_tokens=False).ids)
+
+    assert [text for text in ENGLISH + OTHER if ratio(text) < 1] == []
+    assert [text for text in ENGLISH if ratio(text) > 1.6] == []
