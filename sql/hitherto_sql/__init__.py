@@ -3,19 +3,23 @@
 A query file holds blocks that begin with `-- name: x`. In a block, `:name` is a bound parameter and
 `{other}` includes the block of that name. `{name?other}` includes it only if the parameter `name` is set, as
 even a subquery that never runs costs time to start; `{name?other|third}` includes `third` if it is not.
-`:shard` and `#name` are integers written into the text.
+`:shard` and `#name` are integers written into the text, and `@Kind.CLAIM` or `@SEARCHED` those of names.py.
 """
 
 import re
 from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
+from operator import attrgetter
 from typing import Any, NamedTuple
+
+from hitherto_sql import names
 
 _BLOCK = re.compile(r"^-- name: (\w+)\n", re.MULTILINE)
 _COMMENT = re.compile(r"^\s*--.*\n", re.MULTILINE)
 _INCLUDE = re.compile(r"\{(?:([a-z_]+)\?)?([a-z_]+)(?:\|([a-z_]+))?\}")
 _LITERAL = re.compile(r"(?:#|:(?=shard\b))([a-z_]+)")
+_NAME = re.compile(r"@([A-Z][\w.]*)")
 _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]+)")
 
 
@@ -47,8 +51,13 @@ def blocks() -> dict[str, str]:
         for name, body in zip(parts[1::2], parts[2::2], strict=True):
             if name in found:
                 raise ValueError(f"two queries are named {name}")
-            found[name] = _COMMENT.sub("", body).strip().removesuffix(";")
+            found[name] = _NAME.sub(_numbers, _COMMENT.sub("", body)).strip().removesuffix(";")
     return found
+
+
+def _numbers(name: re.Match[str]) -> str:
+    named = attrgetter(name[1])(names)
+    return ", ".join(f"{member:d}" for member in (sorted(named) if isinstance(named, frozenset) else [named]))
 
 
 def expand(name: str, left_out: Collection[str] = ()) -> str:
@@ -83,12 +92,6 @@ def query(name: str, values: Mapping[str, Any]) -> Query:
 
 @lru_cache(maxsize=8192)
 def _compile(name: str, left_out: tuple[str, ...], numbers: tuple[int, ...]) -> Query:
-    literals, names = dict(zip(_variables(name)[1], numbers, strict=True)), list[str]()
-
-    def number(parameter: re.Match[str]) -> str:
-        if parameter[1] not in names:
-            names.append(parameter[1])
-        return f"${names.index(parameter[1]) + 1}"
-
+    literals, used = dict(zip(_variables(name)[1], numbers, strict=True)), dict[str, int]()
     text = _LITERAL.sub(lambda literal: f"{literals[literal[1]]:d}", expand(name, left_out))
-    return Query(_PARAMETER.sub(number, text), tuple(names))
+    return Query(_PARAMETER.sub(lambda found: f"${used.setdefault(found[1], len(used) + 1)}", text), tuple(used))

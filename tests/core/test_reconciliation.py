@@ -5,7 +5,8 @@ from random import Random
 
 import pytest
 
-from hitherto.core.reconcile.rules import FOREVER, UNDATED, Contender, Lifecycle, Superseder, reconcile
+from hitherto.core.reconcile.rules import FOREVER, UNDATED, Contender, Superseder, reconcile
+from hitherto_sql.names import Lifecycle
 from tests.support import naive
 from tests.support.api import claim, observation
 

@@ -19,7 +19,7 @@ from hitherto.text.screening import holds_secret
 from hitherto.wire import actions
 from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.codec import convert
-from hitherto.wire.errors import HithertoError, setup_error
+from hitherto.wire.errors import Code, HithertoError, setup_error
 from hitherto.wire.spaces import Config, Screening
 from hitherto.wire.times import DAY
 from hitherto.wire.zones import from_local
@@ -112,7 +112,7 @@ def _as_stored(said: Json, target: dict[str, str]) -> Json | None:
     try:
         stored = call(actions.EVIDENCE, {"id": said["id"]}, **target)["evidence"]
     except HithertoError as failure:
-        if failure.code != "MemoryNotFound":
+        if failure.code != Code.NOT_FOUND:
             raise
         return None
     return said | {name: stored[name] for name in _KEPT_AS_STORED}
@@ -167,8 +167,8 @@ def _extract(evidence: list[Json], target: dict[str, str]) -> tuple[int, int]:
                 added, dropped = added + result.get("claims", 0), dropped + result.get("dropped", 0)
                 done, failures = done + 1, 0
             except HithertoError as failure:
-                of_the_model = failure.code == "MemoryModelUnavailable"
-                if not (of_the_model or failure.status == 413 or failure.message.startswith("evidence[")):
+                of_the_model = failure.code == Code.MODEL_UNAVAILABLE
+                if not (of_the_model or failure.status == 413 or (failure.field or "").startswith("evidence[")):
                     raise
                 _report(number, failure.message)
                 failures += of_the_model and not stored

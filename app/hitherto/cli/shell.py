@@ -24,7 +24,7 @@ from hitherto.files.atomic import replacing
 from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
-from hitherto.wire.errors import HithertoError, setup_error
+from hitherto.wire.errors import Code, HithertoError, setup_error
 from hitherto.wire.times import format_time
 
 space_option = click.option("--space", "-s", required=True, envvar="HITHERTO_SPACE", help="The space's name.")
@@ -77,7 +77,7 @@ def ensure_space(space: str) -> Json:
     try:
         state: Json = call(actions.INSPECT, space=space)["state"]
     except HithertoError as failure:
-        if failure.code != "TableNotFound":
+        if failure.code != Code.SPACE_NOT_FOUND:
             raise
         call(actions.CREATE, {"space": space})
         return ensure_space(space)

@@ -14,7 +14,7 @@ import msgspec
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode, to_json
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError, error
 from hitherto.wire.receipts import UNFINISHED
 from hitherto.wire.times import format_time
 
@@ -75,9 +75,7 @@ def call(
     if answer.get("phase") in ("failed", "cancelled"):
         details = {**(answer.get("result") or {}), "operation_id": answer["id"]}
         raise error(
-            answer["error_code"] or "MemoryNotFound",
-            answer["error_message"] or "the job was cancelled",
-            details=details,
+            answer["error_code"] or Code.NOT_FOUND, answer["error_message"] or "the job was cancelled", **details
         )
     return answer
 
@@ -86,7 +84,7 @@ def _exchange(action: Action[Any, Any], target: Target, body: Mapping[str, Any])
     fields = dict(body)
     endpoints = [(method, path) for method, path in action.endpoints if "{id}" not in path or fields.get("id")]
     if not endpoints:
-        raise error("MissingField", "id: is required")
+        raise Code.MISSING_FIELD.at("id", "is required")
     method, path = endpoints[0]
     parts = {"space": target.space, "tenant": target.tenant, "id": fields.pop("id") if "{id}" in path else ""}
     # Dots are escaped too, or an id such as ".." would be taken for a step up the path.
@@ -116,9 +114,8 @@ def _send(
         exchange.content = upload() if upload else exchange.content
         response: httpx.Response | httpx.TransportError = yield exchange
         if isinstance(response, httpx.TransportError):
-            failure = error(
-                "Unavailable",
-                f"cannot reach the server at {response.request.url.netloc.decode()}: {response}",
+            failure = Code.UNAVAILABLE.error(
+                f"cannot reach the server at {response.request.url.netloc.decode()}: {response}"
             )
             again = repeatable or isinstance(response, httpx.ConnectError)
         elif response.is_success:
@@ -141,14 +138,12 @@ def _refusal(response: httpx.Response) -> HithertoError:
         body = msgspec.json.decode(response.content, type=dict[str, Any])
         code, message = body.pop("code"), body.pop("error")
     except (msgspec.DecodeError, KeyError):  # a proxy's answer, or another service's
-        code = "Unavailable" if response.status_code in (429, 502, 503, 504) else "InternalError"
-        return error(
-            code,
-            f"the server answered {response.status_code}, and not as Hitherto does",
-            retry_after=retry_after,
+        code = Code.UNAVAILABLE if response.status_code in (429, 502, 503, 504) else Code.INTERNAL
+        return code.error(
+            f"the server answered {response.status_code}, and not as Hitherto does", retry_after=retry_after
         )
     body.pop("retryable", None)
-    return error(code, message, details=body, retry_after=retry_after)
+    return error(code, message, **body | {"retry_after": retry_after})
 
 
 def ping() -> Flow[None]:

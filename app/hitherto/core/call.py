@@ -12,7 +12,7 @@ from hitherto.infra.broker import Broker
 from hitherto.infra.database import Database
 from hitherto.infra.endpoints import Endpoints
 from hitherto.settings import Settings
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.tenants import Limits
 
 DEFAULT_WAIT = 5.0
@@ -58,7 +58,7 @@ class Caller(Struct, frozen=True):
 
     def require(self, grant: str, to: str) -> None:
         if not self.has(grant):
-            raise error("Forbidden", f"it takes a key with the {grant} grant to {to}")
+            raise Code.FORBIDDEN.error(f"it takes a key with the {grant} grant to {to}")
 
     @property
     def reader(self) -> str | None:
@@ -70,7 +70,7 @@ class Caller(Struct, frozen=True):
 
     def require_read(self, owner: str, private: bool, path: str) -> None:
         if not self.may_read(owner, private):
-            raise error("Forbidden", f"{path}: is private to another principal")
+            raise Code.FORBIDDEN.at(path, "is private to another principal")
 
     def require_change(self, owner: str, private: bool, path: str) -> None:
         self.require_read(owner, private, path)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from hitherto.core.call import Service
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
 
 EXTERNAL = "external"  # the caller's own vectors
@@ -55,14 +55,12 @@ async def _ask_endpoint(service: Service, model: Model, texts: list[str]) -> Par
     except (KeyError, TypeError, ValueError, AttributeError):
         vectors = []
     if len(vectors) != len(texts) or not all(map(any, vectors)):
-        raise error(
-            "MemoryModelUnavailable", f"the endpoint {model.provider} did not answer with a vector for each text"
-        )
+        raise Code.MODEL_UNAVAILABLE.error(f"the endpoint {model.provider} did not answer with a vector for each text")
     if all(len(vector) == model.dimensions for vector in vectors):
         return vectors
     if key in _shortened:
         message = f"the endpoint gives {len(vectors[0])} dimensions, but models.embedder says {model.dimensions}"
-        raise error("MemoryModelUnavailable", message)
+        raise Code.MODEL_UNAVAILABLE.error(message)
     _shortened.add(key)
     return await _ask_endpoint(service, model, texts)
 
@@ -95,7 +93,7 @@ def _embed_locally(texts: Sequence[str]) -> list[Parts]:
             tokenizer, session = _load_builtin()
     except Exception as failure:  # the hub's client, the tokenizer and the runtime share no base class
         message = f"the built-in model could not be fetched from huggingface.co or loaded ({type(failure).__name__})"
-        raise error("MemoryModelUnavailable", message) from failure
+        raise Code.MODEL_UNAVAILABLE.error(message) from failure
 
     def run(ids: list[int]) -> list[float]:
         tokens = numpy.array([ids], dtype=numpy.int64)

@@ -11,7 +11,7 @@ import hitherto_sql
 from hitherto.infra.pool import NO_TENANT, Connection, Pool
 from hitherto.settings import Settings
 from hitherto.wire.codec import encode
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 Row = asyncpg.Record
 
@@ -144,7 +144,7 @@ def _report_outage(failure: BaseException | None) -> None:
     # A ValueError is the driver's word for an argument of the wrong type.
     if isinstance(failure, _UNAVAILABLE) and not isinstance(failure, ValueError):
         message = "the database is unavailable or busy; send the same request again"
-        raise error("Unavailable", message, retry_after=1) from failure
+        raise Code.UNAVAILABLE.error(message, retry_after=1) from failure
 
 
 async def _connect(url: str, settings: Settings) -> Connection:

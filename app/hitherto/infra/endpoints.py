@@ -10,7 +10,7 @@ import httpx
 import msgspec
 
 from hitherto.settings import Endpoint
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.spaces import Model
 
 _MAX_ANSWER_BYTES = 64 * 2**20
@@ -31,10 +31,10 @@ class Endpoints:
     def check(self, model: Model, path: str) -> None:
         if not (endpoint := self.named.get(model.provider)):
             offered = ", ".join(self.named) or "none"
-            message = f"{path}.provider: must name an endpoint that the operator has configured; these are: {offered}"
-            raise error("MemoryCapabilityUnavailable", message)
+            problem = f"must name an endpoint that the operator has configured; these are: {offered}"
+            raise Code.CAPABILITY_UNAVAILABLE.at(f"{path}.provider", problem)
         if endpoint.models is not None and model.model not in endpoint.models:
-            raise error("MemoryCapabilityUnavailable", f"{path}.model: must be one of {', '.join(endpoint.models)}")
+            raise Code.CAPABILITY_UNAVAILABLE.at(f"{path}.model", f"must be one of {', '.join(endpoint.models)}")
 
     async def post(self, name: str, path: str, body: Mapping[str, Any]) -> Any:
         """The JSON of a successful answer. An error repeats nothing of the answer, which may quote the request."""
@@ -62,7 +62,7 @@ class Endpoints:
 
 
 def _failure(name: str, what: str, retry_after: float | None = None) -> HithertoError:
-    return error("MemoryModelUnavailable", f"the endpoint {name} {what}", retry_after=retry_after)
+    return Code.MODEL_UNAVAILABLE.error(f"the endpoint {name} {what}", retry_after=retry_after)
 
 
 def _retry_after(answer: httpx.Response) -> float | None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import asyncpg
 
 from hitherto.settings import Settings
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 if TYPE_CHECKING:
     Connection = asyncpg.Connection[asyncpg.Record]
@@ -45,7 +45,7 @@ class Pool:
     async def take(self, tenant_id: int) -> Connection:
         """Raises TimeoutError if the wait is too long. What is taken must go to `give_back` or `end_later`."""
         if self._total >= self._most or (tenant_id and self._present[tenant_id] >= self._most // 4 + self._share):
-            raise error("Unavailable", "the server is overloaded; send the same request again", retry_after=1)
+            raise Code.UNAVAILABLE.error("the server is overloaded; send the same request again", retry_after=1)
         if tenant_id not in self._shares:
             self._shares[tenant_id] = asyncio.Semaphore(self._share if tenant_id else self._most)
         self._present[tenant_id] += 1

@@ -10,16 +10,16 @@ import asyncpg
 import hitherto_sql
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
-from hitherto.wire.errors import error, setup_error
+from hitherto.wire.errors import Code, setup_error
 
 
 @asynccontextmanager
-async def connect(url: str, code: str = "Setup") -> AsyncIterator[Session]:
+async def connect(url: str, code: Code = Code.SETUP) -> AsyncIterator[Session]:
     """One connection for setting up, whose failures are put to a person."""
     try:
         connection = await asyncpg.connect(url, timeout=10, statement_cache_size=0)
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as failure:
-        raise error(code, f"cannot connect to PostgreSQL: {failure or 'timed out'}") from failure
+        raise code.error(f"cannot connect to PostgreSQL: {failure or 'timed out'}") from failure
     try:
         yield Session(connection, {})
     finally:

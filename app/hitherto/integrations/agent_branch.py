@@ -5,7 +5,7 @@ from typing import Any
 
 from hitherto.integrations.agent_records import Hit, Id, Record, floats, from_wire, id_of, name_of, to_wire
 from hitherto.integrations.backing import Backing
-from hitherto.wire.errors import ConflictError
+from hitherto.wire.errors import Code, ConflictError
 
 _STRATEGIES = {"fail_on_conflict": "fail_on_conflict", "last_writer_wins": "branch_wins"}
 
@@ -71,7 +71,7 @@ class AgentBranch:
         try:
             self._main.do("merge", id=self.name, strategy=server_strategy(strategy or self._strategy))
         except ConflictError as refusal:
-            if refusal.code != "MemoryMergeConflict":
+            if refusal.code != Code.MERGE_CONFLICT:
                 raise
             contested = ", ".join(map(repr, self.conflicts()))
             raise BranchConflictError(f"main and branch {self.name!r} have both changed {contested}") from refusal

@@ -16,7 +16,7 @@ from hitherto.files.atomic import replacing
 from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
-from hitherto.wire.errors import NotFoundError
+from hitherto.wire.errors import Code, NotFoundError
 from hitherto.wire.spaces import MAX_INPUT_BYTES
 
 # The interfaces that we stand in for store whatever they are given.
@@ -74,7 +74,7 @@ class Backing:
         try:
             found: Json = self.do("get_record", id=id, as_of=as_of)
         except NotFoundError as missing:
-            if missing.code != "MemoryNotFound":
+            if missing.code != Code.NOT_FOUND:
                 raise
             return None
         return found

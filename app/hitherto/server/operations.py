@@ -29,7 +29,7 @@ from hitherto.features.tenants import audit, tenants
 from hitherto.wire import actions as a
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Strict
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Receipt
 
 Request = TypeVar("Request", bound=Strict)
@@ -170,13 +170,13 @@ def authorize(action: Action[Any, Any], caller: Caller) -> None:
     grants = action.grants.split()
     if not any(map(caller.has, grants)):
         needed = "the operator's key" if grants == ["operator"] else f"a tenant's key with the {grants[0]} grant"
-        raise error("Forbidden", f"{action.name} takes {needed}")
+        raise Code.FORBIDDEN.error(f"{action.name} takes {needed}")
 
 
 async def perform(action: Action[Request, Response], call: Call, request: Request) -> Response:
     authorize(action, call.caller)
     if "\0" in call.space + call.tenant:
-        raise error("InvalidCharacter", "the name in the path contains a NUL character; remove it")
+        raise Code.INVALID_CHARACTER.error("the name in the path contains a NUL character; remove it")
     request.check()
     response: Response = await _OPERATIONS[action](call, request)
     if action in _AUDITED:

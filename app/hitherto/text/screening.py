@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Screening
 
@@ -153,7 +153,7 @@ class _Screener:
         if naming or self.policy.mode == "reject":
             what = category.removesuffix("s").replace("_", " ")
             advice = "remove it" if naming else 'remove it, or set intake_screening.mode to "redact"'
-            raise error("MemorySecretDetected", f"{path}: looks like a secret ({what}); {advice}")
+            raise Code.SECRET_DETECTED.at(path, f"looks like a secret ({what}); {advice}")
         self.counts.redactions += 1
         setattr(self.counts, category, getattr(self.counts, category) + 1)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 if TYPE_CHECKING:
     Time = int
@@ -45,7 +45,7 @@ class Read(Strict, kw_only=True):
 
     def check(self, at: str = "") -> None:
         if self.as_of is not None and self.known_at is not None:
-            raise error("InvalidMemoryRequest", "as_of and known_at both choose a revision; give only one")
+            raise Code.INVALID_REQUEST.error("as_of and known_at both choose a revision; give only one")
 
 
 class ReadOne(Read, kw_only=True):
@@ -69,7 +69,7 @@ def check_id(path: str, value: str | None) -> None:
     if value is None or (0 < len(value) <= MAX_ID_BYTES // 4 and value.isprintable()):
         return
     if not 0 < len(value.encode()) <= MAX_ID_BYTES or _CONTROL.search(value):
-        raise error("InvalidMemoryId", f"{path}: must be 1 to {MAX_ID_BYTES} bytes with no control character")
+        raise Code.INVALID_ID.at(path, f"must be 1 to {MAX_ID_BYTES} bytes with no control character")
 
 
 def check_ids(path: str, values: Sequence[str]) -> None:
@@ -77,9 +77,9 @@ def check_ids(path: str, values: Sequence[str]) -> None:
         check_id(f"{path}[{index}]", value)
 
 
-def check_text(path: str, value: str, code: str = "InvalidMemoryRequest", least: int = 1) -> None:
+def check_text(path: str, value: str, code: Code = Code.INVALID_REQUEST, least: int = 1) -> None:
     if not least <= len(value.encode()) <= MAX_TEXT_BYTES:
-        raise error(code, f"{path}: must be {least} to {MAX_TEXT_BYTES} bytes of text")
+        raise code.at(path, f"must be {least} to {MAX_TEXT_BYTES} bytes of text")
 
 
 def check_each(path: str, parts: Sequence[Strict]) -> None:
@@ -90,4 +90,4 @@ def check_each(path: str, parts: Sequence[Strict]) -> None:
 def refuse_unoffered(request: Strict, at: str, *fields: str) -> None:
     for field in fields:
         if getattr(request, field) not in (None, False, []):
-            raise error("MemoryCapabilityUnavailable", f"{at}{field}: Hitherto does not offer this; leave it out")
+            raise Code.CAPABILITY_UNAVAILABLE.at(f"{at}{field}", "Hitherto does not offer this; leave it out")

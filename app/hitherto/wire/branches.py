@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from hitherto.wire.base import Duration, PageSize, Revision, Strict, Visibility, check_id
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 Strategy = Literal["fail_on_conflict", "reconcile", "branch_wins"]
 
@@ -30,7 +30,7 @@ class Fork(Guarded, kw_only=True):
         check_id("id", self.id)
         check_id("checkpoint", self.checkpoint)
         if self.checkpoint is not None and self.revision is not None:
-            raise error("InvalidMemoryRequest", "checkpoint and revision both choose where to fork; give only one")
+            raise Code.INVALID_REQUEST.error("checkpoint and revision both choose where to fork; give only one")
 
 
 class NamedWrite(Guarded, kw_only=True):
@@ -51,7 +51,7 @@ class Revert(Guarded, kw_only=True):
     def check(self, at: str = "") -> None:
         check_id("checkpoint", self.checkpoint)
         if (self.checkpoint is None) == (self.revision is None):
-            raise error("InvalidMemoryRequest", "checkpoint: give it or a revision, and not both")
+            raise Code.INVALID_REQUEST.at("checkpoint", "give it or a revision, and not both")
 
 
 class Purge(Strict, kw_only=True):

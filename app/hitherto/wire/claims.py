@@ -19,7 +19,7 @@ from hitherto.wire.base import (
     check_text,
     refuse_unoffered,
 )
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
 
 ClaimKind = Literal[
@@ -99,7 +99,7 @@ class SupportSet(Strict, kw_only=True):
 
     def check(self, at: str = "") -> None:
         if not self.evidence:
-            raise error("InvalidMemoryAssertion", f"{at}evidence: must cite at least one item of evidence")
+            raise Code.INVALID_ASSERTION.at(f"{at}evidence", "must cite at least one item of evidence")
         check_each(f"{at}evidence", self.evidence)
         check_ids(f"{at}depends_on", self.depends_on)
 
@@ -140,10 +140,10 @@ class Claim(Strict, kw_only=True):
         for name in ("id", "subject", "predicate", "task", "environment", "producer"):
             check_id(at + name, getattr(self, name))
         check_id(f"{at}scope", self.scope or None)
-        check_text(f"{at}value", self.value, "InvalidMemoryAssertion")
-        check_text(f"{at}statement", self.statement, "InvalidMemoryAssertion")
+        check_text(f"{at}value", self.value, Code.INVALID_ASSERTION)
+        check_text(f"{at}statement", self.statement, Code.INVALID_ASSERTION)
         if self.valid_from is not None and self.valid_to is not None and self.valid_to <= self.valid_from:
-            raise error("InvalidMemoryAssertion", f"{at}valid_to: must be later than valid_from")
+            raise Code.INVALID_ASSERTION.at(f"{at}valid_to", "must be later than valid_from")
         SupportSet(evidence=self.evidence, depends_on=self.depends_on).check(at)
         check_each(f"{at}support_sets", self.support_sets)
         for name in ("supersedes", "motivates", "rejected_in_favor_of", "data_subjects"):

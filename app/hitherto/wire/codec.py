@@ -11,7 +11,7 @@ import msgspec
 from msgspec import inspect
 
 from hitherto.wire.base import Strict, Time
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.times import parse_time
 
 T = TypeVar("T", bound=Strict)
@@ -92,11 +92,11 @@ def decode(body: bytes, kind: type[T]) -> T:
         try:
             raise _describe(str(invalid), kind) from None
         except (AssertionError, StopIteration):  # the name of an unknown field mimics a path
-            raise error("UnknownField", "the body: has a field that does not exist; remove it") from None
+            raise Code.UNKNOWN_FIELD.error("the body: has a field that does not exist; remove it") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as broken:
         raise _describe_broken(body, broken) from None
     except RecursionError:
-        raise error("InvalidMemoryRequest", f"the body nests deeper than {MAX_DEPTH} levels") from None
+        raise Code.INVALID_REQUEST.error(f"the body nests deeper than {MAX_DEPTH} levels") from None
     if b"\\u0000" in body or body.count(b"{") + body.count(b"[") > MAX_DEPTH:
         _check_storable(to_json(request), "", 0)
     return request
@@ -108,7 +108,7 @@ def decode_query(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
     values: dict[str, Any] = {}
     for name, text in pairs:
         if name in values:
-            raise error("InvalidMemoryRequest", f"{name}: given twice; give it once")
+            raise Code.INVALID_REQUEST.at(name, "given twice; give it once")
         values[name] = _from_query(text, _plain(fields[name])) if name in fields else text
     return decode(json.dumps(values).encode(), kind)
 
@@ -127,11 +127,11 @@ def _from_query(text: str, kind: inspect.Type) -> object:
 
 def _check_storable(value: object, path: str, depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise error("InvalidMemoryRequest", f"{path}: nests deeper than {MAX_DEPTH} levels; flatten it")
+        raise Code.INVALID_REQUEST.at(path, f"nests deeper than {MAX_DEPTH} levels; flatten it")
     if isinstance(value, str):
         if found := _UNSTORABLE.search(value):
             what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
-            raise error("InvalidCharacter", f"{path or 'the body'}: contains {what}; remove it")
+            raise Code.INVALID_CHARACTER.at(path or "the body", f"contains {what}; remove it")
     elif isinstance(value, dict):
         for key, member in value.items():
             _check_storable(key, path, depth)
@@ -149,20 +149,20 @@ def _describe_broken(body: bytes, cause: Exception) -> HithertoError:
     try:
         _check_storable(json.loads(body.decode(errors="surrogateescape"), parse_constant=_refuse_constant), "", 0)
     except HithertoError as named:
-        return named if body.decode(errors="ignore").encode() == body else _not_utf8(named.message.split(":")[0])
+        return named if body.decode(errors="ignore").encode() == body else _not_utf8(named.field or "the body")
     except (ValueError, RecursionError):
         pass
     if isinstance(cause, UnicodeDecodeError):
         return _not_utf8("the body")
-    return error("UnexpectedToken", f"the body is not valid JSON: {str(cause).removeprefix('JSON is malformed: ')}")
+    return Code.UNEXPECTED_TOKEN.error(f"the body is not valid JSON: {str(cause).removeprefix('JSON is malformed: ')}")
 
 
 def _not_utf8(path: str) -> HithertoError:
-    return error("InvalidCharacter", f"{path}: is not valid UTF-8; encode the body as UTF-8")
+    return Code.INVALID_CHARACTER.at(path, "is not valid UTF-8; encode the body as UTF-8")
 
 
 def _refuse_constant(name: str) -> None:
-    raise error("InvalidNumber", f"the body contains {name}, which JSON does not allow; send finite numbers")
+    raise Code.INVALID_NUMBER.error(f"the body contains {name}, which JSON does not allow; send finite numbers")
 
 
 def _describe(message: str, root: type) -> HithertoError:
@@ -171,19 +171,19 @@ def _describe(message: str, root: type) -> HithertoError:
     if field := _FIELD.fullmatch(problem):
         name = f"{path}.{field[2][:80]}".lstrip(".")
         if field[1] == "missing required":
-            return error("MissingField", f"{name}: is required")
+            return Code.MISSING_FIELD.at(name, "is required")
         known = ", ".join(field.encode_name for field in _struct_type(_type_at(root, path)).fields)
-        return error("UnknownField", f"{name}: no such field; the fields here are {known or 'none'}")
+        return Code.UNKNOWN_FIELD.at(name, f"no such field; the fields here are {known or 'none'}")
     path = path or "the body"
     if problem.startswith("Invalid enum value"):
         literal = _type_at(root, path)
         assert isinstance(literal, inspect.LiteralType)
-        return error("InvalidEnumTag", f"{path}: must be one of {', '.join(map(str, literal.values))}")
+        return Code.INVALID_ENUM_TAG.at(path, f"must be one of {', '.join(map(str, literal.values))}")
     problem = problem[0].lower() + problem[1:].replace("`", "")
     if ", got " in problem or "a time is" in problem:
-        return error("UnexpectedToken", f"{path}: {problem}")
-    code = "InvalidMemoryConfig" if path.startswith("config.") or root.__name__ == "Config" else "InvalidMemoryRequest"
-    return error("InvalidNumber" if "out of range" in problem else code, f"{path}: {problem}")
+        return Code.UNEXPECTED_TOKEN.at(path, problem)
+    code = Code.INVALID_CONFIG if path.startswith("config.") or root.__name__ == "Config" else Code.INVALID_REQUEST
+    return (Code.INVALID_NUMBER if "out of range" in problem else code).at(path, problem)
 
 
 def _plain(kind: inspect.Type) -> inspect.Type:

@@ -6,7 +6,7 @@ from uuid import UUID
 from msgspec import Meta, Struct
 
 from hitherto.wire.base import Strict, check_ids
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Phase, Progress
 
 Names = Annotated[list[str], Meta(max_length=1000)]
@@ -36,11 +36,11 @@ class Selectors(Strict, kw_only=True):
         for field in Selectors.__struct_fields__:
             check_ids(field, getattr(self, field) or ())
         if not any(getattr(self, field) for field in fields):
-            raise error("InvalidMemoryRequest", f"give at least one selector: {', '.join(fields)}")
+            raise Code.INVALID_REQUEST.error(f"give at least one selector: {', '.join(fields)}")
         if not all(any(map(str.isalnum, mention)) for mention in self.mentions):
-            raise error("InvalidMemoryRequest", "mentions: each must hold a letter or a digit")
+            raise Code.INVALID_REQUEST.at("mentions", "each must hold a letter or a digit")
         if self.spaces == []:
-            raise error("InvalidMemoryRequest", "spaces: must name a space; leave it out to cover all")
+            raise Code.INVALID_REQUEST.at("spaces", "must name a space; leave it out to cover all")
 
 
 class Erase(Selectors, kw_only=True):

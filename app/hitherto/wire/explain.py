@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from hitherto.wire.base import ReadOne, Revision, Strict, Time
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 
 class Resource(Strict, kw_only=True):
@@ -31,13 +31,13 @@ class Explain(ReadOne, kw_only=True):
     def check(self, at: str = "") -> None:
         super().check()
         if self.revision is not None and (self.as_of is not None or self.known_at is not None):
-            raise error("InvalidMemoryRequest", "revision, as_of and known_at each choose a revision; give one")
+            raise Code.INVALID_REQUEST.error("revision, as_of and known_at each choose a revision; give one")
         if not self.id and not self.resource:
-            raise error("MissingField", "id: is required, unless resource names what to explain")
+            raise Code.MISSING_FIELD.at("id", "is required, unless resource names what to explain")
         if self.resource and self.resource.kind not in ("assertion", "evidence"):
-            raise error("InvalidMemoryRequest", "resource.kind: must be assertion or evidence")
+            raise Code.INVALID_REQUEST.at("resource.kind", "must be assertion or evidence")
         if self.resource and self.id not in ("", self.resource.id):
-            raise error("InvalidMemoryRequest", "resource.id: differs from id; give only one")
+            raise Code.INVALID_REQUEST.at("resource.id", "differs from id; give only one")
 
 
 class Edge(Struct):

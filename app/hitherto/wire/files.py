@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hitherto.wire.base import Read, Strict, Visibility, check_each, check_id, check_text
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.times import parse_time
 
 MAX_ENTRIES = 50_000
@@ -25,7 +25,7 @@ class Entry(Strict, kw_only=True):
         try:
             parse_time(self.date or 0)
         except ValueError as invalid:
-            raise error("InvalidMemoryRequest", f"{at}date: {invalid}") from None
+            raise Code.INVALID_REQUEST.at(f"{at}date", str(invalid)) from None
 
 
 class ImportEntries(Strict, kw_only=True):

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from hitherto.wire.base import Json, PageSize, Read, Time, check_id, refuse_unoffered
 from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, Vector
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
 
 Relationship = Literal["depends_on", "supersedes", "motivates", "rejected_in_favor_of"]
@@ -55,12 +55,12 @@ class ListClaims(Filters, kw_only=True):
     def check(self, at: str = "") -> None:
         super().check()
         if self.query:
-            raise error("InvalidMemoryRequest", "query: list does not search; use recall")
+            raise Code.INVALID_REQUEST.at("query", "list does not search; use recall")
 
 
 def check_query(query: str) -> None:
     if len(query.encode()) > MAX_QUERY_BYTES:
-        raise error("MemoryInputTooLarge", f"query: is longer than {MAX_QUERY_BYTES} bytes; shorten it")
+        raise Code.INPUT_TOO_LARGE.at("query", f"is longer than {MAX_QUERY_BYTES} bytes; shorten it")
 
 
 class Recall(Filters, kw_only=True):

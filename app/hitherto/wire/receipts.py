@@ -65,3 +65,4 @@ class Failure(Struct, kw_only=True):
     code: str
     error: str
     retryable: bool
+    field: str | None = None

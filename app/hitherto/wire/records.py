@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from hitherto.wire.base import Ids, Json, PageSize, Read, ReadOne, Strict, check_each, check_id, check_ids, check_text
 from hitherto.wire.claims import Vector
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.recall import Where, check_query
 
 MAX_BATCH = 10_000
@@ -57,7 +57,7 @@ class SearchRecords(Read, kw_only=True):
         super().check()
         check_query(self.query)
         if bool(self.query.strip()) == (self.embedding is not None):
-            raise error("InvalidMemoryRequest", "query: give it or an embedding, and not both")
+            raise Code.INVALID_REQUEST.at("query", "give it or an embedding, and not both")
 
 
 class StoredRecord(Struct, kw_only=True):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from hitherto.wire.base import Duration, Json, PageSize, Read, Revision, Strict, check_id, refuse_unoffered
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 MAX_INPUT_BYTES = 4 * 2**20
 
@@ -105,17 +105,17 @@ class Config(Strict, kw_only=True):
         for index, rule in enumerate(self.intake_screening.custom_rules):
             if not max(rule.min_length, len(rule.prefix) + 1) <= rule.max_length:
                 where = f"{at}intake_screening.custom_rules[{index}].max_length"
-                raise error("InvalidMemoryConfig", f"{where}: must reach min_length and exceed the prefix")
+                raise Code.INVALID_CONFIG.at(where, "must reach min_length and exceed the prefix")
         if self.processing != "external" and not self.features.assertion_distillation:
-            raise error("InvalidMemoryConfig", f"{at}processing: needs features.assertion_distillation")
+            raise Code.INVALID_CONFIG.at(f"{at}processing", "needs features.assertion_distillation")
         if self.features.assertion_distillation and not (self.models.extractor or self.models.generator):
-            raise error("MemoryModelRequired", f"{at}features.assertion_distillation: needs models.generator")
+            raise Code.MODEL_REQUIRED.at(f"{at}features.assertion_distillation", "needs models.generator")
         if self.features.assertion_distillation and self.processing == "external":
-            raise error("InvalidMemoryConfig", f'{at}processing: must be "managed" or "hybrid" to extract claims')
+            raise Code.INVALID_CONFIG.at(f"{at}processing", 'must be "managed" or "hybrid" to extract claims')
         if self.apply_verdicts and self.features.reconciliation != "model":
-            raise error("InvalidMemoryConfig", f'{at}apply_verdicts: needs features.reconciliation "model"')
+            raise Code.INVALID_CONFIG.at(f"{at}apply_verdicts", 'needs features.reconciliation "model"')
         if self.features.reconciliation == "model" and not (self.models.decider or self.models.generator):
-            raise error("MemoryModelRequired", f"{at}features.reconciliation: needs models.decider")
+            raise Code.MODEL_REQUIRED.at(f"{at}features.reconciliation", "needs models.decider")
 
     def _check_rules(self, at: str) -> None:
         names = set()
@@ -123,18 +123,18 @@ class Config(Strict, kw_only=True):
             check_id(f"{at}predicates[{index}].name", predicate.name)
             refuse_unoffered(predicate, f"{at}predicates[{index}].", "subject_type", "object_type")
             if predicate.name in names:
-                raise error("InvalidMemoryConfig", f"{at}predicates[{index}].name: declared twice; keep one")
+                raise Code.INVALID_CONFIG.at(f"{at}predicates[{index}].name", "declared twice; keep one")
             names.add(predicate.name)
         for index, rule in enumerate(self.source_rules):
             check_id(f"{at}source_rules[{index}].source_id", rule.source_id)
             if rule.authority and rule.principal is None:
                 where = f"{at}source_rules[{index}].principal"
-                raise error("InvalidMemoryConfig", f"{where}: is required for an authority above 0")
+                raise Code.INVALID_CONFIG.at(where, "is required for an authority above 0")
 
 
 def check_space_name(path: str, name: str) -> None:
     if not re.fullmatch(r"[^/.\x00-\x1f\x7f]{1,128}", name):
-        raise error("InvalidMemoryId", f"{path}: must be 1 to 128 characters without '/', '.' or controls")
+        raise Code.INVALID_ID.at(path, "must be 1 to 128 characters without '/', '.' or controls")
 
 
 class CreateSpace(Strict, kw_only=True):

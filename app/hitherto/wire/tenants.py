@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hitherto.wire.base import Ids, Strict, Time, check_id
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.spaces import check_space_name
 
 Grant = Literal["read", "write", "curator", "admin"]
@@ -29,7 +29,7 @@ class CreateTenant(Strict, kw_only=True):
 
     def check(self, at: str = "") -> None:
         if not re.fullmatch(r"\w[\w.-]{0,127}", self.name):
-            raise error("InvalidMemoryId", "name: must be 1 to 128 letters, digits, '_', '.' or '-'")
+            raise Code.INVALID_ID.at("name", "must be 1 to 128 letters, digits, '_', '.' or '-'")
 
 
 class SetLimits(Strict, kw_only=True):
@@ -68,7 +68,7 @@ class CreateKey(Strict, kw_only=True):
     def check(self, at: str = "") -> None:
         check_id("principal", self.principal)
         if self.spaces == []:
-            raise error("InvalidMemoryRequest", "spaces: must name a space; leave it out to allow all")
+            raise Code.INVALID_REQUEST.at("spaces", "must name a space; leave it out to allow all")
         for index, name in enumerate(self.spaces or ()):
             check_space_name(f"spaces[{index}]", name)
 

@@ -5,7 +5,7 @@ SELECT generation, config, settled_revision FROM configuration WHERE shard = :sh
 SELECT * FROM branch WHERE shard = :shard AND space_id = :space_id ORDER BY created_revision;
 
 -- name: claim_in_slot
-(SELECT s.item_id {in_the_slot} AND s.kind + 0 = 2 AND s.known_from <= :revision LIMIT 1)
+(SELECT s.item_id {in_the_slot} AND s.kind + 0 = @Kind.CLAIM AND s.known_from <= :revision LIMIT 1)
 
 -- name: archive_items
 -- A state that was closed after the export's revision was still open then.
@@ -18,9 +18,9 @@ SELECT {item_columns},
         FROM pin p WHERE p.shard = :shard AND p.item_id = i.item_id AND p.revision <= :revision) AS pins,
        (SELECT json_agg(json_build_array(a.branch_id, a.principal, a.recalls, a.last_recalled_at))
         FROM access a WHERE a.shard = :shard AND a.item_id = i.item_id) AS accesses,
-       CASE WHEN i.kind = 6 THEN (
+       CASE WHEN i.kind = @Kind.END_MARK THEN (
            SELECT {claim_in_slot} FROM state w WHERE w.shard = :shard AND w.item_id = i.item_id LIMIT 1) END AS slot_of
-FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until AND (i.kind = 6) = :marks
+FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until AND (i.kind = @Kind.END_MARK) = :marks
 ORDER BY i.item_id;
 
 -- name: archive_revisions

@@ -50,7 +50,7 @@ WHERE c.name > :after AND (b.private IS NOT TRUE OR coalesce(b.owner = :reader, 
 ORDER BY c.name LIMIT :limit;
 
 -- name: any_kind
-s.kind = ANY (ARRAY[1, 2, 3, 4, 6, 7]::smallint[])
+s.kind = ANY (ARRAY[@WITH_STATES]::smallint[])
 
 -- name: own_states
 SELECT {state_columns} FROM state s

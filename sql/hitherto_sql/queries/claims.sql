@@ -12,7 +12,7 @@ FROM json_populate_recordset(NULL::state, :states::json) d, LATERAL (
 SELECT {state_columns} FROM unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (
     SELECT * FROM state s WHERE s.shard = :shard AND s.item_id = :id AND s.branch_id = b.id OFFSET 0
 ) s
-WHERE s.known_from <= b.cap AND s.known_from > :after AND s.known_to > least(:purged, b.cap) AND s.lifecycle <> 0
+WHERE s.known_from <= b.cap AND s.known_from > :after AND s.known_to > least(:purged, b.cap) AND s.lifecycle <> @Lifecycle.ABSENT
 ORDER BY CASE WHEN :newest THEN -s.known_from ELSE s.known_from END LIMIT :limit;
 
 -- name: writes_of_states
@@ -28,4 +28,4 @@ ORDER BY s.ordinality;
 SELECT count(DISTINCT target_id) FILTER (WHERE span_end IS NULL)
        + count(DISTINCT (target_id, span_start, span_end)) FILTER (WHERE span_end IS NOT NULL)
 FROM (SELECT * FROM link WHERE shard = :shard AND item_id = ANY (string_to_array(:ids, ',')::bigint[]) OFFSET 0) l
-WHERE relation = 1 AND ground = 0 AND target_id IS NOT NULL;
+WHERE relation = @Relation.CITES AND ground = 0 AND target_id IS NOT NULL;

@@ -4,7 +4,7 @@ SELECT item_id FROM posting p WHERE shard = :shard AND term = :term AND item_id 
 ORDER BY item_id LIMIT :limit;
 
 -- name: existing_items
-SELECT item_id FROM item WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind <> 6;
+SELECT item_id FROM item WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind <> @Kind.END_MARK;
 
 -- name: content_after
 SELECT i.item_id, i.uid, i.kind, i.name, i.body,
@@ -16,8 +16,8 @@ ORDER BY i.item_id LIMIT :limit;
 -- A mark has the id of the claim that it replaced, which may be on the list already.
 INSERT INTO doomed (tenant_id, shard, job_id, item_id, cause)
 SELECT :tenant_id::integer, :shard, :job_id::bigint, unnest(:ids::bigint[]), :cause::smallint
-ON CONFLICT (job_id, item_id, tenant_id, shard) DO UPDATE SET cause = 3, done = false
-WHERE excluded.cause = 3 AND doomed.cause <> 3
+ON CONFLICT (job_id, item_id, tenant_id, shard) DO UPDATE SET cause = @Cause.LAST_MARK, done = false
+WHERE excluded.cause = @Cause.LAST_MARK AND doomed.cause <> @Cause.LAST_MARK
 RETURNING 1;
 
 -- name: waiting_doomed
@@ -26,7 +26,7 @@ SELECT item_id, cause FROM doomed WHERE shard = :shard AND job_id = :job_id AND 
 -- name: roles_in_slots
 -- Whether each claim ever competed. If it ended another, in any state that is kept: whether only by `supersedes`.
 WITH ended AS MATERIALIZED (
-    SELECT s.successor_id, bool_and(s.rule = 2) AS only_targets FROM unnest(:slots::bigint[]) w (slot), LATERAL (
+    SELECT s.successor_id, bool_and(s.rule = @Rule.SUPERSEDES) AS only_targets FROM unnest(:slots::bigint[]) w (slot), LATERAL (
         SELECT * FROM state s WHERE s.shard = :shard AND s.slot = w.slot AND s.item_id >> 36 = :space_id::integer OFFSET 0
     ) s
     WHERE s.successor_id IS NOT NULL GROUP BY 1
@@ -40,7 +40,7 @@ FROM unnest(:ids::bigint[]) c (id);
 SELECT l.* FROM unnest(:ids::bigint[]) c (id), LATERAL (
     SELECT l.item_id, l.position, l.relation, l.target_id FROM link l WHERE l.shard = :shard AND l.target_id = c.id OFFSET 0
 ) l
-WHERE NOT (l.relation IN (3, 7) AND c.id = ANY (:marks::bigint[])) LIMIT :limit;
+WHERE NOT (l.relation IN (@Relation.SUPERSEDES, @Relation.CORRECTS) AND c.id = ANY (:marks::bigint[])) LIMIT :limit;
 
 -- name: blank_link
 UPDATE link SET target_id = NULL, span_start = NULL, span_end = NULL
@@ -71,19 +71,19 @@ SELECT :tenant_id, gen_random_uuid(), 'tombstone', :space_uid, key FROM added WH
 SELECT key FROM tombstone WHERE shard = :shard AND space_id = :space_id AND key = ANY (:keys::bigint[]);
 
 -- name: mark_states
-UPDATE state SET kind = 6, name = '', reader = NULL, subject_key = NULL, value_key = NULL, fact_key = NULL,
-                 dependent = false, holds_from = valid_from, valid_to = valid_from, successor_id = NULL, rule = 0,
-                 lifecycle = CASE WHEN lifecycle IN (0, 4) THEN lifecycle ELSE 1 END,
+UPDATE state SET kind = @Kind.END_MARK, name = '', reader = NULL, subject_key = NULL, value_key = NULL, fact_key = NULL,
+                 dependent = false, holds_from = valid_from, valid_to = valid_from, successor_id = NULL, rule = @Rule.NONE,
+                 lifecycle = CASE WHEN lifecycle IN (@Lifecycle.ABSENT, @Lifecycle.RETRACTED) THEN lifecycle ELSE @Lifecycle.ACTIVE END,
                  competes = competes AND item_id <> ALL (:idle::bigint[])
 WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
 
 -- name: corrections_of
-SELECT item_id FROM link WHERE shard = :shard AND target_id = ANY (:ids::bigint[]) AND relation = 7;
+SELECT item_id FROM link WHERE shard = :shard AND target_id = ANY (:ids::bigint[]) AND relation = @Relation.CORRECTS;
 
 -- name: strip_reasons
 WITH corrections AS (
     UPDATE item SET body = body - 'reason'
-    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind = 5 AND body ? 'reason' RETURNING 1
+    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind = @Kind.CORRECTION AND body ? 'reason' RETURNING 1
 ), pins AS (
     UPDATE pin SET reason = NULL WHERE shard = :shard AND item_id = ANY (:ids) AND reason IS NOT NULL RETURNING item_id
 ), listed AS (
@@ -98,13 +98,13 @@ FROM state s WHERE s.shard = :shard AND s.slot = w.slot AND s.item_id >> 36 = :s
 
 -- name: lone_marks
 SELECT DISTINCT m.item_id FROM unnest(:slots::bigint[]) w (slot), LATERAL (
-    SELECT s.item_id {in_the_slot} AND NOT EXISTS (SELECT {in_the_slot} AND s.kind + 0 = 2 OFFSET 0) OFFSET 0
+    SELECT s.item_id {in_the_slot} AND NOT EXISTS (SELECT {in_the_slot} AND s.kind + 0 = @Kind.CLAIM OFFSET 0) OFFSET 0
 ) m;
 
 -- name: unsettle_slots
 INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)
 SELECT :tenant_id::integer, :shard, :space_id::integer, :at::bigint, w.slot FROM unnest(:slots::bigint[]) w (slot)
-WHERE EXISTS (SELECT {in_the_slot} AND s.kind + 0 = 2 OFFSET 0)
+WHERE EXISTS (SELECT {in_the_slot} AND s.kind + 0 = @Kind.CLAIM OFFSET 0)
 ON CONFLICT DO NOTHING;
 
 -- name: unsettled_after
@@ -132,9 +132,9 @@ DELETE FROM doomed WHERE shard = :shard AND job_id = :job_id;
 DELETE FROM doomed d WHERE d.shard = :shard AND d.job_id = :job_id AND d.item_id = ANY (ARRAY(
     SELECT item_id FROM doomed WHERE shard = :shard AND job_id = :job_id LIMIT :limit))
 RETURNING
-    EXISTS (SELECT FROM item t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.kind <> 6 OFFSET 0)
-    OR EXISTS (SELECT FROM state t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.kind <> 6 OFFSET 0)
-    OR EXISTS (SELECT FROM link t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.relation <> 3 OFFSET 0)
+    EXISTS (SELECT FROM item t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.kind <> @Kind.END_MARK OFFSET 0)
+    OR EXISTS (SELECT FROM state t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.kind <> @Kind.END_MARK OFFSET 0)
+    OR EXISTS (SELECT FROM link t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.relation <> @Relation.SUPERSEDES OFFSET 0)
     OR EXISTS (SELECT FROM embedding t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
     OR EXISTS (SELECT FROM pin t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
     OR EXISTS (SELECT FROM access t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)

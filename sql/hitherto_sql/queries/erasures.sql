@@ -133,7 +133,7 @@ RETURNING item_id;
 SELECT min(expires_at) FROM expiry WHERE shard = :shard AND space_id = :space_id;
 
 -- name: oldest_evidence
-SELECT item_id, created_at FROM item WHERE shard = :shard AND item_id > :after AND item_id < :end_id AND kind = 1
+SELECT item_id, created_at FROM item WHERE shard = :shard AND item_id > :after AND item_id < :end_id AND kind = @Kind.EVIDENCE
 ORDER BY item_id LIMIT :limit;
 
 -- name: list_tenant_uids

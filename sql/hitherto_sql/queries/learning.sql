@@ -8,7 +8,7 @@ FROM link l, LATERAL (
       AND EXISTS (SELECT FROM {visible} v WHERE v.item_id = o.item_id OFFSET 0)
     OFFSET 0
 ) o
-WHERE l.shard = :shard AND l.target_id = s.item_id AND l.relation = 6
+WHERE l.shard = :shard AND l.target_id = s.item_id AND l.relation = @Relation.USED
 
 -- name: pin_of
 SELECT * FROM pin p WHERE p.shard = :shard AND p.item_id = s.item_id AND p.branch_id = :branch_id AND p.revision <= :revision OFFSET 0
@@ -49,19 +49,19 @@ WHERE s.item_id < :before AND {readable} AND (:task_id::text IS NULL OR
 ORDER BY s.item_id DESC LIMIT :limit
 
 -- name: outcomes_of_space
-SELECT s.item_id FROM (SELECT * FROM {visible} s WHERE s.kind = 4 OFFSET 0) s {outcome_page};
+SELECT s.item_id FROM (SELECT * FROM {visible} s WHERE s.kind = @Kind.OUTCOME OFFSET 0) s {outcome_page};
 
 -- name: outcomes_of_claim
 SELECT s.item_id FROM (
     SELECT s.* FROM link l, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = l.item_id OFFSET 0) s
-    WHERE l.shard = :shard AND l.target_id = :id AND l.relation = 6 OFFSET 0
+    WHERE l.shard = :shard AND l.target_id = :id AND l.relation = @Relation.USED OFFSET 0
 ) s {outcome_page};
 
 -- name: brief
 -- A tier is worth 2, more than being settled and any utility together; a pin outweighs every tier.
 WITH matches AS (
     SELECT s.item_id, s.name, s.fact_key, s.valid_from, s.dependent, i.subject,
-           (p.item_id IS NOT NULL)::integer * 8 + (NOT s.provisional AND s.lifecycle <> 2)::integer * 0.5 + u.utility / 2
+           (p.item_id IS NOT NULL)::integer * 8 + (NOT s.provisional AND s.lifecycle <> @Lifecycle.DISPUTED)::integer * 0.5 + u.utility / 2
            + CASE WHEN i.kind IN ('constraint', 'preference') THEN 7 WHEN i.kind IN ('procedural', 'lesson') THEN 5
                   WHEN i.kind IN ('decision', 'semantic') THEN 3 ELSE 1 END AS score
     FROM ({of_space}) s
@@ -71,7 +71,7 @@ WITH matches AS (
     ) i
     CROSS JOIN LATERAL ({utility_of}) u
     LEFT JOIN LATERAL ({pin_of}) p ON true
-    WHERE p.item_id IS NOT NULL OR :doubtful OR (NOT s.provisional AND s.lifecycle <> 2)
+    WHERE p.item_id IS NOT NULL OR :doubtful OR (NOT s.provisional AND s.lifecycle <> @Lifecycle.DISPUTED)
 ),
 facts AS (SELECT DISTINCT ON (fact_key) * FROM matches ORDER BY fact_key, score DESC, valid_from, name),
 subjects AS (SELECT subject, count(*) AS memories FROM facts GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :subjects)
@@ -86,20 +86,20 @@ ORDER BY page.score DESC, page.item_id DESC;
 -- For each claim: those that restate it, if it is the first of them here, and the links that lead nowhere.
 SELECT CASE WHEN c.ordinality = min(c.ordinality) OVER (PARTITION BY c.fact_key) THEN ARRAY(
            SELECT s.name FROM (SELECT * FROM {visible} s WHERE s.fact_key = c.fact_key OFFSET 0) s
-           WHERE s.lifecycle <> 4 AND s.holds_from <= :now AND s.valid_to > :now
+           WHERE s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from <= :now AND s.valid_to > :now
            ORDER BY s.name LIMIT :most) END AS restatements,
        ARRAY(
            SELECT DISTINCT s.name FROM link l
            LEFT JOIN LATERAL (SELECT * FROM {visible} s WHERE s.item_id = l.target_id OFFSET 0) s ON true
-           WHERE l.shard = :shard AND l.item_id = c.item_id AND l.relation <> 3
-             AND (l.target_id IS NULL OR s.lifecycle = 4)) AS dangling
+           WHERE l.shard = :shard AND l.item_id = c.item_id AND l.relation <> @Relation.SUPERSEDES
+             AND (l.target_id IS NULL OR s.lifecycle = @Lifecycle.RETRACTED)) AS dangling
 FROM json_populate_recordset(NULL::state, :states::json) WITH ORDINALITY c
 ORDER BY c.ordinality;
 
 -- name: statistics
 SELECT i.kind, i.producer, s.lifecycle, CASE WHEN s.provisional THEN 'provisional' ELSE 'settled' END AS stability,
        count(*) AS memories, count(p.item_id) AS pinned
-FROM (SELECT * FROM {visible} s WHERE s.kind = 2 AND {readable} OFFSET 0) s
+FROM (SELECT * FROM {visible} s WHERE s.kind = @Kind.CLAIM AND {readable} OFFSET 0) s
 CROSS JOIN LATERAL (
     SELECT coalesce(i.body ->> 'kind', 'semantic') AS kind, coalesce(i.body ->> 'producer', 'external') AS producer
     FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0

@@ -36,7 +36,7 @@ WHERE NOT EXISTS (SELECT FROM state s WHERE s.shard = :shard AND s.item_id = c.i
       SELECT FROM link l, LATERAL (
           SELECT FROM state s WHERE s.shard = :shard AND s.item_id = l.target_id AND s.correction_id = c.id OFFSET 0
       ) s
-      WHERE l.shard = :shard AND l.item_id = c.id AND l.relation = 7 OFFSET 0);
+      WHERE l.shard = :shard AND l.item_id = c.id AND l.relation = @Relation.CORRECTS OFFSET 0);
 
 -- name: delete_items
 WITH links AS (DELETE FROM link WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) RETURNING target_id),
@@ -45,7 +45,7 @@ WITH links AS (DELETE FROM link WHERE shard = :shard AND item_id = ANY (:ids::bi
      pins AS (DELETE FROM pin WHERE shard = :shard AND item_id = ANY (:ids)),
      accesses AS (DELETE FROM access WHERE shard = :shard AND item_id = ANY (:ids)),
      items AS (DELETE FROM item WHERE shard = :shard AND item_id = ANY (:ids) RETURNING kind, bytes, words)
-SELECT count(*) AS items, coalesce(sum(bytes), 0) AS bytes, count(*) FILTER (WHERE kind IN (2, 3)) AS documents,
+SELECT count(*) AS items, coalesce(sum(bytes), 0) AS bytes, count(*) FILTER (WHERE kind IN (@SEARCHED)) AS documents,
        coalesce(sum(words), 0) AS words, ARRAY(SELECT DISTINCT target_id FROM links WHERE target_id IS NOT NULL) AS targets
 FROM items;
 

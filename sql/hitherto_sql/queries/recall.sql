@@ -1,7 +1,7 @@
 -- name: selected
 -- The filters of a request, on the state s (see recall/selection.py).
 {readable} AND s.valid_to > :ends_after AND s.holds_from <= :starts_by
-AND (:history OR (s.lifecycle <> 4 AND s.holds_from < s.valid_to))
+AND (:history OR (s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from < s.valid_to))
 AND (:provisional OR NOT s.provisional)
 AND (:subject_key::bigint IS NULL OR s.subject_key = :subject_key)
 AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
@@ -18,7 +18,7 @@ AND EXISTS (
 -- name: has_link
 AND EXISTS (
     SELECT FROM link l
-    WHERE l.shard = :shard AND l.item_id = s.item_id AND l.relation = coalesce(:relation::smallint, nullif(l.relation, 1))
+    WHERE l.shard = :shard AND l.item_id = s.item_id AND l.relation = coalesce(:relation::smallint, nullif(l.relation, @Relation.CITES))
       AND (SELECT t.name = coalesce(:target::text, t.name) FROM item t WHERE t.shard = :shard AND t.item_id = l.target_id)
     OFFSET 0)
 

@@ -171,7 +171,7 @@ FROM unnest(:ids::bigint[], :facts::bigint[]) c (id, fact), LATERAL (
 INSERT INTO embedding (tenant_id, shard, item_id, generation, part, vector)
 SELECT :tenant_id::integer, :shard, v.id, :generation::bigint, v.part, v.vector::halfvec
 FROM unnest(:ids::bigint[], :parts::smallint[], :vectors::text[]) v (id, part, vector)
-WHERE (SELECT i.kind IN (2, 3) FROM item i WHERE i.shard = :shard AND i.item_id = v.id)
+WHERE (SELECT i.kind IN (@SEARCHED) FROM item i WHERE i.shard = :shard AND i.item_id = v.id)
 ON CONFLICT DO NOTHING;
 
 -- name: unembedded
@@ -180,7 +180,7 @@ SELECT item_id, text FROM (
     FROM (
         SELECT i.item_id, coalesce(i.body ->> 'statement', i.body ->> 'text') AS text FROM item i
         WHERE i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id
-          AND (i.kind = 2 OR i.kind = 3 AND i.body ? 'text')
+          AND (i.kind = @Kind.CLAIM OR i.kind = @Kind.RECORD AND i.body ? 'text')
           AND NOT EXISTS (
               SELECT FROM embedding e
               WHERE e.shard = :shard AND e.item_id = i.item_id AND e.generation = :generation OFFSET 0)
@@ -191,7 +191,7 @@ WHERE before < :bytes::bigint ORDER BY item_id;
 
 -- name: has_bare_vectors
 SELECT true FROM item i
-WHERE i.shard = :shard AND i.item_id BETWEEN :main_id AND :end_id AND i.kind = 3 AND NOT i.body ? 'text'
+WHERE i.shard = :shard AND i.item_id BETWEEN :main_id AND :end_id AND i.kind = @Kind.RECORD AND NOT i.body ? 'text'
   AND EXISTS (SELECT FROM embedding e WHERE e.shard = :shard AND e.item_id = i.item_id OFFSET 0)
 LIMIT 1;
 

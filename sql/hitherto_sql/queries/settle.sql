@@ -5,13 +5,13 @@ SELECT i.body ->> 'predicate' AS predicate, (i.body -> 'valid_to')::bigint AS as
        (i.body -> 'only_targets')::boolean AS only_targets,
        i.revision AS item_revision,
        (SELECT array_remove(array_agg(l.target_id), NULL) FROM link l
-        WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = 3) AS supersedes,
+        WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = @Relation.SUPERSEDES) AS supersedes,
        (SELECT json_agg(json_build_array(
                    o.item_id, o.name, coalesce((o.body -> 'valid_from')::bigint, -forever()),
-                   CASE WHEN o.kind = 6 THEN o.revision END,
-                   EXISTS (SELECT FROM {visible} v WHERE v.item_id = o.item_id AND v.lifecycle <> 4 OFFSET 0)))
+                   CASE WHEN o.kind = @Kind.END_MARK THEN o.revision END,
+                   EXISTS (SELECT FROM {visible} v WHERE v.item_id = o.item_id AND v.lifecycle <> @Lifecycle.RETRACTED OFFSET 0)))
         FROM link l, LATERAL (SELECT * FROM item o WHERE o.shard = :shard AND o.item_id = l.item_id OFFSET 0) o
-        WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation = 3) AS superseders,
+        WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation = @Relation.SUPERSEDES) AS superseders,
        {ranked?claim_sources|no_sources} AS sources,
        (SELECT json_build_array(c.body -> 'lifecycle', c.body -> 'stability', c.revision, c.body -> 'ends_at')
         FROM item c WHERE c.shard = :shard AND c.item_id = s.correction_id) AS correction
@@ -21,7 +21,7 @@ FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
 (SELECT json_agg(json_build_array(
                       coalesce(e.body ->> 'source_id', e.name), e.owner, coalesce(e.body ->> 'producer', 'external')))
            FROM link l, LATERAL (SELECT * FROM item e WHERE e.shard = :shard AND e.item_id = l.target_id OFFSET 0) e
-           WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = 1)
+           WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = @Relation.CITES)
 
 -- name: no_sources
 NULL::json

@@ -41,7 +41,7 @@ WITH added AS (
     INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)
     SELECT DISTINCT :tenant_id::integer, :shard, :space_id::integer, :at::bigint, s.slot
     FROM item i, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = i.item_id OFFSET 0) s
-    WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until AND i.kind = 2
+    WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until AND i.kind = @Kind.CLAIM
       AND i.body ->> 'predicate' IN (SELECT unnest(:predicates::text[]))
     ON CONFLICT DO NOTHING RETURNING 1
 )
@@ -54,7 +54,7 @@ WHERE shard = :shard AND space_id = :space_id AND revision = :at AND slot = ANY 
 RETURNING slot;
 
 -- name: changes_after
-SELECT c.*, i.kind, i.name, i.owner, coalesce(i.private AND i.kind <> 6, false) AS private,
+SELECT c.*, i.kind, i.name, i.owner, coalesce(i.private AND i.kind <> @Kind.END_MARK, false) AS private,
        (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = c.branch_id) AS branch
 FROM (
     SELECT c.* FROM unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (

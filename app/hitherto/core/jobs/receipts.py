@@ -15,7 +15,7 @@ from hitherto.core.memory.write import Report, Write
 from hitherto.infra.database import Row, Session
 from hitherto.wire.base import Named
 from hitherto.wire.codec import convert, to_hash
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError, error
 from hitherto.wire.receipts import UNFINISHED, ListOperations, Progress, Receipt, Receipts
 
 Request = TypeVar("Request")
@@ -28,7 +28,7 @@ def require_key(call: Call) -> bytes:
     key = (call.key or "").encode(errors="surrogateescape")
     if not 0 < len(key) <= MAX_KEY_BYTES:
         message = f"a write needs an Idempotency-Key header of 1 to {MAX_KEY_BYTES} bytes, the same on each retry"
-        raise error("MemoryIdempotencyKeyRequired", message)
+        raise Code.IDEMPOTENCY_KEY_REQUIRED.error(message)
     return key
 
 
@@ -73,7 +73,7 @@ async def _replay(write: Write, request_hash: bytes) -> Receipt | None:
         await write.fetch("free_operation", id=write.operation_id, job_id=row["job_id"])
         return None
     if row["request_hash"] != request_hash:
-        raise error("MemoryIdempotencyConflict", "this Idempotency-Key was used for another request; use a new one")
+        raise Code.IDEMPOTENCY_CONFLICT.error("this Idempotency-Key was used for another request; use a new one")
     return _receipt(row)
 
 
@@ -133,7 +133,7 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
 
 def failure_of(receipt: Receipt) -> HithertoError:
     details = {**(receipt.result or {}), "operation_id": receipt.id}
-    return error(receipt.error_code or "InternalError", receipt.error_message or "", details=details)
+    return error(receipt.error_code or Code.INTERNAL, receipt.error_message or "", **details)
 
 
 async def _find(scope: Scope, receipt_id: str) -> Row:
@@ -141,7 +141,7 @@ async def _find(scope: Scope, receipt_id: str) -> Row:
     if re.fullmatch("[0-9a-f]{64}", receipt_id):
         row = await scope.row("operation_by_id", id=bytes.fromhex(receipt_id))
     if not row or not scope.caller.may_read(row["owner"], private=True):
-        raise error("MemoryNotFound", "id: no operation has this id; give the id of a receipt, not its key")
+        raise Code.NOT_FOUND.at("id", "no operation has this id; give the id of a receipt, not its key")
     return row
 
 
@@ -183,7 +183,7 @@ async def retry(call: Call, request: Named) -> Receipt:
         scope = await _whole_space(session, call)
         row = await _find(scope, request.id)
         if row["phase"] in (None, "succeeded", "cancelled"):
-            raise error("MemoryOperationConflict", "this operation has not failed, so there is nothing to retry")
+            raise Code.OPERATION_CONFLICT.error("this operation has not failed, so there is nothing to retry")
         queue = await scope.value("retry_job", job_id=row["job_id"])
         receipt = _receipt(await _find(scope, request.id))
     if queue:

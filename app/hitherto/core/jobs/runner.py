@@ -10,7 +10,7 @@ from hitherto.core.call import Service
 from hitherto.core.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
 from hitherto.infra import metrics
 from hitherto.infra.logs import log
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 
 SLICE_SECONDS = 0.5  # then the job goes back in line, behind other tenants'
 MAX_BACKOFF_MS = 300_000
@@ -48,7 +48,7 @@ class Runner:
             await self._fail(job, failure)
         except Exception:  # noqa: BLE001 (the boundary of a task)
             log.exception("job_crashed", job=job.job_id, kind=job.kind)
-            await self._fail(job, error("InternalError", "the job met an unexpected error; see the worker's log"))
+            await self._fail(job, Code.INTERNAL.error("the job met an unexpected error; see the worker's log"))
         finally:
             heartbeat.cancel()
             await asyncio.wait([heartbeat])
@@ -57,7 +57,7 @@ class Runner:
     async def _advance(self, job: Job) -> None:
         kind = self.kinds[job.kind]
         if job.attempts > (self._max_attempts(job) or job.attempts):
-            raise error("InternalError", "every worker that ran this job stopped before a step had ended")
+            raise Code.INTERNAL.error("every worker that ran this job stopped before a step had ended")
         deadline = time.monotonic() + SLICE_SECONDS
         while job.phase == "running":
             with metrics.STEPS.labels(job.kind).time():
@@ -77,7 +77,7 @@ class Runner:
         metrics.FAILURES.labels(job.kind, failure.code).inc()
         most = self._max_attempts(job)
         # An outage of the database says nothing about the job, so it never uses up the attempts.
-        hopeless = most is not None and job.attempts >= most and failure.code != "Unavailable"
+        hopeless = most is not None and job.attempts >= most and failure.code != Code.UNAVAILABLE
         final = hopeless or not (failure.retryable or failure.status == 500)
         backoff = max(250 * 2 ** min(job.attempts, 12), int((failure.retry_after or 0) * 1000))
         log.warning("job_failed", job=job.job_id, kind=job.kind, code=failure.code, final=final)
@@ -94,7 +94,7 @@ class Runner:
                 attempts=job.attempts,
                 code=failure and failure.code,
                 error=failure and failure.message,
-                details=(failure and failure.details) or None,
+                details=(failure and failure.particulars) or None,
             )
 
     async def _renew(self, job: Job) -> None:

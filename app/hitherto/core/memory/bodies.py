@@ -1,15 +1,16 @@
 """Between wire objects and stored items. A body leaves out defaults, and whatever a column or link holds."""
 
-from hitherto.core.memory.model import ID_BITS, Item, Kind, Link, Relation, State
+from hitherto.core.memory.model import ID_BITS, Item, Link, State
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.infra.hashing import Hasher
 from hitherto.text.words import phrase
 from hitherto.wire.base import Json, Strict
 from hitherto.wire.claims import Citation, Claim, Span, SupportSet
 from hitherto.wire.codec import given_fields
+from hitherto_sql.names import BETWEEN_CLAIMS, Kind, Relation
 
 # With the field of a claim that lists each.
-CLAIM_RELATIONS = {r: r.name.lower() for r in (Relation.SUPERSEDES, Relation.MOTIVATES, Relation.REJECTED_IN_FAVOR_OF)}
+CLAIM_RELATIONS = {r: r.name.lower() for r in sorted(BETWEEN_CLAIMS)}
 _HELD_ELSEWHERE = {"id", "visibility", "evidence", "support_sets", "embedding", "embedding_model"}
 _HELD_ELSEWHERE |= {"used_memory_ids", "expected_revision", *(relation.name.lower() for relation in Relation)}
 

@@ -11,7 +11,7 @@ from hitherto.core.memory.scope import Scope, branch_by_id, require_open
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.base import Strict
 from hitherto.wire.codec import canonical, encode, to_json
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 _SIGNATURE_BYTES = 12
 _FREE_TO_CHANGE = ("cursor", "limit", "token_budget", "debug")
@@ -29,7 +29,7 @@ def unseal(hasher: Hasher, purpose: bytes, cursor: str) -> Any:
         raw = b""
     signature, payload = raw[:_SIGNATURE_BYTES], raw[_SIGNATURE_BYTES:]
     if not hmac.compare_digest(signature, hasher.digest(purpose, payload)[:_SIGNATURE_BYTES]):
-        raise error("InvalidMemoryCursor", "cursor: send the next_cursor of the page before, with the same filters")
+        raise Code.INVALID_CURSOR.at("cursor", "send the next_cursor of the page before, with the same filters")
     return msgspec.json.decode(payload)
 
 
@@ -49,7 +49,7 @@ async def resume(scope: Scope, request: Strict, cursor: str | None, start: Any) 
     branch_id, revision, now, position = unseal(scope.hasher, _purpose(scope, request), cursor)
     if branch_id != scope.branch.branch_id:
         if scope.call.branch:
-            raise error("InvalidMemoryCursor", "cursor: belongs to another branch")
+            raise Code.INVALID_CURSOR.at("cursor", "belongs to another branch")
         branch = await branch_by_id(scope, scope.space, branch_id)
         require_open(branch, scope.now)
         scope.caller.require_read(branch.owner, branch.private, "cursor")

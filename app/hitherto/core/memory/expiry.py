@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from hitherto.core.memory.model import Item, Kind
+from hitherto.core.memory.model import Item
 from hitherto.core.memory.write import Write
+from hitherto_sql.names import Kind
 
 
 async def schedule(write: Write, due: int) -> None:

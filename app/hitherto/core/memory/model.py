@@ -1,6 +1,5 @@
 """The rows of the memory, as the operations see them."""
 
-from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 from uuid import UUID
@@ -8,54 +7,12 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
-from hitherto.core.reconcile.rules import FOREVER, UNDATED, Lifecycle, Rule, Verdict
+from hitherto.core.reconcile.rules import FOREVER, UNDATED, Verdict
 from hitherto.infra.database import Row
 from hitherto.wire.spaces import Config, Model
+from hitherto_sql.names import GROUNDS, SEARCHED, Lifecycle, Relation, Rule
 
 ID_BITS = 36
-
-
-class Kind(IntEnum):
-    EVIDENCE = 1
-    CLAIM = 2
-    RECORD = 3
-    OUTCOME = 4
-    CORRECTION = 5
-    END_MARK = 6
-    PROPOSAL = 7
-
-    @property
-    def wire_name(self) -> str:
-        return "assertion" if self is Kind.CLAIM else self.name.lower()
-
-
-class Relation(IntEnum):
-    CITES = 1
-    DEPENDS_ON = 2
-    SUPERSEDES = 3
-    MOTIVATES = 4
-    REJECTED_IN_FAVOR_OF = 5
-    USED = 6
-    CORRECTS = 7
-    JUDGES = 8
-
-    @property
-    def follows_target(self) -> bool:
-        """Whether an item with such a link is only about its target, and so is erased with it."""
-        return self >= Relation.USED
-
-
-class ChangeKind(IntEnum):
-    EVIDENCE_OBSERVED = 1
-    ASSERTION_CHANGED = 2
-    ASSERTION_SUPERSEDED = 3
-    ASSERTION_RETRACTED = 4
-    ASSERTION_DISPUTED = 5
-    CONFIGURATION_CHANGED = 6
-    CONTEXT_INVALIDATED = 7
-    LINEAGE_CHANGED = 8
-    RECORD_CHANGED = 9
-    RECORD_DELETED = 10
 
 
 class Link(NamedTuple):
@@ -91,7 +48,7 @@ class Item(Struct):
 
     @property
     def is_searched(self) -> bool:
-        return self.kind in (Kind.CLAIM, Kind.RECORD)
+        return self.kind in SEARCHED
 
     def targets(self, relation: Relation) -> list[int]:
         return [link.target_id for link in self.links if link.relation == relation and link.target_id]
@@ -99,7 +56,7 @@ class Item(Struct):
     def _all_grounds(self) -> list[list[Link]]:
         sets: dict[int, list[Link]] = {}
         for link in self.links:
-            if link.relation <= Relation.DEPENDS_ON:
+            if link.relation in GROUNDS:
                 sets.setdefault(link.ground, []).append(link)
         return list(sets.values())
 

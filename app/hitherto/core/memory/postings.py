@@ -2,11 +2,12 @@
 
 from functools import cache, partial
 
-from hitherto.core.memory.model import Item, Kind
+from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import tags
 from hitherto.text.words import terms
 from hitherto.wire.base import Json
+from hitherto_sql.names import Kind
 
 _NAME_LENGTH = 48  # a subject or value this short may be a name made of stop words, such as "The Who"
 

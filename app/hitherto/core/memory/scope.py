@@ -7,11 +7,12 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from hitherto.core.call import Call
-from hitherto.core.memory.model import ID_BITS, Branch, Item, Kind, Space, State
+from hitherto.core.memory.model import ID_BITS, Branch, Item, Space, State
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.base import Read, check_id
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
+from hitherto_sql.names import Kind
 
 HIDDEN = "."  # begins the name of a space that is still being restored; no caller's name has one
 
@@ -60,10 +61,10 @@ class Scope(Session):
     def at_known(self, revision: int) -> "Scope":
         """The view at a revision that a caller chose, which has to be one that can be answered."""
         if revision > self.space.revision:
-            raise error("MemoryRevisionNotFound", f"no revision {revision} yet; the latest is {self.space.revision}")
+            raise Code.REVISION_NOT_FOUND.error(f"no revision {revision} yet; the latest is {self.space.revision}")
         if revision < self.space.purged_revision:
             oldest = self.space.purged_revision
-            raise error("MemoryHistoryPurged", f"that revision is purged; the oldest that can be read is {oldest}")
+            raise Code.HISTORY_PURGED.error(f"that revision is purged; the oldest that can be read is {oldest}")
         return self.at(revision)
 
     async def as_asked(self, request: Read) -> "Scope":
@@ -76,7 +77,7 @@ class Scope(Session):
 
     def check_size(self, size: int) -> None:
         if size > (most := self.config.max_input_bytes):
-            raise error("MemoryInputTooLarge", f"the body has {size} bytes; the space's max_input_bytes is {most}")
+            raise Code.INPUT_TOO_LARGE.error(f"the body has {size} bytes; the space's max_input_bytes is {most}")
 
     async def states(self, item_ids: Iterable[int]) -> dict[int, State]:
         """The visible states of these items, whoever may read them."""
@@ -100,7 +101,7 @@ class Scope(Session):
         found = await self.states_named((kind, name) for name in names.values())
         for path, name in names.items():
             if not (state := found.get((kind, name))):
-                raise error("MemoryNotFound", f"{path}: no {kind.name.lower()} has this id here")
+                raise Code.NOT_FOUND.at(path, f"no {kind.name.lower()} has this id here")
             self.caller.require_read(state.reader or "", state.reader is not None, path)
         return [found[kind, name] for name in names.values()]
 
@@ -122,13 +123,13 @@ async def find_space(session: Session, call: Call, *, lock: bool = False) -> Spa
     check_space_allowed(call, call.space)
     row = await session.row("lock_space" if lock else "space_by_name", name=call.space)
     if not row or call.space.startswith(HIDDEN):
-        raise error("TableNotFound", "no space has this name; create it with POST /memory/v1/spaces")
+        raise Code.SPACE_NOT_FOUND.error("no space has this name; create it with POST /memory/v1/spaces")
     return Space.from_row(row)
 
 
 def check_space_allowed(call: Call, name: str) -> None:
     if call.caller.spaces is not None and name not in call.caller.spaces:
-        raise error("Forbidden", "this key is limited to other spaces")
+        raise Code.FORBIDDEN.error("this key is limited to other spaces")
 
 
 async def find_branch(session: Session, call: Call, space: Space, name: str) -> Branch:
@@ -137,7 +138,7 @@ async def find_branch(session: Session, call: Call, space: Space, name: str) -> 
         return space.main
     check_id("branch", name)
     if not (row := await in_space(session, space).row("branch_by_name", name=name)):
-        raise error("MemoryNotFound", "no branch has this name; fork one with POST /branches")
+        raise Code.NOT_FOUND.error("no branch has this name; fork one with POST /branches")
     branch = Branch(**row)
     if branch.status_at(space.now) == "open":
         call.caller.require_read(branch.owner, branch.private, "branch")
@@ -153,9 +154,9 @@ async def branch_by_id(session: Session, space: Space, branch_id: int) -> Branch
 def require_open(branch: Branch, now: int) -> None:
     status = branch.status_at(now)
     if status == "merged":
-        raise error("MemoryBranchClosed", "the branch was merged and is closed; use its parent or fork again")
+        raise Code.BRANCH_CLOSED.error("the branch was merged and is closed; use its parent or fork again")
     if status != "open":
-        raise error("MemoryNotFound", f"the branch is closed: it {'' if status == 'expired' else 'was '}{status}")
+        raise Code.NOT_FOUND.error(f"the branch is closed: it {'' if status == 'expired' else 'was '}{status}")
 
 
 @asynccontextmanager
@@ -176,7 +177,7 @@ async def reading_again(earlier: Scope) -> AsyncIterator[Scope]:
     async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
         space = await find_space(session, call)
         if space.space_id != earlier.space.space_id:
-            raise error("TableNotFound", "the space was deleted while it was being read")
+            raise Code.SPACE_NOT_FOUND.error("the space was deleted while it was being read")
         branch = await branch_by_id(session, space, earlier.branch.branch_id)
         require_open(branch, space.now)
         scope = Scope(session, call, space, branch, space.revision).at_known(earlier.revision)

@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hitherto.core.memory.model import Kind
 from hitherto.core.memory.scope import Scope
 from hitherto.text.words import INDIC, UNSPACED, is_unspaced
 from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.codec import convert
 from hitherto.wire.erasure import Selectors
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
+from hitherto_sql.names import Kind
 
 Tag = tuple[str, str]  # a selector's name, and one of its values
 
@@ -81,7 +81,7 @@ class Matcher:
 
     def refuse(self, parts: Iterable[tuple[int, str, Json]]) -> None:
         if (self.tags or self.pattern) and any(self.matches(*part) for part in parts):
-            raise error("MemoryForgotten", "this matches an erasure that is running, so it is not stored")
+            raise Code.FORGOTTEN.error("this matches an erasure that is running, so it is not stored")
 
 
 async def running_erasures(scope: Scope) -> Matcher:

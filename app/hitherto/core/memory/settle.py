@@ -7,11 +7,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from hitherto.core.memory.model import Item, Kind, Relation, State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.write import Write
-from hitherto.core.reconcile.rules import FOREVER, Contender, Lifecycle, Superseder, Verdict, judge_alone
+from hitherto.core.reconcile.rules import FOREVER, Contender, Superseder, Verdict, judge_alone
 from hitherto.core.reconcile.window import Window, reconcile_window, whole_slot
 from hitherto.infra.database import Row
+from hitherto_sql.names import Kind, Lifecycle, Relation
 
 
 class _Facts(Struct, gc=False):

@@ -9,7 +9,7 @@ from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
 from hitherto.wire.codec import encode
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Config, Model
 
 
@@ -24,9 +24,9 @@ def embeds_on_server(embedding: Embedding) -> bool:
 def check_vector(vector: Sequence[float], dimensions: int | None, path: str) -> None:
     if not vector or len(vector) != (dimensions or len(vector)):
         wanted = dimensions or "at least 1"
-        raise error("MemoryEmbeddingMismatch", f"{path}: has {len(vector)} dimensions, but the space's have {wanted}")
+        raise Code.EMBEDDING_MISMATCH.at(path, f"has {len(vector)} dimensions, but the space's have {wanted}")
     if not any(vector):
-        raise error("MemoryEmbeddingMismatch", f"{path}: is all zeros, and so has no direction to compare")
+        raise Code.EMBEDDING_MISMATCH.at(path, "is all zeros, and so has no direction to compare")
 
 
 def check_offered(scope: Scope, vector: Sequence[float] | None, model: Model | None, at: str) -> None:
@@ -35,10 +35,10 @@ def check_offered(scope: Scope, vector: Sequence[float] | None, model: Model | N
     if vector is None and model is None:
         return
     if not embedder:
-        raise error("MemoryCapabilityUnavailable", f"{at}embedding: needs features.semantic_recall in the space")
+        raise Code.CAPABILITY_UNAVAILABLE.at(f"{at}embedding", "needs features.semantic_recall in the space")
     if model != embedder:
-        message = f"{at}embedding_model: must equal the space's embedder, {encode(embedder).decode()}"
-        raise error("MemoryEmbeddingMismatch", message)
+        problem = f"must equal the space's embedder, {encode(embedder).decode()}"
+        raise Code.EMBEDDING_MISMATCH.at(f"{at}embedding_model", problem)
     if vector is not None:
         check_vector(vector, embedder.dimensions, f"{at}embedding")
 

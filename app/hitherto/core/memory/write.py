@@ -9,19 +9,19 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from hitherto.core.call import Call
-from hitherto.core.memory.model import Branch, ChangeKind, Item, Kind, Link, Space, State
+from hitherto.core.memory.model import Branch, Item, Link, Space, State
 from hitherto.core.memory.postings import Indexer
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import running_erasures
-from hitherto.core.reconcile.rules import Lifecycle
 from hitherto.infra.bell import JOBS
 from hitherto.infra.database import Row, Session
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode, to_hash
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
+from hitherto_sql.names import ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
 _CHUNK = 100
@@ -85,8 +85,8 @@ class Write(Scope):
 
     def expect_revision(self, expected: int | None) -> None:
         if expected is not None and expected != self.space.revision:
-            message = f"expected_revision: the space is at revision {self.space.revision}; read it again"
-            raise error("MemoryRevisionConflict", message)
+            problem = f"the space is at revision {self.space.revision}; read it again"
+            raise Code.REVISION_CONFLICT.at("expected_revision", problem)
 
     def announce(self, kind: ChangeKind, item_id: int = 0) -> None:
         self._changes.append((kind, item_id))
@@ -210,8 +210,8 @@ async def check_quota(session: Session, limits: Limits, more_items: int, more_by
         [used] = await session.fetch("tenant_usage")
         for what, most, more in (("items", limits.max_items, more_items), ("bytes", limits.max_bytes, more_bytes)):
             if most is not None and used[what] + more > most:
-                raise error(
-                    "MemoryQuotaExceeded", f"the tenant may store {most} {what}; purge or erase some, or ask for more"
+                raise Code.QUOTA_EXCEEDED.error(
+                    f"the tenant may store {most} {what}; purge or erase some, or ask for more"
                 )
 
 

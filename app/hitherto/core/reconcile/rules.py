@@ -2,28 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
 
 from msgspec import Struct
 
+from hitherto_sql.names import Lifecycle, Rule
+
 FOREVER = 2**62  # "no end"; its negative is "no start"
 UNDATED = -FOREVER
-
-
-class Lifecycle(IntEnum):
-    ABSENT = 0
-    ACTIVE = 1
-    DISPUTED = 2
-    SUPERSEDED = 3
-    RETRACTED = 4
-
-
-class Rule(IntEnum):
-    """What ended a claim."""
-
-    NONE = 0
-    LATER_VALUE = 1
-    SUPERSEDES = 2
 
 
 class Superseder(Struct):

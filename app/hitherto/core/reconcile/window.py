@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from hitherto.core.reconcile.rules import FOREVER, UNDATED, Contender, Lifecycle, Verdict, reconcile
+from hitherto.core.reconcile.rules import FOREVER, UNDATED, Contender, Verdict, reconcile
+from hitherto_sql.names import Lifecycle
 
 
 class Window(Struct):

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
-from hitherto.core.memory.model import Item, Kind, Relation, State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.reconcile.rules import Lifecycle
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
+from hitherto_sql.names import GROUNDS, Kind, Lifecycle, Relation
 
 MAX_CHANGES = 100_000  # items in one merge or revert, which is one transaction
 
@@ -47,8 +47,8 @@ def changes_between(before: Mapping[int, State], after: Mapping[int, State]) -> 
 
 def check_size(count: int, what: str) -> None:
     if count > MAX_CHANGES:
-        raise error(
-            "MemoryWorkLimit", f"{what} may change at most {MAX_CHANGES} items; fork from the point you want instead"
+        raise Code.WORK_LIMIT.error(
+            f"{what} may change at most {MAX_CHANGES} items; fork from the point you want instead"
         )
 
 
@@ -119,9 +119,7 @@ class Comparison:
     async def resting_on(self, item_ids: list[int]) -> dict[int, list[State]]:
         """The parent's claims that cite or depend on each item, and that the merge leaves alone."""
         links = await self.parent.fetch("links_to", ids=item_ids, marks=[], limit=None) if item_ids else []
-        links = [
-            link for link in links if link["relation"] <= Relation.DEPENDS_ON and link["item_id"] not in self.changes
-        ]
+        links = [link for link in links if link["relation"] in GROUNDS and link["item_id"] not in self.changes]
         states, resting = await self.parent.states(link["item_id"] for link in links), defaultdict(list)
         await self._load(states.values())
         for link in links:

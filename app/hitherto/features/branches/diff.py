@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from hitherto.core.call import Call
 from hitherto.core.jobs.conflicts import name_conflicts
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import Kind, State
+from hitherto.core.memory.model import State
 from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import branch_by_id, reading
 from hitherto.features.branches.comparison import Comparison
 from hitherto.features.claims.memories import LIFECYCLES
 from hitherto.wire.base import check_id
 from hitherto.wire.branches import AskDiff, Diff, Difference
+from hitherto_sql.names import Kind
 
 
 async def diff(call: Call, request: AskDiff) -> Diff:

@@ -3,7 +3,7 @@
 from hitherto.core.call import Call
 from hitherto.core.jobs.receipts import write_once
 from hitherto.core.memory.cursors import seal, unseal
-from hitherto.core.memory.model import Branch, ChangeKind, Space
+from hitherto.core.memory.model import Branch, Space
 from hitherto.core.memory.scope import Scope, branch_by_id, find_branch, find_space, in_space, require_open
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
@@ -11,8 +11,9 @@ from hitherto.infra.database import Row, Session
 from hitherto.text.screening import screen
 from hitherto.wire.base import Page, Read
 from hitherto.wire.branches import Branches, Checkpoint, Checkpoints, Fork, Lineage, NamedWrite
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Receipt
+from hitherto_sql.names import ChangeKind
 
 MAX_DEPTH = 32
 FIRST_REVISION = 2  # the one that create makes
@@ -25,7 +26,7 @@ async def fork(call: Call, request: Fork) -> Receipt:
 async def _parent_to_be(session: Session, call: Call, request: Fork) -> tuple[Space, Branch]:
     space = await find_space(session, call, lock=True)
     if request.parent and call.branch not in ("", request.parent):
-        raise error("InvalidMemoryRequest", "from: differs from the selected branch; give only one")
+        raise Code.INVALID_REQUEST.at("from", "differs from the selected branch; give only one")
     name = request.parent or call.branch
     if not name and (checkpoint := await in_space(session, space).row("checkpoint_by_name", name=request.checkpoint)):
         parent = await branch_by_id(session, space, checkpoint["branch_id"])
@@ -36,7 +37,7 @@ async def _parent_to_be(session: Session, call: Call, request: Fork) -> tuple[Sp
 
 async def find_checkpoint(scope: Scope, name: str, path: str = "checkpoint") -> Row:
     if not (row := await scope.row("checkpoint_by_name", name=name)):
-        raise error("MemoryNotFound", f"{path}: no checkpoint has this id")
+        raise Code.NOT_FOUND.at(path, "no checkpoint has this id")
     return row
 
 
@@ -44,12 +45,12 @@ async def view_of(scope: Scope, checkpoint: str | None, revision: int | None) ->
     """The point in the past of the scope's branch that a request names; with neither, the present."""
     if checkpoint is None:
         if revision is not None and revision < FIRST_REVISION:
-            raise error("MemoryRevisionNotFound", "revision: the space did not exist yet")
+            raise Code.REVISION_NOT_FOUND.at("revision", "the space did not exist yet")
         return scope.at_known(scope.space.revision if revision is None else revision)
     row, branch = await find_checkpoint(scope, checkpoint), scope.branch
     reach = {branch.branch_id: scope.revision, **dict(zip(branch.ancestors, branch.caps, strict=True))}
     if row["revision"] > reach.get(row["branch_id"], -1):
-        raise error("InvalidMemoryRequest", "checkpoint: is not in the past of this branch")
+        raise Code.INVALID_REQUEST.at("checkpoint", "is not in the past of this branch")
     # Purge spares what a checkpoint sees, so it may lie below the purged revision.
     return scope.at(row["revision"], await branch_by_id(scope, scope.space, row["branch_id"]))
 
@@ -60,7 +61,7 @@ async def _settled_generation(view: Scope) -> int:
     [row] = await view.fetch("config_at", revision=on_main)
     if row["settled_revision"] is None or row["settled_revision"] > on_main:
         message = "at that revision the space is still being reconciled under a new config; choose one before or after"
-        raise error("MemoryConfigurationTransition", message)
+        raise Code.CONFIGURATION_TRANSITION.error(message)
     return int(row["generation"])
 
 
@@ -69,14 +70,12 @@ async def _fork(write: Write, request: Fork) -> None:
     write.expect_revision(request.expected_revision)
     parent = write.branch
     if len(parent.ancestors) >= MAX_DEPTH:
-        raise error(
-            "MemoryBranchTooDeep", f"branches nest at most {MAX_DEPTH} deep; merge one, or fork from nearer main"
-        )
+        raise Code.BRANCH_TOO_DEEP.error(f"branches nest at most {MAX_DEPTH} deep; merge one, or fork from nearer main")
     if (taken := await write.row("branch_by_name", name=request.id)) and Branch(**taken).status_at(write.now) == "open":
-        raise error("MemoryEntityConflict", "id: an open branch has this name; merge or discard it, or choose another")
+        raise Code.ENTITY_CONFLICT.at("id", "an open branch has this name; merge or discard it, or choose another")
     most = write.caller.limits.max_branches
     if most is not None and write.space.usage.branches >= most:
-        raise error("MemoryQuotaExceeded", f"a space of this tenant may have {most} open branches; discard some")
+        raise Code.QUOTA_EXCEEDED.error(f"a space of this tenant may have {most} open branches; discard some")
     seen = await view_of(write, request.checkpoint, request.revision)
     caps = dict(zip(seen.branches, seen.caps, strict=True))
     ancestors = [parent.branch_id, *parent.ancestors]
@@ -111,7 +110,7 @@ async def parent_of_named(session: Session, call: Call, request: NamedWrite) -> 
     branch = await find_branch(session, call, space, request.id)
     parent = await branch_by_id(session, space, branch.ancestors[0])
     if call.branch not in ("", branch.name, parent.name):
-        raise error("InvalidMemoryRequest", "branch: is neither the branch in the path nor its parent; send none")
+        raise Code.INVALID_REQUEST.at("branch", "is neither the branch in the path nor its parent; send none")
     return space, parent
 
 
@@ -147,7 +146,7 @@ async def checkpoint(write: Write, request: NamedWrite) -> None:
     if not await write.row(
         "insert_checkpoints", rows=[row | {"owner": write.caller.principal, "created_at": write.created_at}]
     ):
-        raise error("MemoryEntityConflict", "id: a checkpoint has this id; release it, or choose another")
+        raise Code.ENTITY_CONFLICT.at("id", "a checkpoint has this id; release it, or choose another")
     write.announce(ChangeKind.LINEAGE_CHANGED)
 
 

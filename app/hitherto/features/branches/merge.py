@@ -11,17 +11,17 @@ from msgspec.structs import replace
 from hitherto.core.call import Call
 from hitherto.core.jobs.job import Job
 from hitherto.core.jobs.receipts import write_once
-from hitherto.core.memory.model import ChangeKind, Item, Kind, Relation, State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import branch_by_id, require_open
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
-from hitherto.core.reconcile.rules import Lifecycle
 from hitherto.features.branches.comparison import MAX_CHANGES, Change, Clash, Comparison, changes_between, check_size
 from hitherto.features.branches.lineage import close, own_branch, parent_of_named, view_of
 from hitherto.features.claims.writing import draft_correction
 from hitherto.wire.branches import Merge, Revert
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.receipts import Receipt
+from hitherto_sql.names import ChangeKind, Kind, Lifecycle, Relation
 
 _LISTED_CONFLICTS = 100
 _SETTLED_BY = {"fail_on_conflict": (), "reconcile": ("slot",), "branch_wins": ("slot", "record", "id", "correction")}
@@ -40,7 +40,7 @@ async def merge(call: Call, request: Merge) -> Receipt:
 
 def _require_open_parent(write: Write) -> None:
     if write.branch.status_at(write.now) != "open":
-        raise error("MemoryBranchClosed", "the branch's parent is closed, so there is nothing to merge it into")
+        raise Code.BRANCH_CLOSED.error("the branch's parent is closed, so there is nothing to merge it into")
     write.caller.require_read(write.branch.owner, write.branch.private, "the parent")
 
 
@@ -71,9 +71,7 @@ def _conflict(clashes: list[Clash]) -> HithertoError:
     else:
         advice = f"choose the strategy {'reconcile or ' if kinds == {'slot'} else ''}branch_wins, or discard the branch"
     details = {"clashes": [clash.by_ids() for clash in clashes[:_LISTED_CONFLICTS]], "conflicts_total": len(clashes)}
-    return error(
-        "MemoryMergeConflict", f"the branch conflicts with its parent, and nothing changed; {advice}", details=details
-    )
+    return Code.MERGE_CONFLICT.error(f"the branch conflicts with its parent, and nothing changed; {advice}", **details)
 
 
 def _edits(write: Write, changes: Mapping[int, Change], present: Mapping[int, State]) -> dict[int, State]:

@@ -1,9 +1,10 @@
 """A state stores a rule and row ids. This puts them into words."""
 
 from hitherto.core.memory.model import Item, State
-from hitherto.core.reconcile.rules import UNDATED, Rule
+from hitherto.core.reconcile.rules import UNDATED
 from hitherto.wire.claims import Memory
 from hitherto.wire.times import format_time
+from hitherto_sql.names import Rule
 
 
 def put_into_words(state: State, memory: Memory, correction: Item | None) -> tuple[str, str]:

@@ -2,14 +2,15 @@
 
 from collections import deque
 
-from hitherto.core.memory.model import Item, Kind, Relation, State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.decisions import put_into_words
 from hitherto.features.claims.memories import describe
 from hitherto.features.claims.reading import describe_then, evidence_of, past_states
 from hitherto.wire.codec import encode
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.explain import Decision, Edge, Explain, Explanation, Node, Resource
+from hitherto_sql.names import Kind, Relation
 
 _SIDEWAYS = ("superseded_by", "conflicts_with")
 _MAX_DECISIONS = 16  # for the claim asked about; the others show their latest, and history has them all
@@ -21,7 +22,7 @@ async def explain(scope: Scope, request: Explain) -> Explanation:
         "",
         _table(scope),
     ):
-        raise error("MemoryNotFound", "resource: belongs to another space")
+        raise Code.NOT_FOUND.at("resource", "belongs to another space")
     if request.revision is not None:
         scope = scope.at_known(request.revision)
     elif resource.revision is not None:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from hitherto.core.memory.bodies import citations, claim_of
-from hitherto.core.memory.model import Item, Kind, State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.reconcile.rules import FOREVER, Lifecycle, Rule
+from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
 from hitherto.wire.claims import MAX_LISTED, Disposition, LifecycleName, Memory, Provenance
+from hitherto_sql.names import Kind, Lifecycle, Rule
 
 LIFECYCLES: dict[int, LifecycleName] = {
     Lifecycle.ACTIVE: "active",

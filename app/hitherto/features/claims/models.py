@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from hitherto.core.memory.model import Kind
 from hitherto.core.memory.storing import Draft
 from hitherto.core.memory.write import Write
 from hitherto.wire.base import Json
+from hitherto_sql.names import Kind
 
 
 def _cursor(write: Write, ids: list[int]) -> Json:

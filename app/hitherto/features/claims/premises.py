@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from hitherto.core.memory.model import Item, Relation, State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
+from hitherto_sql.names import Relation
 
 
 async def find_stale(scope: Scope, item_ids: Iterable[int], time: int) -> set[int]:

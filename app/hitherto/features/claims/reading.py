@@ -3,11 +3,12 @@
 from hashlib import sha256
 
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import Item, Kind, State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.memories import describe
 from hitherto.wire.base import Json, ReadOne
 from hitherto.wire.claims import Evidence, History, Memories, Memory, StoredEvidence
+from hitherto_sql.names import Kind
 
 
 async def get(scope: Scope, request: ReadOne) -> Memory:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from hitherto.core.memory.bodies import body_of
-from hitherto.core.memory.model import Item, Kind, Link, Relation, State
+from hitherto.core.memory.model import Item, Link, State
 from hitherto.core.memory.selectors import running_erasures, tombstone_key
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.storing import Draft, store
@@ -14,7 +14,8 @@ from hitherto.text.screening import screen
 from hitherto.wire.base import Json
 from hitherto.wire.claims import AddClaims, Correction, Observation, Outcome, Remember
 from hitherto.wire.codec import encode
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
+from hitherto_sql.names import Kind, Relation
 
 
 async def observe(write: Write, observation: Observation) -> None:
@@ -55,8 +56,8 @@ async def correct(write: Write, correction: Correction) -> None:
     claim = await write.item(state.item_id)
     write.caller.require_change(claim.owner, claim.private, "id")
     if correction.expected_revision != state.known_from:
-        message = f"expected_revision: the memory is at revision {state.known_from}; read it again"
-        raise error("MemoryRevisionConflict", message)
+        problem = f"the memory is at revision {state.known_from}; read it again"
+        raise Code.REVISION_CONFLICT.at("expected_revision", problem)
     intake = Intake(write)
     await intake.load_names({(Kind.EVIDENCE, citation.id) for citation in correction.evidence})
     item = draft_correction(write, state, body_of(correction))
@@ -79,10 +80,10 @@ async def record_outcome(write: Write, outcome: Outcome) -> None:
     item = write.new_item(Kind.OUTCOME, outcome.id, body_of(outcome), private=True, said=outcome)
     if taken := (await write.states_named([(Kind.OUTCOME, outcome.id)])).get((Kind.OUTCOME, outcome.id)):
         if (await write.item(taken.item_id)).digest != item.digest:
-            raise error("MemoryOutcomeConflict", "id: is taken by a different outcome; use a new id")
+            raise Code.OUTCOME_CONFLICT.at("id", "is taken by a different outcome; use a new id")
         return
     if await write.row("find_tombstones", keys=[tombstone_key(write, Kind.OUTCOME, outcome.id)]):
-        raise error("MemoryForgotten", "id: was erased, and stays refused; use a new id")
+        raise Code.FORGOTTEN.at("id", "was erased, and stays refused; use a new id")
     paths = {f"used_memory_ids[{index}]": name for index, name in enumerate(outcome.used_memory_ids)}
     used = await write.find_all(Kind.CLAIM, paths)
     item.links = list(dict.fromkeys(Link(Relation.USED, state.item_id, state.name) for state in used))

@@ -8,6 +8,7 @@ from hitherto.core.jobs.job import Job
 from hitherto.infra.database import Session
 from hitherto.infra.schema import connect
 from hitherto.settings import Settings
+from hitherto.wire.errors import Code
 
 _RETRY_MS = 1000
 
@@ -33,7 +34,7 @@ async def drop_indexes(owner: Session, shard: int, space_id: int | None = None) 
 async def step(job: Job) -> None:
     async with job.reading() as scope:
         space, embedding = scope.space, scope.space.vectors.active
-    async with connect(job.service.settings.require("maintenance_url"), code="Unavailable") as owner:
+    async with connect(job.service.settings.require("maintenance_url"), code=Code.UNAVAILABLE) as owner:
         if built := await owner.value("try_scrub_lock"):
             await drop_indexes(owner, space.shard, space.space_id)  # of an old generation, or half built
             shape = {"generation": embedding.generation, "dimensions": embedding.dimensions}

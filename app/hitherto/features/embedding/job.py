@@ -7,7 +7,7 @@ from hitherto.core.jobs.job import Job
 from hitherto.core.memory.model import Embedding, Vectors
 from hitherto.core.memory.vectors import embedder_of, embeds_on_server, insert_vectors
 from hitherto.core.memory.write import Write
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Config
 
 _BATCH_ITEMS, _BATCH_BYTES = 64, 32_768
@@ -51,9 +51,9 @@ async def change_embedder(write: Write, wanted: Config) -> Config:
 async def _check_change(write: Write, wanted: Config) -> None:
     model, path = embedder_of(wanted), "config.models.embedder"
     if model and not model.dimensions:
-        raise error("InvalidMemoryConfig", f"{path}.dimensions: is required")
+        raise Code.INVALID_CONFIG.at(f"{path}.dimensions", "is required")
     if model and model.provider == BUILTIN.provider and model != BUILTIN:
-        raise error("InvalidMemoryConfig", f"{path}: set it to null to use the built-in model")
+        raise Code.INVALID_CONFIG.at(path, "set it to null to use the built-in model")
     if model and model.provider not in (BUILTIN.provider, EXTERNAL):
         write.call.service.endpoints.check(model, path)
     if not write.space.usage.documents:
@@ -64,7 +64,7 @@ async def _check_change(write: Write, wanted: Config) -> None:
         problem = "the space holds records that have a vector and no text, which cannot be embedded again"
     else:
         return
-    raise error("MemoryConfigurationTransition", f"{path}: {problem}")
+    raise Code.CONFIGURATION_TRANSITION.at(path, problem)
 
 
 async def _activate(write: Write, new: Embedding) -> None:

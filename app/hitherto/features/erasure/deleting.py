@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from enum import IntEnum
 from secrets import token_bytes
 
 from hitherto.core.memory.bodies import slot_of
-from hitherto.core.memory.model import Item, Kind, Relation
+from hitherto.core.memory.model import Item
 from hitherto.core.memory.removal import delete_items
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import statement_key, tombstone_key
@@ -14,6 +13,7 @@ from hitherto.core.memory.write import Write
 from hitherto.features.erasure.finding import cited_evidence, is_copy
 from hitherto.features.erasure.tombstones import bury
 from hitherto.wire.base import Json
+from hitherto_sql.names import ERASED_WITH_TARGET, GROUNDS, REFUSED_ONCE_ERASED, Cause, Kind, Relation
 
 COUNTED = {
     Kind.CLAIM: "claims",
@@ -23,13 +23,6 @@ COUNTED = {
     Kind.CORRECTION: "corrections",
     Kind.PROPOSAL: "proposals",
 }
-
-
-class Cause(IntEnum):
-    SELECTED = 1
-    FOLLOWS = 2
-    LAST_MARK = 3
-    LISTED = 4
 
 
 async def doom(scope: Scope, item_ids: Iterable[int], cause: Cause) -> int:
@@ -101,10 +94,10 @@ class Batch:
         return len(links) < limit
 
     def _must_follow(self, source: Item, relation: int, target_id: int) -> bool:
-        if Relation(relation).follows_target:
+        if relation in ERASED_WITH_TARGET:
             return True
         if self.cascades:
-            return source.kind == Kind.CLAIM and relation <= Relation.DEPENDS_ON and not source.has_whole_ground()
+            return source.kind == Kind.CLAIM and relation in GROUNDS and not source.has_whole_ground()
         return self._leads(target_id) and is_copy(
             source, self.items[target_id], selected=self.causes[target_id] == Cause.SELECTED
         )
@@ -114,15 +107,12 @@ class Batch:
 
     async def _record(self) -> None:
         write = self.write
-        # A record's id may be used again, and the other kinds have none.
-        named = (Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME)
+        items = self.items.values()
         keys = [
-            tombstone_key(write, item.kind, item.name) if item.kind in named else None for item in self.items.values()
+            tombstone_key(write, item.kind, item.name) if item.kind in REFUSED_ONCE_ERASED else None for item in items
         ]
         await bury(write, [key for key in keys if key is not None], in_ledger=False)
-        await bury(
-            write, [statement_key(write, i.body["statement"]) for i in self.items.values() if i.kind == Kind.CLAIM]
-        )
+        await bury(write, [statement_key(write, i.body["statement"]) for i in items if i.kind == Kind.CLAIM])
         uids = [item.uid for item in self.items.values()]
         await write.fetch("record_erased", uids=uids, keys=keys, space_uid=write.space.uid, ids=list(self.causes))
 
@@ -139,20 +129,8 @@ class Batch:
                 link._replace(target_id=None) if link.target_id in self.items.keys() - marks else link for link in links
             ]
             body |= {"only_targets": True} if only_targets else {}
-            items.append(
-                Item(
-                    item_id,
-                    Kind.END_MARK,
-                    "",
-                    "",
-                    False,
-                    write.revision,
-                    write.created_at,
-                    token_bytes(32),
-                    body,
-                    links,
-                )
-            )
+            made = (write.revision, write.created_at, token_bytes(32))
+            items.append(Item(item_id, Kind.END_MARK, "", "", False, *made, body, links))
         await write.insert_items(items)
         await write.fetch("mark_states", ids=list(marks), idle=[item_id for item_id in marks if marks[item_id]])
         corrections = await write.items(await write.column("corrections_of", ids=list(marks)))

@@ -3,12 +3,13 @@
 from collections import Counter
 
 from hitherto.core.jobs.job import Job
-from hitherto.core.memory.model import Kind, Space
+from hitherto.core.memory.model import Space
 from hitherto.core.memory.scope import in_space
 from hitherto.features.erasure.deleting import COUNTED
 from hitherto.features.erasure.job import NAMING_TABLES, SELECTOR_TABLE, conclude, count
 from hitherto.infra.database import Session
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
+from hitherto_sql.names import Kind
 
 
 async def step(job: Job) -> None:
@@ -40,6 +41,6 @@ async def delete_some(job: Job, session: Session) -> None:
         job.done += len(ids)
     elif not (await session.value("clear_space_jobs", limit=limit) or await session.value("clear_space", limit=limit)):
         if await session.value("space_left_over"):
-            raise error("InternalError", "rows of the space are still there, so its deletion cannot be verified")
+            raise Code.INTERNAL.error("rows of the space are still there, so its deletion cannot be verified")
         await session.fetch("delete_space")
         count(job, Counter(spaces=1))

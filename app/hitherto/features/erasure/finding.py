@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from hitherto.core.memory.model import Item, Kind, Relation
+from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import Matcher
 from hitherto.wire.base import Json
+from hitherto_sql.names import Kind, Relation
 
 _SCAN_FACTOR = 4
 

@@ -7,19 +7,19 @@ from collections import Counter
 from uuid import UUID
 
 from hitherto.core.jobs.job import Job, SpaceGoneError
-from hitherto.core.memory.model import ChangeKind
 from hitherto.core.memory.scope import branch_by_id
 from hitherto.core.memory.selectors import Matcher
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write, add_job
 from hitherto.features.erasure import staged
-from hitherto.features.erasure.deleting import Batch, Cause, doom, strip_reasons
+from hitherto.features.erasure.deleting import Batch, doom, strip_reasons
 from hitherto.features.erasure.finding import find, terms_of
 from hitherto.infra.bell import MAINTENANCE
 from hitherto.infra.database import Session
 from hitherto.wire.codec import convert
 from hitherto.wire.erasure import Selectors
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
+from hitherto_sql.names import Cause, ChangeKind
 
 SELECTOR_TABLE, NAMING_TABLES = 0, -1  # stand beside shards in `erasure.unscrubbed`
 _BRANCHES_A_STEP = 20
@@ -161,7 +161,7 @@ async def _verify(job: Job, write: Write) -> None:
     """Looks for the rows again, in a later transaction than the one that deleted them."""
     rows = await write.fetch("verify_doomed", limit=write.batch_size)
     if any(row["left_over"] for row in rows):
-        raise error("InternalError", "rows of an erased item are still there, so the erasure cannot be verified")
+        raise Code.INTERNAL.error("rows of an erased item are still there, so the erasure cannot be verified")
     if len(rows) < write.batch_size:
         _go_to(job, "find")
 

@@ -10,7 +10,7 @@ from hitherto.wire.actions import Download
 from hitherto.wire.base import Nothing
 from hitherto.wire.codec import decode, encode
 from hitherto.wire.erasure import LedgerEntry, Replayed
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 
 _PAGE = 5000
 _HEADER = b'{"format":"hitherto-ledger","version":1}'
@@ -55,12 +55,12 @@ async def _entries(call: Call) -> AsyncIterator[LedgerEntry]:
         try:
             yield decode(text, LedgerEntry)
         except HithertoError:
-            raise error(
-                "InvalidMemoryRequest", f"line {number}: is not from a ledger, or lines before it are missing"
+            raise Code.INVALID_REQUEST.error(
+                f"line {number}: is not from a ledger, or lines before it are missing"
             ) from None
         count, ended = count + 1, False
     if not ended:
-        raise error("InvalidMemoryRequest", "the ledger is cut short, so nothing was erased; replay a whole one")
+        raise Code.INVALID_REQUEST.error("the ledger is cut short, so nothing was erased; replay a whole one")
 
 
 async def replay(call: Call, _request: Nothing) -> Replayed:

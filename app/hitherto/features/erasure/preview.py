@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from hitherto.core.call import Call
 from hitherto.core.memory.bodies import claim_of
-from hitherto.core.memory.model import Item, Kind, Relation, Space
+from hitherto.core.memory.model import Item, Space
 from hitherto.core.memory.scope import Scope, check_space_allowed
 from hitherto.core.memory.selectors import Matcher
 from hitherto.core.reconcile.rules import FOREVER
@@ -24,7 +24,8 @@ from hitherto.wire.actions import Download
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode
 from hitherto.wire.erasure import Counts, Erase, Erasure, Sample, Selectors
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
+from hitherto_sql.names import ERASED_WITH_TARGET, Kind, Relation
 
 _SAMPLES = 20
 
@@ -46,7 +47,7 @@ async def covered_spaces(session: Session, call: Call, selectors: Selectors) -> 
     ]
     for index, name in enumerate(selectors.spaces or ()):
         if all(space.name != name for space in spaces):
-            raise error("TableNotFound", f"spaces[{index}]: no space has this name")
+            raise Code.SPACE_NOT_FOUND.at(f"spaces[{index}]", "no space has this name")
     return spaces
 
 
@@ -99,7 +100,7 @@ async def _followers(scope: Scope, items: dict[int, Item], selected: set[int]) -
     claims = await scope.items(link["item_id"] for link in citing)
     return {
         *cited_evidence(items.values()),
-        *(link["item_id"] for link in links if Relation(link["relation"]).follows_target),
+        *(link["item_id"] for link in links if link["relation"] in ERASED_WITH_TARGET),
         *(
             link["item_id"]
             for link in citing

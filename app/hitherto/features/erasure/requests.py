@@ -6,7 +6,6 @@ from uuid import UUID, uuid4
 from hitherto.core.call import Call
 from hitherto.core.jobs.receipts import poll, require_key
 from hitherto.core.memory.cursors import seal, unseal
-from hitherto.core.memory.model import Kind
 from hitherto.core.memory.scope import find_space
 from hitherto.core.memory.selectors import tombstone_key
 from hitherto.core.memory.write import Write, add_job
@@ -18,8 +17,9 @@ from hitherto.infra.hashing import Hasher
 from hitherto.wire.base import Json, Named, Nothing, Page
 from hitherto.wire.codec import to_hash, to_json
 from hitherto.wire.erasure import Counts, Erase, Erasure, Erasures, Forget, Selectors
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import UNFINISHED, Progress
+from hitherto_sql.names import Kind
 
 
 async def start(
@@ -74,13 +74,13 @@ async def _identify(session: Session, call: Call, request: object) -> tuple[Json
     await session.fetch("lock_tenant")
     earlier = await session.row("erasure_by_id", id=erasure_id)
     if earlier and earlier["request_hash"] != request_hash:
-        raise error("MemoryIdempotencyConflict", "this Idempotency-Key was used for another request; use a new one")
+        raise Code.IDEMPOTENCY_CONFLICT.error("this Idempotency-Key was used for another request; use a new one")
     return {"erasure_id": erasure_id, "request_hash": request_hash}, earlier
 
 
 def _refuse_branch(call: Call) -> None:
     if call.branch:
-        raise error("InvalidMemoryRequest", "branch: this covers every branch; send none")
+        raise Code.INVALID_REQUEST.at("branch", "this covers every branch; send none")
 
 
 async def erase(call: Call, request: Erase) -> Erasure:
@@ -150,7 +150,7 @@ async def _read(call: Call, tenant_id: int | None, erasure_id: UUID | None) -> E
     async with call.service.database.transaction(tenant_id or 0, read_only=True) as session:
         row = await session.row("erasure_by_id", id=erasure_id)
     if not row or (call.caller.spaces is not None and row["requested_by"] != call.caller.principal):
-        raise error("MemoryNotFound", "id: no erasure has this id")
+        raise Code.NOT_FOUND.at("id", "no erasure has this id")
     return _describe(row)
 
 

@@ -15,7 +15,7 @@ from hitherto.infra.database import Session
 from hitherto.infra.logs import log
 from hitherto.infra.schema import connect
 from hitherto.settings import Settings
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 _OTHER_TABLES = {SELECTOR_TABLE: ["selector"], NAMING_TABLES: ["space", "tenant", "api_key", "erasure"]}
 _RETRY_MS = 500
@@ -28,7 +28,7 @@ class _HeldUpError(Exception):
 
 async def step(job: Job) -> None:
     erasure_id, note, finished = UUID(job.cursor["erasure"]), None, False
-    async with connect(job.service.settings.require("maintenance_url"), code="Unavailable") as owner:
+    async with connect(job.service.settings.require("maintenance_url"), code=Code.UNAVAILABLE) as owner:
         await owner.connection.execute(_LOCK_TIMEOUT)
         try:
             if await owner.value("try_scrub_lock"):
@@ -72,9 +72,9 @@ async def _scrub_shard(owner: Session, shard: int, erased_xid: int) -> None:
         for statement in await owner.column("rewrite_statements", table=table):
             await owner.connection.execute(statement)
         if set(before) & set(await owner.column("table_files", table=table)):
-            raise error("InternalError", "a table was not rewritten; the maintenance role must own the tables")
+            raise Code.INTERNAL.error("a table was not rewritten; the maintenance role must own the tables")
         if await owner.value("may_see_files") and await owner.value("files_with_bytes", paths=before):
-            raise error("InternalError", "a file that held erased rows is still there after its table was rewritten")
+            raise Code.INTERNAL.error("a file that held erased rows is still there after its table was rewritten")
     await owner.fetch("mark_scrubbed", number=shard, ids=sharers)
     log.info("shard_scrubbed", shard=shard, erasures=len(sharers))
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hitherto.core.memory.bodies import CLAIM_RELATIONS
-from hitherto.core.memory.model import Kind
 from hitherto.core.memory.selectors import Matcher, tombstone_key
 from hitherto.core.memory.write import Write
 from hitherto.features.erasure.tombstones import bury
 from hitherto.features.intake.admission import Name, buried, defined_names, mentioned_names, parts_of, read_staged
 from hitherto.wire.claims import Claim, Observation, SupportSet
 from hitherto.wire.codec import encode
+from hitherto_sql.names import Kind
 
 
 class Pruned(NamedTuple):

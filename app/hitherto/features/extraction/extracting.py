@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from hitherto.core.jobs.job import Job
-from hitherto.core.memory.model import Item, Kind
+from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope, require_open
 from hitherto.core.memory.selectors import running_erasures
 from hitherto.core.memory.write import Report, Write
@@ -19,6 +19,7 @@ from hitherto.wire.base import Json
 from hitherto.wire.claims import Claim, Observation
 from hitherto.wire.errors import HithertoError
 from hitherto.wire.recall import Filters
+from hitherto_sql.names import Kind
 
 _PART, _SMALLEST_PART = 6000, 400  # characters
 _MAX_CLAIMS = 256

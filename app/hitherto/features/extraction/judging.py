@@ -3,11 +3,10 @@
 from contextlib import suppress
 
 from hitherto.core.jobs.job import Job
-from hitherto.core.memory.model import Item, Kind, Link, Relation, State
+from hitherto.core.memory.model import Item, Link, State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.storing import Draft, store
 from hitherto.core.memory.write import Write
-from hitherto.core.reconcile.rules import Lifecycle
 from hitherto.features.extraction.chat import CutOffError, ask, strict_object, unusable
 from hitherto.features.extraction.proposals import VERDICTS, apply_verdict
 from hitherto.text.screening import screen
@@ -16,6 +15,7 @@ from hitherto.wire.base import Json
 from hitherto.wire.errors import HithertoError
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.times import format_time
+from hitherto_sql.names import Kind, Lifecycle, Relation
 
 _INSTRUCTIONS = """Say how the claim "first" relates to the claim "second", and why, in one sentence.
 replaces: first makes second untrue. replaced_by: second makes first untrue.

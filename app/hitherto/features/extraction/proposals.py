@@ -3,16 +3,17 @@
 from msgspec.structs import replace
 
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import Kind, Relation, State
+from hitherto.core.memory.model import State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
-from hitherto.core.reconcile.rules import UNDATED, Lifecycle
+from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.writing import draft_correction
 from hitherto.text.screening import screen
 from hitherto.wire.base import Json
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals
+from hitherto_sql.names import Kind, Lifecycle, Relation
 
 VERDICTS = ("replaces", "replaced_by", "restates", "unrelated")
 
@@ -48,7 +49,7 @@ async def apply_verdict(
 ) -> None:
     """Refuses before it writes anything."""
     if proposal.correction_id:
-        raise error("MemoryEntityConflict", "id: the proposal is settled; to undo that, correct the claim to active")
+        raise Code.ENTITY_CONFLICT.at("id", "the proposal is settled; to undo that, correct the claim to active")
     item = await write.item(proposal.item_id)
     verdict, pair = verdict or item.body["verdict"], item.targets(Relation.JUDGES)
     corrections = [(proposal, {"verdict": verdict})]
@@ -57,9 +58,7 @@ async def apply_verdict(
     else:
         states = await write.states(pair)
         if len(states) < 2 or any(state.lifecycle == Lifecycle.RETRACTED for state in states.values()):
-            raise error(
-                "MemoryInvalidSupersession", "verdict: one of the claims no longer stands; settle it as unrelated"
-            )
+            raise Code.INVALID_SUPERSESSION.at("verdict", "one of the claims no longer stands; settle it as unrelated")
         winner, loser = (states[item_id] for item_id in (pair[::-1] if verdict == "replaced_by" else pair))
         if verdict == "restates":  # the earlier stays, or else the older
             winner, loser = sorted(
@@ -89,8 +88,7 @@ def _ending(winner: State, loser: State, verdict: str, *, by_model: bool) -> Jso
     else:
         against = not loser.valid_from <= winner.valid_from < loser.valid_to
     if against:
-        raise error(
-            "MemoryInvalidSupersession",
-            "verdict: goes against the claims' dates; correct a claim if its dates are wrong",
+        raise Code.INVALID_SUPERSESSION.at(
+            "verdict", "goes against the claims' dates; correct a claim if its dates are wrong"
         )
     return {"ends_at": winner.valid_from} if verdict != "restates" and winner.valid_from > loser.valid_from else {}

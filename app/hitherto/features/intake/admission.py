@@ -8,36 +8,37 @@ from msgspec.structs import replace
 
 from hitherto.core.embedders import EXTERNAL
 from hitherto.core.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
-from hitherto.core.memory.model import Item, Kind, Link, Relation, State
+from hitherto.core.memory.model import Item, Link, State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import tombstone_key
 from hitherto.core.memory.storing import Draft, store
 from hitherto.core.memory.vectors import check_offered
 from hitherto.core.memory.write import Report, Write
-from hitherto.core.reconcile.rules import FOREVER, Lifecycle
+from hitherto.core.reconcile.rules import FOREVER
 from hitherto.text.screening import moved_by_redaction, screen
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
 from hitherto.wire.codec import read
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.spaces import Config
 from hitherto.wire.times import looks_like_seconds
 from hitherto.wire.zones import find_zone
+from hitherto_sql.names import Kind, Lifecycle, Relation
 
 Name = tuple[int, str]  # an item's kind and id
 
-_CONFLICTS = {Kind.EVIDENCE: "MemoryEvidenceConflict", Kind.CLAIM: "MemoryAssertionConflict"}
+_CONFLICTS = {Kind.EVIDENCE: Code.EVIDENCE_CONFLICT, Kind.CLAIM: Code.ASSERTION_CONFLICT}
 
 
 def vet(observation: Observation, config: Config, report: Report) -> Observation:
     """Apply the checks that need only the config. Nothing is stored, even for a job, before it has passed."""
     if len(observation.assertions) > config.max_output_items:
-        message = f"assertions: has more than the space's max_output_items ({config.max_output_items}); split it"
-        raise error("MemoryInputTooLarge", message)
+        problem = f"has more than the space's max_output_items ({config.max_output_items}); split it"
+        raise Code.INPUT_TOO_LARGE.at("assertions", problem)
     for index, evidence in enumerate(observation.evidence):
         if evidence.managed and config.processing == "external":
-            message = f'evidence[{index}].managed: needs a space whose processing is "managed" or "hybrid"'
-            raise error("MemoryManagedProcessingDisabled", message)
+            problem = 'needs a space whose processing is "managed" or "hybrid"'
+            raise Code.MANAGED_PROCESSING_DISABLED.at(f"evidence[{index}].managed", problem)
         if evidence.timezone and config.processing != "external" and not find_zone(evidence.timezone):
             report.warn(f"evidence[{index}].timezone: is not one such as Europe/Berlin or +01:00, so days are UTC")
         _warn_of_seconds(report, f"evidence[{index}].", evidence, "event_time", "expires_at")
@@ -163,15 +164,15 @@ class Intake:
     def _is_new(self, item: Item, at: str) -> bool:
         if not (known := self.known.get((item.kind, item.name))):
             if (item.kind, item.name) in self.buried:
-                raise error("MemoryForgotten", f"{at}id: it or its source was erased, and stays refused")
+                raise Code.FORGOTTEN.at(f"{at}id", "it or its source was erased, and stays refused")
             if item.body.get("expires_at", FOREVER) <= self.write.now:
-                raise error("MemoryForgotten", f"{at}expires_at: has passed already")
+                raise Code.FORGOTTEN.at(f"{at}expires_at", "has passed already")
             return True
         if known.item.owner != item.owner:
-            raise error("MemoryProducerConflict", f"{at}id: belongs to another principal; choose another id")
+            raise Code.PRODUCER_CONFLICT.at(f"{at}id", "belongs to another principal; choose another id")
         if known.item.digest != item.digest:
-            message = f"{at}id: is taken by different content, and what is stored never changes; use a new id"
-            raise error(_CONFLICTS[Kind(item.kind)], message)
+            problem = "is taken by different content, and what is stored never changes; use a new id"
+            raise _CONFLICTS[Kind(item.kind)].at(f"{at}id", problem)
         return False
 
     def _admit_evidence(self, evidence: Evidence, at: str) -> None:
@@ -187,9 +188,7 @@ class Intake:
         check_offered(self.write, claim.embedding, claim.embedding_model, at)
         embedder = self.write.space.vectors.active.model
         if embedder and embedder.provider == EXTERNAL and claim.embedding is None:
-            raise error(
-                "MemoryExternalVectorRequired", f"{at}embedding: is required, as the space's embedder is external"
-            )
+            raise Code.EXTERNAL_VECTOR_REQUIRED.at(f"{at}embedding", "is required, as the space's embedder is external")
         for number, ground in enumerate(_grounds(claim)):
             within = f"{at}support_sets[{number - 1}]." if number else at
             item.links += self.cite(ground.evidence, within, item.private, number)
@@ -210,38 +209,32 @@ class Intake:
         links = []
         for index, citation in enumerate(citations):
             path = f"{at}evidence[{index}]"
-            evidence = self._target(Kind.EVIDENCE, citation.id, path, private, "MemoryEvidenceRequired").item
+            evidence = self._target(Kind.EVIDENCE, citation.id, path, private, Code.EVIDENCE_REQUIRED).item
             span = (citation.span.start, citation.span.end) if citation.span else (None, None)
             if citation.span:
                 _check_span(evidence.body["text"], citation.span.start, citation.span.end, f"{path}.span")
             links.append(Link(Relation.CITES, evidence.item_id, citation.id, ground, *span))
         return links
 
-    def _target(self, kind: Kind, name: str, path: str, private: bool, missing: str = "MemoryNotFound") -> Draft:
+    def _target(self, kind: Kind, name: str, path: str, private: bool, missing: Code = Code.NOT_FOUND) -> Draft:
         if not (known := self.known.get((kind, name))):
-            raise error(
-                missing,
-                f"{path}: no {kind.name.lower()} has this id; store it first, or earlier in this request",
-            )
+            raise missing.at(path, f"no {kind.name.lower()} has this id; store it first, or earlier in this request")
         self.write.caller.require_read(known.item.owner, known.item.private, path)
         if known.item.private and not private:
-            raise error(
-                "MemoryVisibilityConflict",
-                f'{path}: is private, so nothing of visibility "team" may refer to it',
-            )
+            raise Code.VISIBILITY_CONFLICT.at(path, 'is private, so nothing of visibility "team" may refer to it')
         return known
 
     def _premise(self, claim: Item, name: str, path: str) -> Item:
         if name == claim.name:
-            raise error("MemoryDependencyCycle", f"{path}: a claim cannot depend on itself")
-        item, state, _ = self._target(Kind.CLAIM, name, path, claim.private, "MemoryDependencyMissing")
+            raise Code.DEPENDENCY_CYCLE.at(path, "a claim cannot depend on itself")
+        item, state, _ = self._target(Kind.CLAIM, name, path, claim.private, Code.DEPENDENCY_MISSING)
         if state.lifecycle == Lifecycle.RETRACTED or state.valid_to <= max(self.write.now, state.holds_from):
-            raise error("MemoryDependencyStale", f"{path}: has ended or is retracted; depend on a claim that holds")
+            raise Code.DEPENDENCY_STALE.at(path, "has ended or is retracted; depend on a claim that holds")
         return item
 
     def _check_supersedes(self, claim: Claim, state: State, name: str, path: str) -> None:
         if name == claim.id:
-            raise error("MemoryInvalidSupersession", f"{path}: a claim cannot supersede itself")
+            raise Code.INVALID_SUPERSESSION.at(path, "a claim cannot supersede itself")
         target, theirs, _ = self._target(Kind.CLAIM, name, path, private=True)
         if (claim.modality, claim.stability) != ("actual", "settled") or claim.role == "hypothesized":
             problem = "only an actual, settled claim that is not hypothesized can supersede another"
@@ -251,14 +244,14 @@ class Intake:
             problem = "starts later than the claim that would supersede it"
         else:
             return self.write.caller.require_change(target.owner, target.private, path)
-        raise error("MemoryInvalidSupersession", f"{path}: {problem}")
+        raise Code.INVALID_SUPERSESSION.at(path, problem)
 
 
 def _check_span(text: str, start: int, end: int, path: str) -> None:
     encoded = text.encode()
     if not 0 <= start < end <= len(encoded):
-        raise error("InvalidMemorySpan", f"{path}: must have 0 <= start < end <= {len(encoded)}, in UTF-8 bytes")
+        raise Code.INVALID_SPAN.at(path, f"must have 0 <= start < end <= {len(encoded)}, in UTF-8 bytes")
     if any(edge < len(encoded) and encoded[edge] & 0xC0 == 0x80 for edge in (start, end)):
-        raise error("InvalidMemorySpan", f"{path}: splits a character; offsets count UTF-8 bytes")
+        raise Code.INVALID_SPAN.at(path, "splits a character; offsets count UTF-8 bytes")
     if moved_by_redaction(encoded, end):
-        raise error("InvalidMemorySpan", f"{path}: reaches text that redaction has moved; cite it without a span")
+        raise Code.INVALID_SPAN.at(path, "reaches text that redaction has moved; cite it without a span")

@@ -1,7 +1,6 @@
 """The import job: check every staged line, then store them a batch at a time."""
 
 from hitherto.core.jobs.job import Job
-from hitherto.core.memory.model import Kind
 from hitherto.core.memory.scope import require_open
 from hitherto.core.memory.write import Write
 from hitherto.features.claims.models import request_extraction, request_judging
@@ -9,6 +8,7 @@ from hitherto.features.intake.admission import Intake, Name, defined_names, ment
 from hitherto.features.intake.problems import Problems
 from hitherto.wire.claims import Observation
 from hitherto.wire.errors import HithertoError, error
+from hitherto_sql.names import Kind
 
 _BATCH_BYTES = 2**20
 

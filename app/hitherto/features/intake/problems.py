@@ -3,7 +3,7 @@
 from typing import Self
 
 from hitherto.wire.base import Json
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError, error
 
 MAX_LISTED = 1000
 
@@ -23,7 +23,7 @@ class Problems:
         self.count += 1
         if len(self.listed) < MAX_LISTED:
             message = cause.message
-            if cause.code == "UnknownField":  # this list is kept, and a made-up name may be content
+            if cause.code == Code.UNKNOWN_FIELD:  # this list is kept, and a made-up name may be content
                 message = "has an unknown field; " + message.rpartition("; ")[2]
             self.listed.append({"line": line, "code": cause.code, "error": message})
 
@@ -35,4 +35,4 @@ class Problems:
         others = f", and {self.count - 1} more lines are invalid" if self.count > 1 else ""
         outcome = f"The {stored} lines before were stored" if stored else "Nothing was stored"
         message = f"line {first['line']}: {first['error']}{others}. {outcome}; skip_invalid stores the valid lines."
-        return error(first["code"], message, details={**self.as_result(), "stored": stored})
+        return error(first["code"], message, stored=stored, **self.as_result())

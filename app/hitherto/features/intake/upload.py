@@ -12,7 +12,7 @@ from hitherto.features.intake.admission import parts_of, vet
 from hitherto.features.intake.problems import Problems
 from hitherto.wire.claims import Import, Observation
 from hitherto.wire.codec import decode, encode
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.receipts import Receipt
 
 MAX_UPLOAD_BYTES = 8 * 2**30
@@ -43,7 +43,7 @@ async def start_import(call: Call, request: Import) -> Receipt:
                 total=upload.staged,
                 result=upload.problems.as_result(),
             ):
-                raise error("Unavailable", "the upload took too long, or its space was replaced; send it again")
+                raise Code.UNAVAILABLE.error("the upload took too long, or its space was replaced; send it again")
             write.job_id, write.report, write.revises = upload.job_id, upload.report, False
             write.queues.add("jobs")
 
@@ -58,7 +58,7 @@ async def split_lines(chunks: AsyncIterator[bytes], longest: int) -> AsyncIterat
     length = received = 0
     async for chunk in chunks:
         if (received := received + len(chunk)) > MAX_UPLOAD_BYTES:
-            raise error("MemoryInputTooLarge", f"the upload exceeds {MAX_UPLOAD_BYTES} bytes; split it")
+            raise Code.INPUT_TOO_LARGE.error(f"the upload exceeds {MAX_UPLOAD_BYTES} bytes; split it")
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             yield b"".join([*parts, end]) if length + len(end) <= longest else None
@@ -88,7 +88,7 @@ class _Upload:
         warned = len(self.report.warnings)
         try:
             if line is None:
-                raise error("MemoryInputTooLarge", "is longer than the space's max_input_bytes")
+                raise Code.INPUT_TOO_LARGE.error("is longer than the space's max_input_bytes")
             observation = decode(line, Observation)
             observation.check()
             self.erasing.refuse(parts_of(observation))
@@ -106,13 +106,13 @@ class _Upload:
         async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
             session = in_space(session, self.space).bind(branch_id=self.branch_id)
             if not await session.row("hold_space"):  # so that a deletion finds these lines
-                raise error("TableNotFound", "the space was deleted during the upload")
+                raise Code.SPACE_NOT_FOUND.error("the space was deleted during the upload")
             self.received += self.waiting_bytes
             # Roughly, as lines are larger than what they store. This only keeps a tenant from staging without end.
             await check_quota(session, self.call.caller.limits, 0, self.received // 8)
             self.job_id = self.job_id or await add_job(session, "import", {"stage": "upload"}, delay=_ABANDONED_MS)
             if not await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS):
-                raise error("Unavailable", "the upload paused for too long; send it again")
+                raise Code.UNAVAILABLE.error("the upload paused for too long; send it again")
             await session.fetch(
                 "stage_lines", job_id=self.job_id, lines=[*self.waiting], bodies=[*self.waiting.values()]
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hitherto.core.memory.cursors import next_cursor, resume
 from hitherto.core.memory.model import State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.reconcile.rules import UNDATED, Lifecycle
+from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.memories import LIFECYCLES, describe
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
@@ -14,6 +14,7 @@ from hitherto.infra.database import Row
 from hitherto.wire.claims import MAX_LISTED, Memory
 from hitherto.wire.learning import Consolidate, Consolidation, Count, Finding, FindingKind, MemoryUsage, Statistics
 from hitherto.wire.recall import Filters
+from hitherto_sql.names import Lifecycle
 
 _SCAN = 1024  # claims looked at for one page
 _ACTIONS: dict[FindingKind, str] = {

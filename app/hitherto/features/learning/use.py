@@ -2,7 +2,6 @@
 
 from hitherto.core.memory.bodies import names
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import Kind, Relation
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import running_erasures
 from hitherto.core.memory.write import Write
@@ -10,6 +9,7 @@ from hitherto.features.recall.utility import usages
 from hitherto.text.screening import screen
 from hitherto.wire.base import ReadOne
 from hitherto.wire.learning import Access, ListOutcomes, MemoryUsage, Outcomes, Pin, StoredOutcome
+from hitherto_sql.names import Kind, Relation
 
 
 async def pin(write: Write, request: Pin) -> None:

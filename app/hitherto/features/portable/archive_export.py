@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from hitherto.core.call import Call
-from hitherto.core.memory.model import ID_BITS, Item, Kind, Space, parse_config
+from hitherto.core.memory.model import ID_BITS, Item, Space, parse_config
 from hitherto.core.memory.scope import Scope, find_space, reading
 from hitherto.core.memory.write import Write
 from hitherto.features.portable import archive_format as archive
@@ -18,8 +18,9 @@ from hitherto.infra.database import Row
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.actions import Download
 from hitherto.wire.codec import encode
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.files import Export
+from hitherto_sql.names import Kind, Relation
 
 _HOLD_MS = 60_000  # purges keep away for this long after each page
 
@@ -34,9 +35,7 @@ async def export(call: Call, request: Export) -> Download:
             media_type = "text/csv" if request.format == "csv" else "application/x-ndjson"
             return Download(flat.stream(scope, request.format), media_type)
     if call.branch or request.as_of is not None or request.known_at is not None:
-        raise error(
-            "InvalidMemoryRequest", "an archive holds every branch and revision; choose one only for csv or jsonl"
-        )
+        raise Code.INVALID_REQUEST.error("an archive holds every branch and revision; choose one only for csv or jsonl")
     exporter = _Exporter(call)
     return Download(exporter.stream(await exporter.begin()))
 
@@ -54,7 +53,7 @@ class _Exporter:
             start = self.start = self.start or space
             marks = [(s.space_id, s.usage.removals, s.vectors.active.generation) for s in (space, start)]
             if hold_ms and marks[0] != marks[1]:
-                raise error("Unavailable", "rows were removed from the space during the export; export it again")
+                raise Code.UNAVAILABLE.error("rows were removed from the space during the export; export it again")
             space.usage.exporting_until = space.now + hold_ms
             await Write(session, self.call, space, space.main, None).save_space()
             yield Scope(session, self.call, start, start.main, start.revision)
@@ -64,8 +63,8 @@ class _Exporter:
         async with self._page() as scope:
             space = scope.space
             if not space.settled or space.vectors.next:
-                raise error(
-                    "MemoryConfigurationTransition", "the space is taking on a new config; export it once that is done"
+                raise Code.CONFIGURATION_TRANSITION.error(
+                    "the space is taking on a new config; export it once that is done"
                 )
             fields = {name: getattr(space, name) for name in archive.Space.__struct_fields__ if hasattr(space, name)}
             fingerprint = Hasher(self.call.service.hash_key, space.salt).digest(b"archive")
@@ -130,7 +129,7 @@ def _item(row: Row) -> archive.Item:
         item_id=_local(item.item_id),
         threaded=item.thread_key is not None or item.author_key is not None,
         slot_of=_local(row["slot_of"]) if item.kind == Kind.END_MARK else None,
-        links=[(k.relation, _local(k.target_id), k.ground, k.span_start, k.span_end) for k in item.links],
+        links=[(Relation(k.relation), _local(k.target_id), k.ground, k.span_start, k.span_end) for k in item.links],
         states=[_line(archive.State, state) for state in row["states"] or ()],
         vectors=[msgspec.json.decode(vector, type=list[float]) for vector in row["vectors"]],
         pins=[(_local(branch), *rest) for branch, *rest in row["pins"] or ()],

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from hitherto.core.memory.model import ID_BITS
 from hitherto.wire.spaces import Config
+from hitherto_sql.names import ChangeKind, Kind, Lifecycle, Relation, Rule
 
 FORMAT, VERSION = "hitherto-archive", 1
 
@@ -80,8 +81,8 @@ class State(Struct, kw_only=True, forbid_unknown_fields=True):
     valid_from: Big
     holds_from: Big
     valid_to: Big
-    lifecycle: Annotated[int, Meta(ge=0, le=4)]
-    rule: Annotated[int, Meta(ge=0, le=2)]
+    lifecycle: Lifecycle
+    rule: Rule
     dependent: bool
     competes: bool
     provisional: bool
@@ -90,7 +91,7 @@ class State(Struct, kw_only=True, forbid_unknown_fields=True):
 class Item(Line, kw_only=True):
     item_id: Id
     uid: UUID
-    kind: Annotated[int, Meta(ge=1, le=7)]
+    kind: Kind
     name: str
     owner: str
     private: bool
@@ -100,7 +101,7 @@ class Item(Line, kw_only=True):
     body: dict[str, Any]
     threaded: bool
     slot_of: Id | None  # for an end mark, which comes after all claims: one in its slot
-    links: list[tuple[Annotated[int, Meta(ge=1, le=8)], Id | None, Small, Offset, Offset]]
+    links: list[tuple[Relation, Id | None, Small, Offset, Offset]]
     states: list[State]
     vectors: list[list[float]]
     pins: list[tuple[Id, Big, str | None]]  # branch, revision, reason
@@ -114,7 +115,7 @@ class Revision(Line, kw_only=True):
     operation_id: bytes | None
     action: str
     principal: str
-    change_kinds: list[Annotated[int, Meta(ge=1, le=10)]]
+    change_kinds: list[ChangeKind]
     change_items: list[Id]  # 0 for none
 
 

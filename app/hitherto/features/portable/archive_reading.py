@@ -8,14 +8,14 @@ import msgspec
 
 from hitherto.features.intake.upload import split_lines
 from hitherto.features.portable.archive_format import FORMAT, VERSION, AnyLine, Line, Manifest
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 
 _MAX_LINE_BYTES = 64 * 2**20
 _decode = msgspec.json.Decoder(AnyLine).decode
 
 
 def damaged(why: str) -> HithertoError:
-    return error("InvalidMemoryArchive", f"the archive is refused, and nothing was restored: {why}")
+    return Code.INVALID_ARCHIVE.error(f"the archive is refused, and nothing was restored: {why}")
 
 
 def _check_header(line: bytes) -> None:

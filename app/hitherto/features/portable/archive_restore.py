@@ -16,7 +16,7 @@ from hitherto.core.jobs.job import Job
 from hitherto.core.jobs.receipts import poll
 from hitherto.core.memory import expiry
 from hitherto.core.memory.bodies import claim_of, copy_keys, place_in_thread, slot_of
-from hitherto.core.memory.model import Embedding, Item, Kind, Link, Relation, Space
+from hitherto.core.memory.model import Embedding, Item, Link, Space
 from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import HIDDEN, check_space_allowed, in_space
 from hitherto.core.memory.vectors import check_vector, embedder_of, embeds_on_server
@@ -32,10 +32,11 @@ from hitherto.text.words import LANGUAGES
 from hitherto.wire.base import Nothing
 from hitherto.wire.claims import Claim, Evidence, Outcome
 from hitherto.wire.codec import convert, encode
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.files import Restored
 from hitherto.wire.records import Record
 from hitherto.wire.spaces import check_space_name
+from hitherto_sql.names import Kind, Relation
 
 _BATCH_BYTES = 2**20
 _ABANDONED_MS = 600_000
@@ -94,7 +95,7 @@ class _Builder:
 
     async def _refuse_taken_name(self, write: Any) -> None:
         if await write.row("space_by_name", name=self.call.space):
-            raise error("MemorySpaceExists", "space: this name is taken; restore under another, or delete the space")
+            raise Code.SPACE_EXISTS.at("space", "this name is taken; restore under another, or delete the space")
 
     async def create(self) -> None:
         call, source, model = self.call, self.source, embedder_of(self.source.config)
@@ -106,7 +107,7 @@ class _Builder:
         async with call.service.database.transaction(call.caller.tenant_id) as session:
             await self._refuse_taken_name(session)
             if any(row["what"] == "space" for row in await session.fetch("find_in_ledger", uids=[source.uid])):
-                raise error("MemoryForgotten", "the archive is of a space that this server has erased")
+                raise Code.FORGOTTEN.error("the archive is of a space that this server has erased")
             space = await insert_space(session, call, f"{HIDDEN}{uuid4().hex}", source.salt)
             fields = {
                 name: getattr(source, name)
@@ -135,7 +136,7 @@ class _Builder:
             alive = await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS)
             row = await session.row("lock_space_by_id", id=self.space_id)
             if not (alive and row and row["name"]):
-                raise error("Unavailable", "the upload paused for too long; send it again")
+                raise Code.UNAVAILABLE.error("the upload paused for too long; send it again")
             space = Space.from_row(row)
             write = Write(session, self.call, space, space.main, None)
             yield write
@@ -259,8 +260,8 @@ class _Builder:
 
         await poll(_WORKER_SECONDS, is_erased)
         if self.in_ledger:
-            raise error(
-                "Unavailable", "the archive holds rows that have since been erased, and no worker has removed them"
+            raise Code.UNAVAILABLE.error(
+                "the archive holds rows that have since been erased, and no worker has removed them"
             )
 
     async def publish(self) -> Restored:

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.reconcile.rules import Lifecycle
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
@@ -16,10 +15,11 @@ from hitherto.files.memory_md import first_words, render
 from hitherto.wire.actions import Download
 from hitherto.wire.base import Read
 from hitherto.wire.codec import decode, encode
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.files import MAX_ENTRIES, Entry
 from hitherto.wire.recall import Filters
 from hitherto.wire.times import format_day
+from hitherto_sql.names import Lifecycle
 
 WRITTEN = "memory_md"  # the key in a claim's metadata that keeps its entry's date, topic and Replaces lines
 SOURCE = "memory_md_source"
@@ -76,7 +76,7 @@ async def load(scope: Scope) -> list[Held]:
     selection, held, after = Selection(scope, Filters(include_history=True)), list[Held](), ""
     while states := await select_in_order(selection, after, _PAGE):
         if len(held) >= _MAX_CLAIMS:
-            raise error("MemoryWorkLimit", f"a space of over {_MAX_CLAIMS} claims is too large for one file; export it")
+            raise Code.WORK_LIMIT.error(f"a space of over {_MAX_CLAIMS} claims is too large for one file; export it")
         items = await scope.items(state.item_id for state in states)
         stale = await find_stale(scope, (state.item_id for state in states if state.dependent), scope.now)
         for state in states:
@@ -113,7 +113,7 @@ def current_entries(held: list[Held]) -> list[Entry]:
 async def export(scope: Scope, _request: Read) -> Download:
     entries = current_entries(await load(scope))
     if len(entries) > MAX_ENTRIES:
-        raise error("MemoryWorkLimit", f"the space has over {MAX_ENTRIES} current facts, too many for one file")
+        raise Code.WORK_LIMIT.error(f"the space has over {MAX_ENTRIES} current facts, too many for one file")
 
     async def whole() -> AsyncIterator[bytes]:
         yield render(entries).encode()

@@ -13,7 +13,7 @@ from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import statement_key
 from hitherto.core.memory.storing import store
 from hitherto.core.memory.write import Write
-from hitherto.core.reconcile.rules import UNDATED, Rule
+from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.writing import draft_correction
 from hitherto.features.intake.admission import Intake
 from hitherto.features.portable.entries import SOURCE, WRITTEN, Held, load, one_line
@@ -26,6 +26,7 @@ from hitherto.wire.codec import canonical
 from hitherto.wire.errors import HithertoError, error
 from hitherto.wire.files import CompareEntries, Entry, ImportEntries, Unknown
 from hitherto.wire.times import format_day
+from hitherto_sql.names import Rule
 
 PREDICATE = "memory_entry"
 _PRUNED = "It has left the file."

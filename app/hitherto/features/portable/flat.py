@@ -5,15 +5,16 @@ import io
 from collections.abc import AsyncIterator, Iterable
 
 from hitherto.core.memory.bodies import claim_of
-from hitherto.core.memory.model import Relation, State
+from hitherto.core.memory.model import State
 from hitherto.core.memory.scope import Scope, reading_again
-from hitherto.core.reconcile.rules import FOREVER, Lifecycle, Rule
+from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
 from hitherto.files.tables import COLUMNS, QUALIFIERS, guard_cell
 from hitherto.wire.codec import encode
 from hitherto.wire.recall import Filters
 from hitherto.wire.times import format_time
+from hitherto_sql.names import Lifecycle, Relation, Rule
 
 Row = dict[str, str | None]
 

@@ -8,14 +8,14 @@ from msgspec import Struct
 from hitherto.core.memory.bodies import citations
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.reconcile.rules import Lifecycle
 from hitherto.features.claims.memories import describe
 from hitherto.features.recall.context import context_line, estimate_tokens
 from hitherto.wire.claims import MAX_LISTED
 from hitherto.wire.codec import encode
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.recall import DEFAULT_BUDGET, Recall, Recalled, Recollection
 from hitherto.wire.times import looks_like_seconds
+from hitherto_sql.names import Lifecycle
 
 
 class Hit(Struct):
@@ -30,7 +30,7 @@ class Hit(Struct):
 def token_budget(scope: Scope, asked: int | None, default: int = DEFAULT_BUDGET) -> int:
     most = scope.config.max_recall_tokens
     if asked is not None and asked > most:
-        raise error("InvalidMemoryRequest", f"token_budget: exceeds the space's max_recall_tokens ({most})")
+        raise Code.INVALID_REQUEST.at("token_budget", f"exceeds the space's max_recall_tokens ({most})")
     return asked or min(default, most)
 
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from hitherto.core.memory.bodies import subject_key
-from hitherto.core.memory.model import Kind, Relation
 from hitherto.core.memory.scope import Scope
-from hitherto.core.reconcile.rules import FOREVER, Lifecycle
+from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.where import compile_where, equals
 from hitherto.infra.database import Row
 from hitherto.wire.recall import Filters, Period
+from hitherto_sql.names import Kind, Lifecycle, Relation
 
 _DEFAULTS = {"predicate": None, "kind": "semantic", "scope": "", "modality": "actual", "role": "reported"}
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 _COMPARISONS = {"$eq": "==", "$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 MAX_TERMS = 1000
@@ -29,7 +29,7 @@ class _Compiler:
 
     def all_of(self, conditions: Any, path: str) -> str:
         if not isinstance(conditions, dict):
-            raise error("InvalidMemoryRequest", "where: $and and $or take a list of objects")
+            raise Code.INVALID_REQUEST.at("where", "$and and $or take a list of objects")
         return _join("&&", [self._condition(key, value, path) for key, value in conditions.items()])
 
     def _condition(self, key: str, value: Any, path: str) -> str:
@@ -38,24 +38,21 @@ class _Compiler:
             inner = f"{path}.{json.dumps(key)}"
             return self.all_of(value if isinstance(value, dict) else {"$eq": value}, inner)
         if key in ("$and", "$or", "$in", "$nin") and not isinstance(value, list):
-            raise error("InvalidMemoryRequest", f"where: {key} takes a list")
+            raise Code.INVALID_REQUEST.at("where", f"{key} takes a list")
         if key in ("$and", "$or"):
             self._count(len(value))
             return _join("&&" if key == "$and" else "||", [self.all_of(member, path) for member in value])
         if key not in (*_COMPARISONS, "$ne", "$in", "$nin") or path == "$.metadata":
             known = "$eq, $ne, $gt, $gte, $lt, $lte, $in and $nin under a field, and $and and $or anywhere"
-            raise error("InvalidMemoryRequest", f"where: {key[:40]} is no operator here; there are {known}")
+            raise Code.INVALID_REQUEST.at("where", f"{key[:40]} is no operator here; there are {known}")
         values = value if key in ("$in", "$nin") else [value]
         self._count(len(values) - 1)
         if any(isinstance(member, list | dict) for member in values):
-            raise error(
-                "InvalidMemoryRequest",
-                "where: compare with text, a number, a boolean or null; for a list use $in",
-            )
+            raise Code.INVALID_REQUEST.at("where", "compare with text, a number, a boolean or null; for a list use $in")
         tests = _join("||", [f"@ {_COMPARISONS.get(key, '==')} {json.dumps(member)}" for member in values])
         return f"{'!' if key in ('$ne', '$nin') else ''}exists({path} ? {tests})"
 
     def _count(self, terms: int) -> None:
         self.terms += terms
         if self.terms > MAX_TERMS:
-            raise error("MemoryInputTooLarge", f"where: has more than {MAX_TERMS} terms")
+            raise Code.INPUT_TOO_LARGE.at("where", f"has more than {MAX_TERMS} terms")

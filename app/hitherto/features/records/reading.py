@@ -7,7 +7,7 @@ import msgspec
 
 from hitherto.core.call import Call
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import Kind, State, state_and_item
+from hitherto.core.memory.model import State, state_and_item
 from hitherto.core.memory.scope import Scope, reading
 from hitherto.core.memory.vectors import check_vector
 from hitherto.features.recall.arms import by_meaning, by_words, query_terms
@@ -19,6 +19,7 @@ from hitherto.text.screening import screen
 from hitherto.wire.recall import Filters
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.records import GetRecord, ListRecords, Records, SearchRecords, StoredRecord
+from hitherto_sql.names import Kind
 
 
 async def _describe(scope: Scope, rows: Sequence[Row], with_vectors: bool = False) -> list[StoredRecord]:

@@ -3,15 +3,14 @@
 from msgspec.structs import replace
 
 from hitherto.core.memory.bodies import body_of
-from hitherto.core.memory.model import Kind
 from hitherto.core.memory.storing import Draft, store
 from hitherto.core.memory.vectors import check_vector
 from hitherto.core.memory.write import Write
-from hitherto.core.reconcile.rules import Lifecycle
 from hitherto.text.screening import screen
 from hitherto.wire.base import Named
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.records import PutRecords, Record
+from hitherto_sql.names import Kind, Lifecycle
 
 
 async def put_record(write: Write, record: Record) -> None:
@@ -49,7 +48,7 @@ def _draft(write: Write, record: Record, at: str) -> Draft:
     if record.embedding is not None:
         check_vector(record.embedding, vectors.active.dimensions, f"{at}embedding")
         if vectors.next and not record.text:
-            raise error("MemoryConfigurationTransition", f"{at}text: is needed while the space changes its embedder")
+            raise Code.CONFIGURATION_TRANSITION.at(f"{at}text", "is needed while the space changes its embedder")
         vectors.active.dimensions = len(record.embedding)
     item = write.new_item(Kind.RECORD, record.id, body_of(record), private=False, said=record)
     return Draft(item, write.first_state(item), record.embedding)

@@ -1,13 +1,13 @@
 """The change feed. It stores row ids, so an entry about something erased can say only that."""
 
 from hitherto.core.memory.cursors import seal, unseal
-from hitherto.core.memory.model import ChangeKind, Kind
 from hitherto.core.memory.scope import Scope
 from hitherto.infra.database import Row
 from hitherto.wire.codec import convert
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Change, Changes, ChangeTarget, ListChanges
 from hitherto.wire.spaces import ChangeKind as KindName
+from hitherto_sql.names import ChangeKind, Kind
 
 _PAST_ALL = 2**31 - 1  # a position behind every change of a revision
 
@@ -20,12 +20,12 @@ async def changes(scope: Scope, request: ListChanges) -> Changes:
     if request.cursor:
         revision, position = unseal(scope.hasher, purpose, request.cursor)
         if revision + 1 < scope.space.purged_revision:
-            raise error("MemoryHistoryPurged", "cursor: the changes after it are purged; start again")
+            raise Code.HISTORY_PURGED.at("cursor", "the changes after it are purged; start again")
     else:
         revision, position = horizon if request.start == "beginning" else scope.revision, _PAST_ALL
     rows = await scope.fetch("changes_after", after=revision, position=position, limit=request.limit + 1)
     if rows and rows[0]["revision"] <= horizon:
-        raise error("MemoryCursorStale", "cursor: is older than the space's change_retention_ms; start again")
+        raise Code.CURSOR_STALE.at("cursor", "is older than the space's change_retention_ms; start again")
     page, caught_up = rows[: request.limit], len(rows) <= request.limit
     reached = [max(revision, scope.revision), _PAST_ALL] if caught_up else [page[-1]["revision"], page[-1]["position"]]
     return Changes(

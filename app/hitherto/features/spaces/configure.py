@@ -11,7 +11,7 @@ from hitherto.core.memory.write import Write
 from hitherto.features.embedding.job import change_embedder, pending_config
 from hitherto.text.words import LANGUAGES
 from hitherto.wire.codec import decode, encode, to_json
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError, error
 from hitherto.wire.spaces import Config, Configure
 
 _SCAN_FACTOR = 20  # looking at an item costs far less than reconciling one
@@ -19,10 +19,7 @@ _SCAN_FACTOR = 20  # looking at an item costs far less than reconciling one
 
 async def configure(write: Write, request: Configure) -> None:
     if write.branch.ancestors:
-        raise error(
-            "InvalidMemoryRequest",
-            "branch: configure works on main only; a fork keeps the rules it began with",
-        )
+        raise Code.INVALID_REQUEST.at("branch", "configure works on main only; a fork keeps the rules it began with")
     write.expect_revision(request.expected_revision)
     space, old = write.space, write.config
     try:
@@ -30,7 +27,7 @@ async def configure(write: Write, request: Configure) -> None:
         config = decode(encode(_merge_patch(present, request.config)), Config)
         config.check()
     except HithertoError as invalid:
-        raise error(invalid.code, f"config.{invalid.message}") from None
+        raise error(invalid.code, f"config.{invalid.message}", field=f"config.{invalid.field}") from None
     if config.language != old.language:
         space.usage.old_languages.append(old.language)
     same_rules = parse_config(encode(config).decode())[1] == write.branch.rules
@@ -45,7 +42,7 @@ async def configure(write: Write, request: Configure) -> None:
 async def adopt(write: Write, config: Config) -> Config:
     """Check a config against what this server offers. Returns the part of it that applies at once."""
     if config.language not in LANGUAGES:
-        raise error("InvalidMemoryConfig", f"config.language: must be one of {', '.join(LANGUAGES)}")
+        raise Code.INVALID_CONFIG.at("config.language", f"must be one of {', '.join(LANGUAGES)}")
     if config.retention_ms not in (None, write.config.retention_ms):
         await expiry.schedule(write, write.now)
     for role in ("extractor", "generator", "decider"):

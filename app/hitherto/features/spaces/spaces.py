@@ -13,7 +13,7 @@ from hitherto.features.spaces.configure import adopt
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.base import Page, Read
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Receipt
 from hitherto.wire.spaces import (
     Capabilities,
@@ -29,7 +29,7 @@ from hitherto.wire.spaces import (
 
 async def create(call: Call, request: CreateSpace) -> Receipt:
     if call.branch:
-        raise error("InvalidMemoryRequest", "branch: a space is created on main; send no branch")
+        raise Code.INVALID_REQUEST.at("branch", "a space is created on main; send no branch")
     call.space, call.action = request.space, "create"
     return await write_once(call, request, _configure_first, _find_or_insert)
 
@@ -43,12 +43,12 @@ async def insert_space(session: Session, call: Call, name: str, salt: bytes | No
     """The space of this name, locked. If there was none, it is new and has revision 1."""
     check_space_allowed(call, call.space)
     if await session.value("lock_tenant") is None:  # the lock also makes the count below exact
-        raise error("Unauthorized", "the tenant has been deleted")
+        raise Code.UNAUTHORIZED.error("the tenant has been deleted")
     await session.fetch("insert_space", name=name, salt=salt or secrets.token_bytes(16), owner=call.caller.principal)
     space = Space.from_row((await session.fetch("lock_space", name=name))[0])
     most = call.caller.limits.max_spaces
     if space.revision == 1 and most is not None and await session.value("count_spaces") > most:
-        raise error("MemoryQuotaExceeded", f"the tenant may have {most} spaces; delete one or ask for more")
+        raise Code.QUOTA_EXCEEDED.error(f"the tenant may have {most} spaces; delete one or ask for more")
     return space
 
 
@@ -59,7 +59,7 @@ async def _find_or_insert(session: Session, call: Call, _request: CreateSpace) -
 
 async def _configure_first(write: Write, request: CreateSpace) -> None:
     if write.space.revision > 1:
-        raise error("MemorySpaceExists", "space: this name is taken; use the space, or choose another name")
+        raise Code.SPACE_EXISTS.at("space", "this name is taken; use the space, or choose another name")
     await write.save_config(await adopt(write, request.config), settled=True)
 
 
@@ -67,7 +67,7 @@ async def inspect(scope: Scope, _request: Read) -> Inspection:
     space, config = scope.space, scope.config
     if scope.revision < space.generation:
         if not (text := await scope.value("config_at")):
-            raise error("MemoryRevisionNotFound", "the space did not exist yet at that point")
+            raise Code.REVISION_NOT_FOUND.error("the space did not exist yet at that point")
         config = parse_config(text)[0]
     state = SpaceState(
         table_id=space.space_id,

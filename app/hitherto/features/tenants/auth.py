@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from hitherto.core.call import Caller, Service
 from hitherto.settings import Settings
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.tenants import Grant, Limits
 
 ALL_GRANTS: list[Grant] = ["read", "write", "curator", "admin"]
@@ -34,7 +34,7 @@ def is_operator(settings: Settings, secret: str | None) -> bool:
 async def limit_rate(service: Service, caller: Caller) -> None:
     rate = caller.limits.requests_per_second
     if rate is not None and (wait := await service.broker.seconds_to_wait(caller.tenant_id, rate)):
-        raise error("MemoryOverloaded", f"the tenant may make {rate} requests a second; slow down", retry_after=wait)
+        raise Code.OVERLOADED.error(f"the tenant may make {rate} requests a second; slow down", retry_after=wait)
 
 
 async def authenticate(service: Service, secret: str | None, *, trusted: bool = False) -> Caller:
@@ -45,7 +45,7 @@ async def authenticate(service: Service, secret: str | None, *, trusted: bool = 
         async with service.database.session() as session:
             row = await session.row("find_key", hash=hash_secret(secret))
         if not row:
-            raise error("Unauthorized", "this key is unknown, expired or revoked")
+            raise Code.UNAUTHORIZED.error("this key is unknown, expired or revoked")
         return Caller(
             row["tenant_id"],
             row["principal"],
@@ -58,4 +58,4 @@ async def authenticate(service: Service, secret: str | None, *, trusted: bool = 
         async with service.database.session() as session:
             if row := await session.row("find_keyless_tenant"):
                 return Caller(row["tenant_id"], "default", frozenset(ALL_GRANTS), None, Limits(**row["limits"]))
-    raise error("Unauthorized", "send a key in the header `Authorization: Bearer KEY`")
+    raise Code.UNAUTHORIZED.error("send a key in the header `Authorization: Bearer KEY`")

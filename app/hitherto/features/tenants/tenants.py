@@ -8,7 +8,7 @@ from hitherto.core.call import Call
 from hitherto.features.tenants.auth import ALL_GRANTS, LOCAL_TENANT, hash_secret, new_secret
 from hitherto.infra.database import Database, Session
 from hitherto.wire.base import Named, Nothing
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 from hitherto.wire.tenants import (
     CreateKey,
     CreateTenant,
@@ -31,7 +31,7 @@ async def as_tenant(call: Call) -> AsyncIterator[Session]:
     async with call.service.database.session() as session:
         tenant_id = await session.value("find_tenant", name=call.tenant)
     if tenant_id is None:
-        raise error("MemoryNotFound", "no tenant has this name")
+        raise Code.NOT_FOUND.error("no tenant has this name")
     call.tenant_id = tenant_id
     async with call.service.database.transaction(tenant_id) as session:
         yield session
@@ -48,7 +48,7 @@ async def _as_new_tenant(database: Database) -> AsyncIterator[Session]:
 async def create_tenant(call: Call, request: CreateTenant) -> NewTenant:
     async with _as_new_tenant(call.service.database) as session:
         if not await session.row("insert_tenant", name=request.name):
-            raise error("TenantExists", "name: a tenant has this name already")
+            raise Code.TENANT_EXISTS.at("name", "a tenant has this name already")
         call.tenant_id = session.bound["tenant_id"]
         await session.fetch("set_limits", limits=DEFAULT_LIMITS)
         return NewTenant(request.name, (await _insert_key(session, CreateKey(grants=ALL_GRANTS))).key)
@@ -80,7 +80,7 @@ async def list_tenants(call: Call, _request: Nothing) -> Tenants:
 async def set_limits(call: Call, request: SetLimits) -> Tenant:
     if unknown := request.limits.keys() - set(Limits.__struct_fields__):
         known = ", ".join(Limits.__struct_fields__)
-        raise error("UnknownField", f"limits.{min(unknown)[:80]}: no such limit; the limits are {known}")
+        raise Code.UNKNOWN_FIELD.at(f"limits.{min(unknown)[:80]}", f"no such limit; the limits are {known}")
     async with as_tenant(call) as session:
         await session.fetch("set_limits", limits=request.limits)
         return await _describe(session)
@@ -116,5 +116,5 @@ async def revoke_key(call: Call, request: Named) -> Key:
         key_id = None
     async with as_tenant(call) as session:
         if not (row := await session.row("revoke_key", id=key_id)):
-            raise error("MemoryNotFound", "id: the tenant has no key with this id")
+            raise Code.NOT_FOUND.at("id", "the tenant has no key with this id")
         return Key(**row)

@@ -6,7 +6,7 @@ from importlib.resources import files
 from litestar import Response, get
 
 from hitherto.server.http.requests import HttpRequest
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {
@@ -29,5 +29,5 @@ def _files() -> dict[str, bytes]:
 async def console(request: HttpRequest) -> Response[bytes]:
     name = request.path_params.get("name", "index.html")
     if name not in _files():
-        raise error("MemoryRouteNotFound", "the console has no such file")
+        raise Code.ROUTE_NOT_FOUND.error("the console has no such file")
     return Response(_files()[name], media_type=_MEDIA_TYPES[name.rpartition(".")[2]], headers=_HEADERS)

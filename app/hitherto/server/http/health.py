@@ -10,7 +10,7 @@ from hitherto.infra import metrics
 from hitherto.infra.schema import check_migrations
 from hitherto.server.http.requests import HttpRequest, read_headers, require_operator_or_loopback
 from hitherto.wire.base import Json
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 
 
 @get("/healthz")
@@ -26,7 +26,7 @@ async def readyz(state: State) -> Json:
         async with service.database.session() as session:
             await check_migrations(session)
     except HithertoError as failure:
-        raise error("Unavailable", failure.message) from None
+        raise Code.UNAVAILABLE.error(failure.message) from None
     found = {"broker": await service.broker.answers(), "workers": await service.broker.is_served("jobs")}
     return {"status": "ready" if all(found.values()) else "degraded", "database": True, **found}
 

@@ -14,7 +14,7 @@ from hitherto.server.http.routes import translate
 from hitherto.server.operations import perform
 from hitherto.wire.actions import Download
 from hitherto.wire.codec import decode, to_json
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 
 _ACCEPT = (b"accept", b"application/json, text/event-stream")
 
@@ -74,7 +74,7 @@ def _route(path: str, everything: bool) -> ASGIRouteHandler:
         request: Any = scope
         caller = await identify(scope, read_headers(scope))
         if request["method"] != "POST":  # the protocol's way to say that the server has no stream of its own
-            raise error("MethodNotAllowed", "send MCP messages by POST")
+            raise Code.METHOD_NOT_ALLOWED.error("send MCP messages by POST")
         headers = [header for header in request["headers"] if header[0] != b"accept"]
         request = {**request, "headers": [*headers, _ACCEPT], "hitherto": (scope["litestar_app"].state.service, caller)}
         await (await endpoint.manager()).handle_request(request, receive, send)

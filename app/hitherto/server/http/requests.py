@@ -17,7 +17,7 @@ from hitherto.settings import Settings
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Strict
 from hitherto.wire.codec import decode, decode_query
-from hitherto.wire.errors import error
+from hitherto.wire.errors import Code
 
 HttpRequest = Request[Any, Any, Any]
 Headers = Mapping[str, str]
@@ -44,7 +44,7 @@ async def identify(scope: Scope, headers: Headers) -> Caller:
 def require_operator_or_loopback(settings: Settings, headers: Headers, peer: str) -> None:
     on_loopback = peer.startswith("127.") or peer == "::1"
     if not (on_loopback and _is_own_request(headers)) and not is_operator(settings, _secret(headers)):
-        raise error("Unauthorized", "from another machine this takes the operator's key")
+        raise Code.UNAUTHORIZED.error("from another machine this takes the operator's key")
 
 
 def _secret(headers: Headers) -> str | None:
@@ -53,7 +53,7 @@ def _secret(headers: Headers) -> str | None:
     scheme, _, secret = headers["authorization"].strip().partition(" ")
     secret = secret.strip()
     if scheme.lower() not in ("bearer", "apikey", "basic") or not secret:
-        raise error("Unauthorized", "the Authorization header must read `Bearer KEY`")
+        raise Code.UNAUTHORIZED.error("the Authorization header must read `Bearer KEY`")
     if scheme.lower() != "bearer":
         with suppress(binascii.Error, ValueError):
             user, colon, password = b64decode(secret, validate=True).decode().partition(":")
@@ -76,22 +76,22 @@ async def read_call(http: HttpRequest, headers: Headers, call: Call, action: Act
     """Fill in the call from the path and headers, and return the request."""
     for name, default in _QUALIFIERS.items():
         if headers.get(name, "") not in ("", default):
-            raise error("MemoryCapabilityUnavailable", f'{name}: must be "{default}"; the key selects the tenant')
+            raise Code.CAPABILITY_UNAVAILABLE.at(name, f'must be "{default}"; the key selects the tenant')
     try:
         path = {name: unquote(value, errors="strict") for name, value in http.scope["path_params"].items()}
         query = parse_qsl(http.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
-        raise error("InvalidCharacter", "the URL is not valid UTF-8; percent-encode UTF-8 bytes") from None
+        raise Code.INVALID_CHARACTER.error("the URL is not valid UTF-8; percent-encode UTF-8 bytes") from None
     branches = {value for name, value in query if name == "branch"} | {headers.get("x-antfly-memory-branch", "")}
     if len(branches - {""}) > 1:
-        raise error("InvalidMemoryRequest", "branch: the query and the header name different branches; give one")
+        raise Code.INVALID_REQUEST.at("branch", "the query and the header name different branches; give one")
     call.space, call.tenant, call.branch = path.get("space", ""), path.get("tenant", ""), max(branches)
     call.key = headers.get("idempotency-key")
     call.wait, call.defer = _preference(headers.get("prefer", ""))
     request = await _read_request(http, headers, call, action, [pair for pair in query if pair[0] != "branch"])
     if "id" in path:
         if getattr(request, "id") not in ("", path["id"]):  # noqa: B009 (only some requests have an id)
-            raise error("InvalidMemoryRequest", "id: differs from the id in the path; leave it out")
+            raise Code.INVALID_REQUEST.at("id", "differs from the id in the path; leave it out")
         setattr(request, "id", path["id"])  # noqa: B010
     return request
 
@@ -107,7 +107,7 @@ async def _read_request(
     if not query:
         return decode(body, action.request)
     if body.strip() or not action.in_query(http.method):
-        raise error("UnknownField", f"{query[0][0][:80]}: belongs in the JSON body, not in the query")
+        raise Code.UNKNOWN_FIELD.at(query[0][0][:80], "belongs in the JSON body, not in the query")
     return decode_query(query, action.request)
 
 
@@ -115,7 +115,7 @@ async def _chunks(http: HttpRequest) -> AsyncIterator[bytes]:
     while True:
         message = await http.receive()
         if message["type"] != "http.request":
-            raise error("InvalidMemoryRequest", "the connection closed before the body had ended")
+            raise Code.INVALID_REQUEST.error("the connection closed before the body had ended")
         yield message.get("body", b"")
         if not message.get("more_body"):
             return
@@ -130,7 +130,7 @@ async def _body(http: HttpRequest, headers: Headers, most: int) -> bytes:
                 break
         else:
             return b"".join(parts)
-    raise error("MemoryInputTooLarge", f"the body exceeds {most} bytes; split it, or use POST /imports")
+    raise Code.INPUT_TOO_LARGE.error(f"the body exceeds {most} bytes; split it, or use POST /imports")
 
 
 def _preference(header: str) -> tuple[float, bool]:

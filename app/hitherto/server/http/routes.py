@@ -18,7 +18,7 @@ from hitherto.server.operations import authorize, perform
 from hitherto.wire.actions import ACTIONS, Action, Download
 from hitherto.wire.codec import encode
 from hitherto.wire.erasure import Erasure
-from hitherto.wire.errors import HithertoError, error
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.receipts import UNFINISHED, Receipt
 
 
@@ -77,10 +77,10 @@ def respond_with_error(request: HttpRequest, failure: Exception) -> Response[byt
 def translate(failure: Exception) -> HithertoError:
     status = failure.status_code if isinstance(failure, HTTPException) else 500
     if status == 404:
-        return error("MemoryRouteNotFound", "no such route; /docs lists them")
+        return Code.ROUTE_NOT_FOUND.error("no such route; /docs lists them")
     if status == 405:
-        return error("MethodNotAllowed", "this route does not take this method; /docs lists the routes")
+        return Code.METHOD_NOT_ALLOWED.error("this route does not take this method; /docs lists the routes")
     if status < 500:
-        return error("InvalidMemoryRequest", "the request is not valid HTTP for this server; check its Host header")
+        return Code.INVALID_REQUEST.error("the request is not valid HTTP for this server; check its Host header")
     log.error("request_crashed", exc_info=(type(failure), failure, failure.__traceback__))
-    return error("InternalError", "an unexpected error; the server's log has it under this response's X-Request-Id")
+    return Code.INTERNAL.error("an unexpected error; the server's log has it under this response's X-Request-Id")

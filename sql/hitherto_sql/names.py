@@ -1,0 +1,79 @@
+"""What the numbers in the tables mean. They are stored, so none may change. A query writes them as `@Kind.CLAIM`.
+
+No rule rests on their order: it names one of the sets, and a test fails until a new member is put in its sets.
+"""
+
+from enum import IntEnum
+
+
+class Kind(IntEnum):
+    EVIDENCE = 1
+    CLAIM = 2
+    RECORD = 3
+    OUTCOME = 4
+    CORRECTION = 5
+    END_MARK = 6
+    PROPOSAL = 7
+
+    @property
+    def wire_name(self) -> str:
+        return "assertion" if self is Kind.CLAIM else self.name.lower()
+
+
+SEARCHED = frozenset({Kind.CLAIM, Kind.RECORD})
+WITH_STATES = frozenset(Kind) - {Kind.CORRECTION}  # the states of what it corrects name a correction
+REFUSED_ONCE_ERASED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # by their ids
+
+
+class Relation(IntEnum):
+    CITES = 1
+    DEPENDS_ON = 2
+    SUPERSEDES = 3
+    MOTIVATES = 4
+    REJECTED_IN_FAVOR_OF = 5
+    USED = 6
+    CORRECTS = 7
+    JUDGES = 8
+
+
+GROUNDS = frozenset({Relation.CITES, Relation.DEPENDS_ON})  # what a claim stands on
+BETWEEN_CLAIMS = frozenset({Relation.SUPERSEDES, Relation.MOTIVATES, Relation.REJECTED_IN_FAVOR_OF})
+ERASED_WITH_TARGET = frozenset({Relation.USED, Relation.CORRECTS, Relation.JUDGES})  # the item is only about it
+
+
+class Lifecycle(IntEnum):
+    ABSENT = 0
+    ACTIVE = 1
+    DISPUTED = 2
+    SUPERSEDED = 3
+    RETRACTED = 4
+
+
+class Rule(IntEnum):
+    """What ended a claim."""
+
+    NONE = 0
+    LATER_VALUE = 1
+    SUPERSEDES = 2
+
+
+class ChangeKind(IntEnum):
+    EVIDENCE_OBSERVED = 1
+    ASSERTION_CHANGED = 2
+    ASSERTION_SUPERSEDED = 3
+    ASSERTION_RETRACTED = 4
+    ASSERTION_DISPUTED = 5
+    CONFIGURATION_CHANGED = 6
+    CONTEXT_INVALIDATED = 7
+    LINEAGE_CHANGED = 8
+    RECORD_CHANGED = 9
+    RECORD_DELETED = 10
+
+
+class Cause(IntEnum):
+    """Why an item is on an erasure's worklist."""
+
+    SELECTED = 1
+    FOLLOWS = 2
+    LAST_MARK = 3
+    LISTED = 4
