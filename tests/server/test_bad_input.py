@@ -1,4 +1,5 @@
 import json
+import re
 from hashlib import sha256
 
 import pytest
@@ -132,3 +133,22 @@ def test_custom_rules_fingerprints_and_metadata(tenant):
     space.add(claim("a", "acme_00000000"))
     for fields in [{"value": "acme_deadbeef"}, {"metadata": {"db": {"password": "abc"}}}]:
         assert space.refused("observe", observation(claim("b", **fields)))["code"] == "MemorySecretDetected"
+
+
+def test_an_error_gives_the_path_of_its_field(space):
+    assert space.refused("observe", content=body(subject="é" * 129))["field"] == "assertions[0].subject"
+    assert space.refused("configure", {"config": {"max_attempts": 0}})["field"] == "config.max_attempts"
+    deferred = {"Prefer": "respond-async, wait=60"}
+    assert (
+        space.refused("observe", content=body(depends_on=["x"]), headers=deferred)["field"]
+        == "assertions[0].depends_on[0]"
+    )
+
+
+def test_antflys_unused_fields_are_accepted_but_not_offered(space):
+    assert space.observe(evidence=[{"id": "e", "text": "x", "resource": None}], scoped_evidence_ids=True)
+    tools = space.request("POST", "/memory/v1/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).text
+    for page in (tools, space.request("GET", "/docs").text):
+        assert "thread_id" in page and not {"resource_selector", "ontology_pack", "neighbors"} & set(
+            re.findall(r"\w+", page)
+        )

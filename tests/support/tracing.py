@@ -10,7 +10,7 @@ import hitherto_sql
 from hitherto.core.call import Call, Service
 from hitherto.features.tenants.auth import authenticate
 from hitherto.infra.database import Session
-from hitherto.server.operations import perform
+from hitherto.server.operations import FOLLOW_UPS, perform
 from hitherto.settings import Settings
 from hitherto.wire.actions import ACTIONS
 from hitherto.wire.codec import decode, encode
@@ -58,7 +58,7 @@ class Tracer:
 
 @asynccontextmanager
 async def tracing(deployment, space):
-    tracer = Tracer(await Service.open(Settings(**deployment.settings)), space)
+    tracer = Tracer(Service(Settings(**deployment.settings), FOLLOW_UPS), space)
     await authenticate(tracer.service, space.key)  # connects
     try:
         with patch.multiple(Session, fetch=tracer.watch(Session.fetch), stream=tracer.watch(Session.stream)):

@@ -15,7 +15,7 @@ from hitherto.features.embedding.indexing import request_indexes
 from hitherto.features.erasure.scrub import add_shard_if_full
 from hitherto.infra.bell import MAINTENANCE, WORK, celery_app
 from hitherto.infra.logs import log
-from hitherto.server.operations import JOB_KINDS
+from hitherto.server.operations import FOLLOW_UPS, JOB_KINDS
 from hitherto.settings import Settings
 from hitherto.wire.errors import HithertoError
 
@@ -31,7 +31,7 @@ def create_app(settings: Settings, queues: Sequence[str]) -> Celery:
     def process() -> tuple[asyncio.AbstractEventLoop, Runner]:
         """One loop and one pool for each child process, made after the fork."""
         loop = asyncio.new_event_loop()
-        return loop, Runner(loop.run_until_complete(Service.open(settings)), JOB_KINDS)
+        return loop, Runner(Service(settings, FOLLOW_UPS), JOB_KINDS)
 
     @app.task(name=WORK, shared=False)
     def work(queue: str) -> None:
@@ -60,7 +60,7 @@ async def _work(runner: Runner, queue: str) -> None:
 
 
 async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
-    runner = Runner(await Service.open(settings), JOB_KINDS)
+    runner = Runner(Service(settings, FOLLOW_UPS), JOB_KINDS)
     for turn in itertools.count():
         try:
             for queue in set(await runner.sweep()) & set(queues):

@@ -1,81 +1,39 @@
-"""What one process shares between requests, and who is asking in one of them."""
+"""What one process shares between requests, and one request."""
 
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
-from typing import Self
-from uuid import UUID
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
+from hitherto.core.caller import Caller
 from hitherto.infra.bell import Bell
 from hitherto.infra.broker import Broker
-from hitherto.infra.database import Database
+from hitherto.infra.database import Database, Session
 from hitherto.infra.endpoints import Endpoints
+from hitherto.infra.logs import log
 from hitherto.settings import Settings
-from hitherto.wire.errors import Code
-from hitherto.wire.tenants import Limits
 
 DEFAULT_WAIT = 5.0
 
 
-@dataclass
 class Service:
-    settings: Settings
-    database: Database
-    bell: Bell
-    hash_key: str
-    endpoints: Endpoints
-    broker: Broker
+    """Each of `follow_ups` is given every write as it ends, to start the jobs that it calls for."""
 
-    @classmethod
-    async def open(cls, settings: Settings) -> Self:
-        return cls(
-            settings,
-            Database(settings.require("database_url"), settings),
-            Bell(settings.require("broker_url")),
-            settings.load_hash_key(),
-            Endpoints(settings.load_endpoints()),
-            Broker(settings.require("broker_url")),
-        )
+    def __init__(self, settings: Settings, follow_ups: Sequence[Callable[[Any], Awaitable[None]]]) -> None:
+        self.settings = settings
+        self.follow_ups = follow_ups
+        self.hash_key = settings.load_hash_key()
+        self.bell = Bell(settings.require("broker_url"))
+        self.database = Database(settings.require("database_url"), settings, wake=self.bell.ring)
+        self.endpoints = Endpoints(settings.load_endpoints())
+        self.broker = Broker(settings.require("broker_url"))
 
     async def close(self) -> None:
         self.bell.close()
         await self.broker.close()
         await self.endpoints.close()
         await self.database.close()
-
-
-class Caller(Struct, frozen=True):
-    tenant_id: int
-    principal: str
-    grants: frozenset[str]
-    spaces: list[str] | None = None
-    limits: Limits = field(default_factory=Limits)
-    key_id: UUID | None = None
-
-    def has(self, grant: str) -> bool:
-        return grant in self.grants or ("admin" in self.grants and grant != "operator")
-
-    def require(self, grant: str, to: str) -> None:
-        if not self.has(grant):
-            raise Code.FORBIDDEN.error(f"it takes a key with the {grant} grant to {to}")
-
-    @property
-    def reader(self) -> str | None:
-        """Whose private items may be read; None means everyone's."""
-        return None if "admin" in self.grants else self.principal
-
-    def may_read(self, owner: str, private: bool) -> bool:
-        return not private or self.reader in (None, owner)
-
-    def require_read(self, owner: str, private: bool, path: str) -> None:
-        if not self.may_read(owner, private):
-            raise Code.FORBIDDEN.at(path, "is private to another principal")
-
-    def require_change(self, owner: str, private: bool, path: str) -> None:
-        self.require_read(owner, private, path)
-        if owner != self.principal:
-            self.require("curator", f"change what another principal wrote ({path})")
 
 
 class Call(Struct, kw_only=True):
@@ -86,10 +44,29 @@ class Call(Struct, kw_only=True):
     action: str
     space: str = ""
     tenant: str = ""
-    tenant_id: int = 0  # of the tenant that the operator acts on, once it is found
     branch: str = ""
     key: str | None = None
     size: int = 0  # of the request, in bytes
     wait: float = DEFAULT_WAIT  # seconds to wait for a job
     defer: bool = False  # the caller prefers a job to waiting
     upload: AsyncIterator[bytes] | None = None
+    screened: bool = True  # a write's request is screened for secrets before it is applied
+    owes_audit: bool = False
+    space_id: int | None = None  # for the audit trail, once it is known
+    target: str | None = None  # and the id of the key or erasure
+
+    def looking(self) -> AbstractAsyncContextManager[Session]:
+        return self.service.database.transaction(self.caller.tenant_id, read_only=True)
+
+    @asynccontextmanager
+    async def acting(self, tenant_id: int | None = None) -> AsyncIterator[Session]:
+        """The transaction in which the action takes effect. Its audit entry, if it has one, commits with it."""
+        tenant_id, key_id = tenant_id or self.caller.tenant_id, self.caller.key_id
+        async with self.service.database.transaction(tenant_id) as session:
+            yield session
+            if self.owes_audit:
+                entry = {"action": self.action, "key_id": key_id, "space_id": self.space_id, "target": self.target}
+                await session.fetch("insert_audit", **entry)
+        if self.owes_audit:
+            self.owes_audit = False
+            log.info("audit", action=self.action, tenant=tenant_id, key=key_id and str(key_id), target=self.target)

@@ -41,7 +41,7 @@ class Bell:
         self._closed = False
         threading.Thread(target=self._publish, name="bell", daemon=True).start()
 
-    def ring(self, queue: str = JOBS) -> None:
+    def ring(self, queue: str) -> None:
         with self._changed:
             self._wanted.add(queue)
             self._changed.notify()

@@ -1,11 +1,13 @@
 """Running named queries, and the one place where a transaction is given its tenant."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import asyncpg
 import msgspec
+from pgvector.asyncpg import register_vector
 
 import hitherto_sql
 from hitherto.infra.pool import NO_TENANT, Connection, Pool
@@ -49,12 +51,17 @@ _BEGIN = "; SET LOCAL ".join(
 class Session:
     """Runs named queries on one connection. `bound` fills the parameters that a call leaves out."""
 
-    def __init__(self, connection: Connection, bound: Mapping[str, Any]) -> None:
+    def __init__(self, connection: Connection, bound: Mapping[str, Any], queues: set[str] | None = None) -> None:
         self.connection = connection
         self.bound = bound
+        self.queues = set[str]() if queues is None else queues
 
     def bind(self, **values: Any) -> "Session":
-        return Session(self.connection, {**self.bound, **values})
+        return Session(self.connection, {**self.bound, **values}, self.queues)
+
+    def wake(self, queue: str) -> None:
+        """Have that queue's workers woken, once the transaction has committed."""
+        self.queues.add(queue)
 
     async def fetch(self, name: str, /, **values: Any) -> list[Row]:
         values = {**self.bound, **values}
@@ -81,7 +88,8 @@ class Session:
 
 
 class Database:
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, settings: Settings, wake: Callable[[str], None] = lambda _: None) -> None:
+        self._wake = wake
         self._pool = Pool(partial(_connect, url, settings), settings)
         self._timeout = settings.statement_timeout_ms
 
@@ -94,20 +102,24 @@ class Database:
 
     def session(self) -> "_Loan":
         """A connection with no tenant, which sees no tenant's rows but may call the definer functions."""
-        return _Loan(self._pool, NO_TENANT)
+        return _Loan(self._pool, self._wake, NO_TENANT)
 
     def transaction(self, tenant_id: int, *, read_only: bool = False) -> "_Loan":
         """A read sees one snapshot throughout; a write sees what committed before each statement."""
         mode = "ISOLATION LEVEL REPEATABLE READ READ ONLY" if read_only else "ISOLATION LEVEL READ COMMITTED"
         begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._timeout)
-        return _Loan(self._pool, tenant_id, begin, read_only)
+        return _Loan(self._pool, self._wake, tenant_id, begin, read_only)
 
 
+@dataclass
 class _Loan:
     """A connection for the length of a block, in a transaction if there is a `begin`."""
 
-    def __init__(self, pool: Pool, tenant_id: int, begin: str = "", read_only: bool = False) -> None:
-        self._pool, self._tenant_id, self._begin, self._read_only = pool, tenant_id, begin, read_only
+    _pool: Pool
+    _wake: Callable[[str], None]
+    _tenant_id: int
+    _begin: str = ""
+    _read_only: bool = False
 
     async def __aenter__(self) -> Session:
         try:
@@ -115,10 +127,10 @@ class _Loan:
         except _UNAVAILABLE as failure:
             _report_outage(failure)
             raise
-        if not self._begin:
-            return Session(self._connection, {})
-        await self._run(self._begin)
-        return Session(self._connection, {"tenant_id": self._tenant_id})
+        if self._begin:
+            await self._run(self._begin)
+        self._session = Session(self._connection, {"tenant_id": self._tenant_id} if self._begin else {})
+        return self._session
 
     async def __aexit__(self, _kind: object, failure: BaseException | None, _trace: object) -> None:
         if failure and (isinstance(failure, _CUT_OFF) or not isinstance(failure, Exception)):
@@ -129,6 +141,8 @@ class _Loan:
             if self._begin:
                 await self._run("ROLLBACK" if failure else "COMMIT")
             self._pool.give_back(self._tenant_id, self._connection)
+            for queue in () if failure else self._session.queues:
+                self._wake(queue)
         _report_outage(failure)
 
     async def _run(self, command: str) -> None:
@@ -156,6 +170,8 @@ async def _connect(url: str, settings: Settings) -> Connection:
             url, timeout=timeout, statement_cache_size=cached_statements, max_cached_statement_lifetime=0
         )
         await _use_msgspec(connection)
+        if schema := await Session(connection, {}).value("vector_schema"):  # none before the first migration
+            await register_vector(connection, schema=schema)
         return connection
 
     if settings.prepared_statements != "on":

@@ -1,9 +1,10 @@
-"""Which operation answers each action, and which step advances each kind of job. Every edge calls `perform`."""
+"""What answers each action, follows up each write and advances each job. Every edge calls `perform`."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from hitherto.core.call import Call, Caller
+from hitherto.core.call import Call
+from hitherto.core.caller import Caller
 from hitherto.core.jobs import receipts
 from hitherto.core.jobs.job import JobKind
 from hitherto.core.memory import scope
@@ -16,9 +17,10 @@ from hitherto.features.embedding import job as embedding_job
 from hitherto.features.erasure import deletion, expiry, ledger, preview, scrub
 from hitherto.features.erasure import job as erasure_job
 from hitherto.features.erasure import requests as erasures
+from hitherto.features.erasure.plan import Deleting, Erasing
 from hitherto.features.extraction import extracting, judging, proposals
 from hitherto.features.intake import job as import_job
-from hitherto.features.intake import upload
+from hitherto.features.intake import observing, upload
 from hitherto.features.learning import brief, consolidation, use
 from hitherto.features.portable import archive_export, archive_restore, entries, entry_import
 from hitherto.features.recall import listing, recall
@@ -61,9 +63,9 @@ _reads(a.INSPECT, spaces.inspect)
 _writes(a.CONFIGURE, configure.configure)
 _reads(a.CHANGES, changes.changes)
 
-_writes(a.REMEMBER, writing.remember)
-_writes(a.OBSERVE, writing.observe)
-_writes(a.ASSERTIONS, writing.add_claims)
+_writes(a.REMEMBER, observing.remember)
+_writes(a.OBSERVE, observing.observe)
+_writes(a.ASSERTIONS, observing.add_claims)
 _answers(a.IMPORT, upload.start_import)
 _writes(a.CORRECT, writing.correct)
 _writes(a.OUTCOME, writing.record_outcome)
@@ -134,36 +136,33 @@ _answers(a.EXPORT_LEDGER, ledger.export)
 _answers(a.REPLAY_LEDGER, ledger.replay)
 _answers(a.AUDIT, audit.read)
 
-_AUDITED = {
-    a.CREATE_TENANT,
-    a.SET_LIMITS,
-    a.DELETE_TENANT,
-    a.CREATE_KEY,
-    a.REVOKE_KEY,
-    a.EXPORT_LEDGER,
-    a.REPLAY_LEDGER,
-}
-_AUDITED |= {a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.FORGET, a.DELETE_SPACE}
+_AUDITED: set[object] = {a.CREATE_TENANT, a.SET_LIMITS, a.DELETE_TENANT, a.CREATE_KEY, a.REVOKE_KEY, a.EXPORT_LEDGER}
+_AUDITED |= {a.REPLAY_LEDGER, a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.FORGET, a.DELETE_SPACE}
+# These only name what is stored, configure the screening itself, or screen each of their lines.
+_UNSCREENED: set[object] = {a.FORGET, a.DELETE_RECORD, a.ACCESS, a.MERGE, a.DISCARD, a.RELEASE, a.REVERT}
+_UNSCREENED |= {a.CREATE, a.PUT_SPACE, a.CONFIGURE, a.IMPORT, a.IMPORT_ENTRIES}
 
-JOB_KINDS = {
-    "import": JobKind(import_job.step),
-    "configure": JobKind(configure.step, max_attempts=None),
-    "merge": JobKind(merge.merge_step),
-    "revert": JobKind(merge.revert_step),
-    "purge": JobKind(purge.purge_step),
-    "retention": JobKind(purge.retention_step, max_attempts=None),
-    "reclaim": JobKind(purge.reclaim_step, max_attempts=None),
-    "erase": JobKind(erasure_job.step, max_attempts=None),
-    "delete_spaces": JobKind(deletion.step, max_attempts=None),
-    "expire": JobKind(expiry.step, max_attempts=None),
-    "scrub": JobKind(scrub.step, max_attempts=None),
-    "discard_restore": JobKind(archive_restore.discard_step, max_attempts=None),
-    "index": JobKind(indexing.step, max_attempts=None),
-    "extract": JobKind(extracting.step),
-    "judge": JobKind(judging.step),
-    "embed": JobKind(embedding_job.step, max_attempts=None),
-    "drop_vectors": JobKind(embedding_job.drop_step, max_attempts=None),
-}
+FOLLOW_UPS = [embedding_job.follow_up, expiry.follow_up, purge.follow_up, extracting.follow_up, judging.follow_up]
+
+JOB_KINDS: list[JobKind[Any]] = [
+    JobKind(import_job.Importing, import_job.step),
+    JobKind(configure.Configuring, configure.step),
+    JobKind(merge.Merging, merge.merge_step),
+    JobKind(merge.Reverting, merge.revert_step),
+    JobKind(purge.Purging, purge.purge_step),
+    JobKind(purge.Retaining, purge.retention_step),
+    JobKind(purge.Reclaiming, purge.reclaim_step),
+    JobKind(Erasing, erasure_job.step),
+    JobKind(Deleting, deletion.step),
+    JobKind(expiry.Expiring, expiry.step),
+    JobKind(scrub.Scrubbing, scrub.step),
+    JobKind(archive_restore.Discarding, archive_restore.discard_step),
+    JobKind(indexing.Indexing, indexing.step),
+    JobKind(extracting.Extracting, extracting.step),
+    JobKind(judging.Judging, judging.step),
+    JobKind(embedding_job.Embed, embedding_job.step),
+    JobKind(embedding_job.Dropping, embedding_job.drop_step),
+]
 
 
 def authorize(action: Action[Any, Any], caller: Caller) -> None:
@@ -178,7 +177,9 @@ async def perform(action: Action[Request, Response], call: Call, request: Reques
     if "\0" in call.space + call.tenant:
         raise Code.INVALID_CHARACTER.error("the name in the path contains a NUL character; remove it")
     request.check()
+    call.owes_audit, call.screened = action in _AUDITED, action not in _UNSCREENED
     response: Response = await _OPERATIONS[action](call, request)
-    if action in _AUDITED:
-        await audit.record(call, response)
+    if call.owes_audit:  # it has only read; the entry is there before anything is handed out
+        async with call.acting():
+            pass
     return response

@@ -21,6 +21,7 @@ _NAMING_FIELDS = frozenset(
     """id subject predicate scope task environment source_id thread_id task_id producer data_subjects
     supersedes depends_on motivates rejected_in_favor_of used_memory_ids""".split()
 )
+_NOT_STORED_AS_TEXT = ("embedding", "delete")
 _SECRET_NAME = (
     r"(?:password|passwd|passphrase|secret|api[_-]?key|(?:access|secret|private)[_-]?key"
     r"|(?:access|auth|refresh|api|bearer|session)[_-]?token)"
@@ -102,7 +103,7 @@ class _Screener:
             return value
         changes, olds = {}, msgspec.structs.astuple(value)
         for name, old in compress(zip(value.__struct_fields__, olds, strict=True), olds):
-            if name != "embedding" and (type(old) is not str or self._may_hold_secret(old)):
+            if name not in _NOT_STORED_AS_TEXT and (type(old) is not str or self._may_hold_secret(old)):
                 new = self.visit(old, f"{path}.{name}" if path else name, name in _NAMING_FIELDS)
                 if new is not old and new != old:
                     changes[name] = new

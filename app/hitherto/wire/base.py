@@ -85,9 +85,3 @@ def check_text(path: str, value: str, code: Code = Code.INVALID_REQUEST, least: 
 def check_each(path: str, parts: Sequence[Strict]) -> None:
     for index, part in enumerate(parts):
         part.check(f"{path}[{index}].")
-
-
-def refuse_unoffered(request: Strict, at: str, *fields: str) -> None:
-    for field in fields:
-        if getattr(request, field) not in (None, False, []):
-            raise Code.CAPABILITY_UNAVAILABLE.at(f"{at}{field}", "Hitherto does not offer this; leave it out")

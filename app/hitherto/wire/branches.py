@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from hitherto.wire import antfly
 from hitherto.wire.base import Duration, PageSize, Revision, Strict, Visibility, check_id
 from hitherto.wire.errors import Code
 
@@ -59,7 +60,7 @@ class Purge(Strict, kw_only=True):
     budget: Annotated[int, Meta(ge=1, lt=2**62, description="The most versions to reclaim.")] | None = None
 
 
-class Lineage(Struct, kw_only=True):
+class Lineage(antfly.Lineage, kw_only=True):
     id: str
     root: bool
     revision: int
@@ -70,8 +71,6 @@ class Lineage(Struct, kw_only=True):
     parent: str | None
     inherited_revision: int | None
     depth: int
-    complete: bool = True
-    cursor: None = None
 
 
 class Branches(Struct, kw_only=True):

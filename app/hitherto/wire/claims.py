@@ -1,9 +1,11 @@
 """Evidence and claims. The wire calls a claim an "assertion", and a claim with its state a "memory"."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from hitherto.wire import antfly
+from hitherto.wire.antfly import refuse_unoffered
 from hitherto.wire.base import (
     Ids,
     Json,
@@ -17,7 +19,6 @@ from hitherto.wire.base import (
     check_id,
     check_ids,
     check_text,
-    refuse_unoffered,
 )
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
@@ -44,7 +45,7 @@ Vector = Annotated[list[float], Meta(max_length=3072)]
 MAX_LISTED = 32  # citations and conflicts shown; a total stands beside them
 
 
-class Evidence(Strict, kw_only=True):
+class Evidence(antfly.Evidence, kw_only=True):
     id: str
     text: str = ""
     source_id: str | None = None
@@ -60,8 +61,6 @@ class Evidence(Strict, kw_only=True):
     producer: str = "external"
     managed: bool = False
     expires_at: Time | None = None
-    resource: Any = None
-    resource_selector: Any = None
     metadata: Json = {}
     data_subjects: Ids = []
 
@@ -150,17 +149,9 @@ class Claim(Strict, kw_only=True):
             check_ids(at + name, getattr(self, name))
 
 
-class Observation(Strict, kw_only=True):
+class Observation(antfly.Observation, kw_only=True):
     evidence: Annotated[list[Evidence], Meta(min_length=1, max_length=256)]
     assertions: list[Claim] = []
-    scoped_evidence_ids: Annotated[
-        bool,
-        Meta(description="Says that the client made up the evidence ids, which needs no other handling."),
-    ] = False
-    entities: list[Any] = []
-    mentions: list[Any] = []
-    origin: Any = None
-    context_evidence_ids: list[Any] = []
 
     def check(self, at: str = "") -> None:
         refuse_unoffered(self, at, "entities", "mentions", "origin", "context_evidence_ids")
@@ -293,11 +284,8 @@ class History(ReadOne, kw_only=True):
     cursor: str | None = None
 
 
-class StoredEvidence(Struct, kw_only=True):
+class StoredEvidence(antfly.StoredEvidence, kw_only=True):
     evidence: Evidence
     owner: str
     recorded_at: int
     revision: int
-    forgotten: bool = False
-    context_only: bool = False
-    materialization: None = None

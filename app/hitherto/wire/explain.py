@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from hitherto.wire import antfly
 from hitherto.wire.base import ReadOne, Revision, Strict, Time
 from hitherto.wire.errors import Code
 
@@ -68,11 +69,9 @@ class Decision(Struct, kw_only=True):
     recorded_at: int
 
 
-class Explanation(Struct, kw_only=True):
-    schema_version: int = 1
+class Explanation(antfly.Explanation, kw_only=True):
     nodes: list[Node]
     complete: bool
     truncated: bool
     missing_evidence: bool
     incomplete_history: bool
-    justification: str = "recorded"

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from hitherto.wire import antfly
 from hitherto.wire.base import Duration, Ids, PageSize, Read, Strict, check_id, check_ids, check_text
 
 
@@ -27,7 +28,7 @@ class Utility(Struct):
     successes: int
     failures: int
     score: float
-    complete: bool = True
+    complete: antfly.Unused[bool] = True
 
 
 class MemoryUsage(Struct, kw_only=True):
@@ -122,7 +123,7 @@ class Finding(Struct, kw_only=True):
     reason: str
     suggested_action: str
     memory_ids: list[str]
-    entity_id: None = None
+    entity_id: antfly.Unused[None] = None
     target_id: str | None = None
 
 
@@ -134,7 +135,7 @@ class Count(Struct):
 class Statistics(Struct, kw_only=True):
     memories: int
     pinned: int
-    entities: int = 0
+    entities: antfly.Unused[int] = 0
     by_kind: list[Count]
     by_lifecycle: list[Count]
     by_stability: list[Count]

@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import Json, PageSize, Read, Time, check_id, refuse_unoffered
+from hitherto.wire import antfly
+from hitherto.wire.antfly import refuse_unoffered
+from hitherto.wire.base import Json, PageSize, Read, Time, check_id
 from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, Vector
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
@@ -50,7 +52,7 @@ class Filters(Read, kw_only=True):
 
 class ListClaims(Filters, kw_only=True):
     limit: PageSize = 64
-    query: Annotated[str, Meta(description="Must be empty: list does not search.")] = ""
+    query: antfly.Unused[str] = ""
 
     def check(self, at: str = "") -> None:
         super().check()
@@ -73,7 +75,7 @@ class Recall(Filters, kw_only=True):
     utility_weight: Annotated[float, Meta(ge=0, le=1)] = 0
     interpret_dates: bool = True
     debug: bool = False
-    graph: Any = None
+    graph: antfly.Unused[Any] = None
 
     def check(self, at: str = "") -> None:
         super().check()
@@ -98,7 +100,7 @@ class Period(Struct):
     valid_to: int
 
 
-class Recollection(Struct, kw_only=True):
+class Recollection(antfly.Recollection, kw_only=True):
     items: list[Recalled]
     context: str
     next_cursor: str | None
@@ -113,6 +115,3 @@ class Recollection(Struct, kw_only=True):
     interpreted_date: Period | None = None
     unembedded: int = 0
     warnings: list[str] = []
-    entities: list[Any] = []
-    episodes: list[Any] = []
-    graph: None = None

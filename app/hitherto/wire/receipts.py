@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hitherto.wire import antfly
 from hitherto.wire.base import Json, Page
 
 Phase = Literal["pending", "running", "succeeded", "failed", "cancelled"]
@@ -26,7 +27,7 @@ class Progress(Struct):
     total: int
 
 
-class Receipt(Struct, kw_only=True):
+class Receipt(antfly.Receipt, kw_only=True):
     id: str
     request_hash: str
     action: str
@@ -42,8 +43,6 @@ class Receipt(Struct, kw_only=True):
     error_code: str | None = None
     error_message: str | None = None
     next_retry_at: int | None = None
-    proposal_id: None = None
-    evaluation_id: None = None
     intake_screening: ScreeningCounts
     warnings: list[str]
     result: Json | None

@@ -5,26 +5,23 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from hitherto.wire.base import Duration, Json, PageSize, Read, Revision, Strict, check_id, refuse_unoffered
+from hitherto.wire import antfly
+from hitherto.wire.antfly import refuse_unoffered
+from hitherto.wire.base import Duration, Json, PageSize, Read, Revision, Strict, check_id
 from hitherto.wire.errors import Code
 
 MAX_INPUT_BYTES = 4 * 2**20
 
 
-class Features(Strict, kw_only=True):
+class Features(antfly.Features, kw_only=True):
     reconciliation: Literal["explicit", "deterministic", "model"] = "deterministic"
     semantic_recall: bool = False
-    lineage: bool = True
     assertion_distillation: bool = False
-    entity_extraction: bool = False
-    summaries: bool = False
 
 
-class Predicate(Strict, kw_only=True):
+class Predicate(antfly.Predicate, kw_only=True):
     name: str
     cardinality: Literal["one", "many"] = "many"
-    subject_type: str | None = None
-    object_type: str | None = None
 
 
 class SourceRule(Strict, kw_only=True):
@@ -65,14 +62,7 @@ class Screening(Strict, kw_only=True):
     allow_fingerprints: Annotated[list[Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]], Meta(max_length=1024)] = []
 
 
-class SemanticDiscovery(Strict, kw_only=True):
-    enabled: bool = False
-    name_threshold: float = 0.8
-    view_threshold: float = 0.85
-    neighbors: int = 32
-
-
-class Config(Strict, kw_only=True):
+class Config(antfly.Config, kw_only=True):
     features: Features = field(default_factory=Features)
     predicates: Annotated[list[Predicate], Meta(max_length=4096)] = []
     source_rules: Annotated[list[SourceRule], Meta(max_length=1024)] = []
@@ -88,13 +78,8 @@ class Config(Strict, kw_only=True):
     retention_ms: Duration | None = None
     history_retention_ms: Duration | None = None
     change_retention_ms: Duration = 604_800_000
-    version: Annotated[int, Meta(ge=1, le=1)] = 1
     generation: Revision = 1
     embedding_generation: Revision = 1
-    ontology_version: str = "memory/v1"
-    policy_version: str = "memory/v1"
-    ontology_pack: Literal["none", "software_team_v1"] = "none"
-    semantic_discovery: SemanticDiscovery = field(default_factory=SemanticDiscovery)
 
     def check(self, at: str = "") -> None:
         self._check_rules(at)
@@ -151,10 +136,8 @@ class Configure(Strict, kw_only=True):
     expected_revision: Revision | None = None
 
 
-class SpaceState(Struct, kw_only=True):
+class SpaceState(antfly.SpaceState, kw_only=True):
     table_id: int
-    database: str = "default"
-    namespace: str = "public"
     space: str
     config: Config
     pending_config: Config | None
@@ -164,11 +147,8 @@ class SpaceState(Struct, kw_only=True):
     created_at: int
 
 
-class Capabilities(Struct, kw_only=True):
-    native: bool = True
-    model_free: bool = True
+class Capabilities(antfly.Capabilities, kw_only=True):
     generator_available: bool
-    embedder_available: bool
 
 
 class Inspection(Struct, kw_only=True):

@@ -12,8 +12,8 @@ SELECT * FROM branch WHERE shard = :shard AND space_id = :space_id ORDER BY crea
 SELECT {item_columns},
        (SELECT json_agg(to_jsonb(s) - 'valid' || jsonb_build_object('known_to', CASE WHEN s.known_to > :revision THEN forever() ELSE s.known_to END))
         FROM state s WHERE s.shard = :shard AND s.item_id = i.item_id AND s.known_from <= :revision) AS states,
-       ARRAY(SELECT e.vector::text FROM embedding e
-             WHERE e.shard = :shard AND e.item_id = i.item_id AND e.generation = :generation ORDER BY e.part) AS vectors,
+       to_json(ARRAY(SELECT e.vector::real[] FROM embedding e
+                     WHERE e.shard = :shard AND e.item_id = i.item_id AND e.generation = :generation ORDER BY e.part)) AS vectors,
        (SELECT json_agg(json_build_array(p.branch_id, p.revision, p.reason))
         FROM pin p WHERE p.shard = :shard AND p.item_id = i.item_id AND p.revision <= :revision) AS pins,
        (SELECT json_agg(json_build_array(a.branch_id, a.principal, a.recalls, a.last_recalled_at))

@@ -14,12 +14,15 @@ UPDATE branch SET status = :status WHERE shard = :shard AND branch_id = :id;
 -- name: open_branches
 SELECT * FROM branch b WHERE b.shard = :shard AND b.space_id = :space_id AND b.status = 'open'
 
+-- name: sees_branch
+(SELECT {sees} FROM (SELECT CASE WHEN b.private THEN b.owner END AS reader) s)
+
 -- name: list_branches
 SELECT {branch_columns},
        (SELECT p.name FROM branch p WHERE p.shard = :shard AND p.branch_id = b.ancestors[1]) AS parent,
        (SELECT max(r.revision) FROM revision r WHERE r.shard = :shard AND r.branch_id = b.branch_id) AS revision
 FROM ({open_branches}) b
-WHERE b.name > :after AND coalesce(b.expires_at > :now, true) AND (NOT b.private OR coalesce(b.owner = :reader, true))
+WHERE b.name > :after AND coalesce(b.expires_at > :now, true) AND {sees_branch}
 ORDER BY b.name LIMIT :limit;
 
 -- name: open_descendant
@@ -46,7 +49,7 @@ DELETE FROM checkpoint WHERE shard = :shard AND space_id = :space_id AND name = 
 -- name: list_checkpoints
 SELECT c.*, coalesce(b.name, '') AS branch FROM ({all_checkpoints}) c
 LEFT JOIN LATERAL (SELECT * FROM branch b WHERE b.shard = :shard AND b.branch_id = c.branch_id OFFSET 0) b ON true
-WHERE c.name > :after AND (b.private IS NOT TRUE OR coalesce(b.owner = :reader, true))
+WHERE c.name > :after AND {sees_branch}
 ORDER BY c.name LIMIT :limit;
 
 -- name: any_kind
@@ -81,5 +84,5 @@ SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.digest = ANY (:di
   AND i.item_id >> 36 = :space_id::integer;
 
 -- name: first_vectors
-SELECT item_id, vector::text FROM embedding
+SELECT item_id, to_json(vector::real[]) AS vector FROM embedding
 WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND generation = :generation AND part = 0;

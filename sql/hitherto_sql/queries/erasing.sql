@@ -168,5 +168,5 @@ SELECT c.id AS item_id,
         FROM pin t WHERE t.shard = :shard AND t.item_id = c.id) AS pins,
        (SELECT json_agg(json_build_object('principal', t.principal, 'recalls', t.recalls, 'last_at', t.last_recalled_at))
         FROM access t WHERE t.shard = :shard AND t.item_id = c.id) AS accesses,
-       (SELECT json_agg(t.vector::text::json) FROM embedding t WHERE t.shard = :shard AND t.item_id = c.id) AS vectors
+       (SELECT json_agg(t.vector::real[]) FROM embedding t WHERE t.shard = :shard AND t.item_id = c.id) AS vectors
 FROM unnest(:ids::bigint[]) c (id);

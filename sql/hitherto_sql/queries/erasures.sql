@@ -61,7 +61,7 @@ WITH retired AS (
 SELECT space_id FROM retired ORDER BY space_id;
 
 -- name: clear_tenant
-WITH keys AS (DELETE FROM api_key)
+WITH keys AS (DELETE FROM api_key), jobs AS (UPDATE job SET caller = :caller)
 UPDATE erasure SET requested_by = '' WHERE kind <> 'tenant';
 
 -- name: first_items

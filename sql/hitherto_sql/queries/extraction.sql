@@ -14,7 +14,7 @@ SELECT {state_columns} FROM (SELECT * FROM {visible} s WHERE s.subject_key = :su
 WHERE s.item_id < :id ORDER BY s.item_id DESC LIMIT :limit;
 
 -- name: list_proposals
-SELECT {state_columns} FROM (SELECT * FROM {visible} s WHERE s.kind = @Kind.PROPOSAL AND {readable} OFFSET 0) s
+SELECT {state_columns} FROM (SELECT * FROM {visible} s WHERE s.kind = @Kind.PROPOSAL OFFSET 0) s
 WHERE s.item_id > :after AND coalesce((s.correction_id IS NULL) = (:status::text = 'open'), true)
 ORDER BY s.item_id LIMIT :limit;
 

@@ -13,8 +13,8 @@ EXISTS (
 SELECT count(*) AS large, count(*) FILTER (WHERE {has_index}) AS indexed FROM space WHERE {is_large};
 
 -- name: request_indexes
-INSERT INTO job (tenant_id, kind, queue, space_id, run_at, cursor)
-SELECT tenant_id, 'index', 'maintenance', space_id, now_ms(), jsonb_build_object('chore', shard) FROM space s
+INSERT INTO job (tenant_id, kind, queue, space_id, run_at, cursor, caller, chore)
+SELECT tenant_id, 'index', 'maintenance', space_id, now_ms(), '{}', :caller::jsonb, true FROM space s
 WHERE {is_large} AND (vectors #> '{active,waiting}')::bigint < :least AND NOT {has_index}
   AND NOT EXISTS (SELECT FROM job j WHERE j.space_id = s.space_id AND j.kind = 'index' AND j.phase IN ('pending', 'running'));
 
@@ -39,7 +39,7 @@ WHERE :dimensions IS NOT NULL;
 SELECT {candidate}, 1 - c.distance AS score
 FROM (
     SELECT e.item_id, e.vector::halfvec(#dimensions) <=> (
-        SELECT :vector::text::halfvec FROM set_config('hnsw.ef_search', :pool::bigint::text, true)) AS distance
+        SELECT :vector::halfvec FROM set_config('hnsw.ef_search', :pool::bigint::text, true)) AS distance
     FROM embedding e
     WHERE e.shard = :shard AND e.item_id >> 36 = #space_id AND e.generation = #generation
       AND (SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(format('hnsw_%s_%s', #space_id, #generation)))

@@ -1,13 +1,17 @@
 -- name: insert_job
-INSERT INTO job (tenant_id, kind, queue, space_id, branch_id, operation_id, lane, run_at, cursor, total)
-VALUES (:tenant_id, :kind, :queue, :space_id, :branch_id, :operation_id, :lane, now_ms() + :delay, :cursor, :total)
+INSERT INTO job (tenant_id, kind, queue, space_id, branch_id, operation_id, lane, run_at, cursor, total, caller,
+                 max_attempts, chore)
+VALUES (:tenant_id, :kind, :queue, :space_id, :branch_id, :operation_id, :lane, now_ms() + :delay, :cursor, :total,
+        :caller, :max_attempts, :chore)
 RETURNING job_id;
 
 -- name: due_queues
 SELECT * FROM due_queues();
 
 -- name: lease_job
-SELECT * FROM lease_job(:queue, :lease_ms);
+SELECT tenant_id, job_id, kind, space_id, branch_id, operation_id, lease, attempts, max_attempts, chore, caller, cursor,
+       done, total, result, revision, revised_at
+FROM lease_job(:queue, :lease_ms);
 
 -- name: leased
 job_id = :job_id AND lease = :lease AND phase = 'running'
@@ -26,8 +30,10 @@ UPDATE job SET phase = :phase, cursor = :cursor, done = :done, total = :total, r
 WHERE job_id = :job_id;
 
 -- name: delete_chore
-WITH listing AS (DELETE FROM operation WHERE shard = :shard AND operation_id = :id)
 DELETE FROM job WHERE job_id = :job_id;
+
+-- name: delete_operation
+DELETE FROM operation WHERE shard = :shard AND operation_id = :id;
 
 -- name: release_job
 UPDATE job SET phase = :phase, run_at = now_ms() + :delay, attempts = :attempts, error_code = :code,
@@ -42,7 +48,7 @@ RETURNING queue;
 
 -- name: receipt_of
 -- The receipt of the operation o.
-SELECT o.*, j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result, j.cursor,
+SELECT o.*, j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result,
        j.revision AS job_revision, j.revised_at,
        (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = o.branch_id) AS branch
 FROM o LEFT JOIN LATERAL (SELECT * FROM job j WHERE j.job_id = o.job_id OFFSET 0) j ON true
@@ -52,8 +58,8 @@ FROM o LEFT JOIN LATERAL (SELECT * FROM job j WHERE j.job_id = o.job_id OFFSET 0
 WITH o AS (SELECT * FROM operation WHERE shard = :shard AND operation_id = :id OFFSET 0)
 {receipt_of} WHERE o.space_id = :space_id;
 
--- name: job_caller
-SELECT (SELECT owner FROM operation WHERE shard = :shard AND operation_id = :id), limits FROM tenant;
+-- name: tenant_limits
+SELECT limits FROM tenant;
 
 -- name: insert_operation
 WITH o AS (
@@ -71,11 +77,11 @@ WITH o AS (
 -- name: free_operation
 WITH unstaged AS (DELETE FROM staged WHERE shard = :shard AND job_id = :job_id),
      dropped AS (DELETE FROM job WHERE job_id = :job_id)
-DELETE FROM operation WHERE shard = :shard AND operation_id = :id;
+{delete_operation};
 
 -- name: receipt_page
 WHERE o.created_at <= :time AND (o.created_at, o.operation_id) < (:time, :last::bytea)
-  AND (:reader::text IS NULL OR o.owner = :reader)
+  AND (SELECT {sees} FROM (SELECT o.owner AS reader) s)
   AND (:phase::text IS NULL OR coalesce(j.phase, 'succeeded') = :phase)
 ORDER BY o.created_at DESC, o.operation_id DESC LIMIT :limit
 

@@ -44,7 +44,7 @@ ON CONFLICT (item_id, branch_id, principal, tenant_id, shard)
 DO UPDATE SET recalls = access.recalls + 1, last_recalled_at = excluded.last_recalled_at;
 
 -- name: outcome_page
-WHERE s.item_id < :before AND {readable} AND (:task_id::text IS NULL OR
+WHERE s.item_id < :before AND (:task_id::text IS NULL OR
     (SELECT i.body ->> 'task_id' FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id) = :task_id)
 ORDER BY s.item_id DESC LIMIT :limit
 
@@ -99,7 +99,7 @@ ORDER BY c.ordinality;
 -- name: statistics
 SELECT i.kind, i.producer, s.lifecycle, CASE WHEN s.provisional THEN 'provisional' ELSE 'settled' END AS stability,
        count(*) AS memories, count(p.item_id) AS pinned
-FROM (SELECT * FROM {visible} s WHERE s.kind = @Kind.CLAIM AND {readable} OFFSET 0) s
+FROM (SELECT * FROM {visible} s WHERE s.kind = @Kind.CLAIM OFFSET 0) s
 CROSS JOIN LATERAL (
     SELECT coalesce(i.body ->> 'kind', 'semantic') AS kind, coalesce(i.body ->> 'producer', 'external') AS producer
     FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0

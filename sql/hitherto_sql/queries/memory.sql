@@ -1,9 +1,10 @@
 -- `OFFSET 0` keeps a lateral subquery as written: one index probe for each outer row.
 
 -- name: visible
-visible(:shard, #inherits::boolean, :branches::bigint[], :caps::bigint[])
+-- The states of the view that its reader may see. No read finds states any other way.
+(SELECT * FROM visible(:shard, #inherits::boolean, :branches::bigint[], :caps::bigint[]) s WHERE {sees})
 
--- name: readable
+-- name: sees
 (s.reader IS NULL OR :reader::text IS NULL OR s.reader = :reader)
 
 -- name: state_columns

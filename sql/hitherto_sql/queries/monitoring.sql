@@ -1,6 +1,6 @@
 -- name: insert_audit
 INSERT INTO audit (tenant_id, action, key_id, space_id, target)
-VALUES (:tenant_id, :action, :key_id, (SELECT space_id FROM space WHERE name = :space), :target::text::uuid);
+VALUES (:tenant_id, :action, :key_id, :space_id, :target::text::uuid);
 
 -- name: read_audit
 SELECT * FROM read_audit(:before, :limit);
@@ -18,6 +18,9 @@ SELECT current_setting('server_version_num')::integer / 10000 AS version, curren
 
 -- name: owns_tables
 SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'item'::regclass;
+
+-- name: vector_schema
+SELECT nspname FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace WHERE extname = 'vector';
 
 -- name: backend_pid
 SELECT pg_backend_pid();

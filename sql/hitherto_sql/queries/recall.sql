@@ -1,6 +1,6 @@
 -- name: selected
 -- The filters of a request, on the state s (see recall/selection.py).
-{readable} AND s.valid_to > :ends_after AND s.holds_from <= :starts_by
+s.valid_to > :ends_after AND s.holds_from <= :starts_by
 AND (:history OR (s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from < s.valid_to))
 AND (:provisional OR NOT s.provisional)
 AND (:subject_key::bigint IS NULL OR s.subject_key = :subject_key)

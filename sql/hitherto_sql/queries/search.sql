@@ -108,7 +108,7 @@ SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
 ) p
 
 -- name: cosine_distance
-e.vector <=> (SELECT :vector::text::halfvec)
+e.vector <=> (SELECT :vector::halfvec)
 
 -- name: nearest_in_pool
 SELECT {candidate}, 1 - c.distance AS score
@@ -169,8 +169,8 @@ FROM unnest(:ids::bigint[], :facts::bigint[]) c (id, fact), LATERAL (
 
 -- name: insert_vectors
 INSERT INTO embedding (tenant_id, shard, item_id, generation, part, vector)
-SELECT :tenant_id::integer, :shard, v.id, :generation::bigint, v.part, v.vector::halfvec
-FROM unnest(:ids::bigint[], :parts::smallint[], :vectors::text[]) v (id, part, vector)
+SELECT :tenant_id::integer, :shard, v.id, :generation::bigint, v.part, v.vector
+FROM unnest(:ids::bigint[], :parts::smallint[], :vectors::halfvec[]) v (id, part, vector)
 WHERE (SELECT i.kind IN (@SEARCHED) FROM item i WHERE i.shard = :shard AND i.item_id = v.id)
 ON CONFLICT DO NOTHING;
 

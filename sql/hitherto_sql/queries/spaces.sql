@@ -54,7 +54,7 @@ WHERE shard = :shard AND space_id = :space_id AND revision = :at AND slot = ANY 
 RETURNING slot;
 
 -- name: changes_after
-SELECT c.*, i.kind, i.name, i.owner, coalesce(i.private AND i.kind <> @Kind.END_MARK, false) AS private,
+SELECT c.*, i.kind, i.name, CASE WHEN i.private THEN i.owner END AS reader,
        (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = c.branch_id) AS branch
 FROM (
     SELECT c.* FROM unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (

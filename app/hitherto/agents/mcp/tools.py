@@ -11,7 +11,7 @@ import msgspec
 from mcp import types
 from mcp.server.lowlevel import Server
 
-from hitherto.wire import actions
+from hitherto.wire import actions, antfly
 from hitherto.wire.actions import ACTIONS, Action
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode, time_schema
@@ -65,6 +65,7 @@ def _schema(action: AnyAction, default_space: str | None) -> Json:
         if not isinstance(node, dict):
             return node
         fields = definitions[node["$ref"].rpartition("/")[2]] | node if "$ref" in node else node
+        fields = fields | ({"properties": antfly.in_use(fields["properties"])} if "properties" in fields else {})
         return {name: inlined(value) for name, value in fields.items() if name not in ("$ref", "$defs", "title")}
 
     schema: Json = inlined(whole)

@@ -10,7 +10,7 @@ from hitherto.wire.branches import Conflict
 async def name_conflicts(scope: Scope, clashes: Sequence[Sequence[Any]]) -> list[Conflict]:
     """Each clash is a kind, the branch's item and the parent's. What the caller may not read is left out."""
     found = await scope.items(item_id for _, own, theirs in clashes for item_id in (own, *theirs))
-    items = {i: item for i, item in found.items() if item.name and scope.caller.may_read(item.owner, item.private)}
+    items = {item_id: item for item_id, item in found.items() if item.name}
     return [
         Conflict(
             id=items[own].name,

@@ -3,19 +3,23 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 from uuid import UUID
 
-from hitherto.core.call import Call, Caller, Service
+from msgspec.structs import replace
+
+from hitherto.core.call import Call, Service
+from hitherto.core.caller import Caller
 from hitherto.core.memory.model import Space
-from hitherto.core.memory.scope import Scope, branch_by_id, in_space
+from hitherto.core.memory.scope import Scope, branch_by_id
 from hitherto.core.memory.write import Write
+from hitherto.core.queue import JobCursor
 from hitherto.infra.database import Session
 from hitherto.wire.base import Json
 from hitherto.wire.receipts import Phase
 from hitherto.wire.tenants import Limits
 
-SYSTEM = "hitherto"  # the principal of work that nobody asked for
+Cursor = TypeVar("Cursor", bound=JobCursor)
 
 
 class LeaseLostError(Exception):
@@ -27,7 +31,7 @@ class SpaceGoneError(Exception):
 
 
 @dataclass
-class Job:
+class Job(Generic[Cursor]):
     service: Service
     tenant_id: int
     job_id: int
@@ -37,7 +41,10 @@ class Job:
     operation_id: bytes | None
     lease: UUID
     attempts: int
-    cursor: dict[str, Any]
+    max_attempts: int | None
+    chore: bool
+    caller: Caller
+    cursor: Cursor
     done: int
     total: int
     result: Json | None
@@ -45,10 +52,6 @@ class Job:
     revised_at: int | None
     phase: Phase = "running"
     delay: int = 0
-
-    @property
-    def is_chore(self) -> bool:
-        return "chore" in self.cursor
 
     def finish(self, result: Json | None = None) -> None:
         self.phase, self.result, self.total = "succeeded", result or self.result, self.done
@@ -67,8 +70,8 @@ class Job:
             yield session
             delay = self.service.settings.lease_ms if self.phase == "running" else self.delay
             saved = ("phase", "cursor", "done", "total", "result", "revision", "revised_at")
-            if self.is_chore and self.phase == "succeeded":
-                await session.fetch("delete_chore", shard=self.cursor["chore"], id=self.operation_id)
+            if self.chore and self.phase == "succeeded":
+                await session.fetch("delete_chore")
             else:
                 await session.fetch("save_job", delay=delay, **{name: getattr(self, name) for name in saved})
         self.attempts = 0
@@ -79,13 +82,10 @@ class Job:
         if not row or row["name"] is None:
             raise SpaceGoneError
         space = Space.from_row(row)
-        [(principal, limits)] = await in_space(session, space).fetch("job_caller", id=self.operation_id)
-        caller = Caller(
-            self.tenant_id, principal or SYSTEM, frozenset(self.cursor.get("grants", ["admin"])), None, Limits(**limits)
-        )
+        caller = replace(self.caller, tenant_id=self.tenant_id, limits=Limits(**await session.value("tenant_limits")))
         call = Call(service=self.service, caller=caller, action=self.kind, space=row["name"])
         branch = await branch_by_id(session, space, self.branch_id or space.main_id)
-        return Scope(session, call, space, branch, space.revision)
+        return Scope(session, call, space, branch, space.revision, filtered=self.cursor.filtered)
 
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[Scope]:
@@ -95,18 +95,18 @@ class Job:
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Write]:
-        """A step that holds the space's lock, and makes a revision unless it sets `revises` to False."""
+        """A step that is one write to the job's space."""
         async with self.step() as session:
             scope = await self.scope(session, lock=True)
-            write = Write(scope, scope.call, scope.space, scope.branch, self.operation_id)
-            yield write
-            if write.revises:
-                await write.commit_revision()
-                self.revision, self.revised_at = write.revision, write.created_at
-        for queue in write.queues:
-            self.service.bell.ring(queue)
+            async with Write(scope, scope.call, scope.space, scope.branch, filtered=scope.filtered) as write:
+                write.operation_id = self.operation_id
+                yield write
+            if scope.space.revision > scope.revision:
+                self.revision, self.revised_at = scope.space.revision, scope.space.revised_at
+            if self.chore and self.operation_id and self.phase == "succeeded":
+                await write.fetch("delete_operation", id=self.operation_id)
 
 
-class JobKind(NamedTuple):
-    step: Callable[[Job], Awaitable[None]]  # called until it finishes or postpones the job
-    max_attempts: int | None = 5  # None never gives up
+class JobKind(NamedTuple, Generic[Cursor]):
+    cursor: type[Cursor]
+    step: Callable[[Job[Cursor]], Awaitable[None]]  # called until it finishes or postpones the job

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from hitherto.core.call import Call
+from hitherto.core.caller import Audience
 from hitherto.core.jobs.conflicts import name_conflicts
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.model import Branch, Space
@@ -15,7 +16,7 @@ from hitherto.core.memory.write import Report, Write
 from hitherto.infra.database import Row, Session
 from hitherto.wire.base import Named
 from hitherto.wire.codec import convert, to_hash
-from hitherto.wire.errors import Code, HithertoError, error
+from hitherto.wire.errors import Code, error
 from hitherto.wire.receipts import UNFINISHED, ListOperations, Progress, Receipt, Receipts
 
 Request = TypeVar("Request")
@@ -51,28 +52,28 @@ async def write_once(
     first applies and the rest find its receipt.
     """
     key = require_key(call)
-    async with call.service.database.transaction(call.caller.tenant_id) as session:
+    async with call.acting() as session:
         space, branch = await locate(session, call, request)
-        write = Write(session, call, space, branch, None)
+        write = Write(session, call, space, branch)
         write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
-        request_hash = write.hasher.digest(to_hash(call.action, request))
-        if not (receipt := await _replay(write, request_hash)):
+        write.request_hash = write.hasher.digest(to_hash(call.action, request))
+        if not (receipt := await _replay(write)):
             if needs_open:
                 require_open(branch, space.now)
-            await apply(write, request)
-            receipt = _receipt(await write.record(request_hash))
-    for queue in write.queues:
-        call.service.bell.ring(queue)
+            async with write:
+                write.always_revises = True
+                await apply(write, write.screened(request) if call.screened else request)
+            receipt = _receipt(write.operation)
     return await _wait(call, space, receipt)
 
 
-async def _replay(write: Write, request_hash: bytes) -> Receipt | None:
+async def _replay(write: Write) -> Receipt | None:
     if not (row := await write.row("operation_by_id", id=write.operation_id)):
         return None
     if row["phase"] == "failed" and error(row["error_code"], "").status < 429:
         await write.fetch("free_operation", id=write.operation_id, job_id=row["job_id"])
         return None
-    if row["request_hash"] != request_hash:
+    if row["request_hash"] != write.request_hash:
         raise Code.IDEMPOTENCY_CONFLICT.error("this Idempotency-Key was used for another request; use a new one")
     return _receipt(row)
 
@@ -97,7 +98,6 @@ def _receipt(row: Row) -> Receipt:
         receipt.error_code, receipt.error_message = row["error_code"], row["error"]
         receipt.progress = Progress(row["done"], max(row["done"], row["total"]))
         receipt.assertions_ready = receipt.phase == "succeeded"
-        receipt.warnings += row["cursor"].get("warnings", [])
         receipt.next_retry_at = row["run_at"] if receipt.phase == "pending" and receipt.error_code else None
     return receipt
 
@@ -115,7 +115,7 @@ async def poll(wait: float, look: Callable[[], Awaitable[bool]]) -> None:
 async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
     async def has_ended() -> bool:
         nonlocal receipt
-        async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+        async with call.looking() as session:
             row = await in_space(session, space).row("operation_by_id", id=bytes.fromhex(receipt.id))
         receipt = _receipt(row) if row else receipt
         return not row or receipt.phase not in UNFINISHED
@@ -125,22 +125,18 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
     if "clashes" in (receipt.result or ()):
         receipt = await operation(call, Named(id=receipt.id))
     if receipt.phase == "failed":
-        raise failure_of(receipt)
+        details = {**(receipt.result or {}), "operation_id": receipt.id}
+        raise error(receipt.error_code or Code.INTERNAL, receipt.error_message or "", **details)
     if receipt.phase == "running":
         receipt.phase = "pending"
     return receipt
-
-
-def failure_of(receipt: Receipt) -> HithertoError:
-    details = {**(receipt.result or {}), "operation_id": receipt.id}
-    return error(receipt.error_code or Code.INTERNAL, receipt.error_message or "", **details)
 
 
 async def _find(scope: Scope, receipt_id: str) -> Row:
     row = None
     if re.fullmatch("[0-9a-f]{64}", receipt_id):
         row = await scope.row("operation_by_id", id=bytes.fromhex(receipt_id))
-    if not row or not scope.caller.may_read(row["owner"], private=True):
+    if not row or not scope.caller.sees(Audience(row["owner"])):
         raise Code.NOT_FOUND.at("id", "no operation has this id; give the id of a receipt, not its key")
     return row
 
@@ -158,13 +154,13 @@ async def _whole_space(session: Session, call: Call) -> Scope:
 
 
 async def operation(call: Call, request: Named) -> Receipt:
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         scope = await _whole_space(session, call)
         return await _named(scope, _receipt(await _find(scope, request.id)))
 
 
 async def operations(call: Call, request: ListOperations) -> Receipts:
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         scope = await _whole_space(session, call)
         time, last = unseal(scope.hasher, b"operations", request.cursor) if request.cursor else (2**62, "")
         query = "list_operations" if request.phase in (None, "succeeded") else "list_job_operations"
@@ -179,13 +175,12 @@ async def operations(call: Call, request: ListOperations) -> Receipts:
 
 
 async def retry(call: Call, request: Named) -> Receipt:
-    async with call.service.database.transaction(call.caller.tenant_id) as session:
+    async with call.acting() as session:
         scope = await _whole_space(session, call)
         row = await _find(scope, request.id)
         if row["phase"] in (None, "succeeded", "cancelled"):
             raise Code.OPERATION_CONFLICT.error("this operation has not failed, so there is nothing to retry")
-        queue = await scope.value("retry_job", job_id=row["job_id"])
+        if queue := await scope.value("retry_job", job_id=row["job_id"]):
+            scope.wake(queue)
         receipt = _receipt(await _find(scope, request.id))
-    if queue:
-        call.service.bell.ring(queue)
     return await _wait(call, scope.space, receipt)

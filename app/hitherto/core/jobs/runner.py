@@ -2,14 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import fields
+from typing import Any
 
 from hitherto.core.call import Service
+from hitherto.core.caller import Caller
 from hitherto.core.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
 from hitherto.infra import metrics
 from hitherto.infra.logs import log
+from hitherto.wire.codec import convert
 from hitherto.wire.errors import Code, HithertoError
 
 SLICE_SECONDS = 0.5  # then the job goes back in line, behind other tenants'
@@ -17,21 +19,19 @@ MAX_BACKOFF_MS = 300_000
 
 
 class Runner:
-    def __init__(self, service: Service, kinds: Mapping[str, JobKind]) -> None:
+    def __init__(self, service: Service, kinds: Iterable[JobKind[Any]]) -> None:
         self.service = service
-        self.kinds = kinds
+        self.kinds = {kind.cursor.__struct_config__.tag: kind for kind in kinds}
 
     async def sweep(self) -> list[str]:
         """The queues with a job that is due, or whose worker has stopped renewing its lease."""
         async with self.service.database.session() as session:
             return await session.column("due_queues")
 
-    async def lease(self, queue: str) -> Job | None:
+    async def lease(self, queue: str) -> Job[Any] | None:
         async with self.service.database.session() as session:
             row = await session.row("lease_job", queue=queue, lease_ms=self.service.settings.lease_ms)
-        if not row:
-            return None
-        return Job(self.service, **{field.name: row[field.name] for field in fields(Job)[1:-1]})
+        return Job(self.service, **dict(row, caller=convert(row["caller"], Caller))) if row else None
 
     async def run_one(self, queue: str) -> bool:
         """Give one job a slice. False if none is due."""
@@ -54,9 +54,10 @@ class Runner:
             await asyncio.wait([heartbeat])
         return True
 
-    async def _advance(self, job: Job) -> None:
+    async def _advance(self, job: Job[Any]) -> None:
         kind = self.kinds[job.kind]
-        if job.attempts > (self._max_attempts(job) or job.attempts):
+        job.cursor = convert(job.cursor, kind.cursor)
+        if job.attempts > (job.max_attempts or job.attempts):
             raise Code.INTERNAL.error("every worker that ran this job stopped before a step had ended")
         deadline = time.monotonic() + SLICE_SECONDS
         while job.phase == "running":
@@ -67,15 +68,10 @@ class Runner:
         if job.phase == "succeeded":
             log.info("job_succeeded", job=job.job_id, kind=job.kind)
 
-    def _max_attempts(self, job: Job) -> int | None:
-        kind = self.kinds.get(job.kind)  # a kind from a newer version waits for a worker that knows it
-        most: int | None = job.cursor.get("max_attempts", kind and kind.max_attempts)
-        return most
-
-    async def _fail(self, job: Job, failure: HithertoError) -> None:
+    async def _fail(self, job: Job[Any], failure: HithertoError) -> None:
         job.attempts += 1
         metrics.FAILURES.labels(job.kind, failure.code).inc()
-        most = self._max_attempts(job)
+        most = job.max_attempts if job.kind in self.kinds else None  # a newer kind waits for a worker that knows it
         # An outage of the database says nothing about the job, so it never uses up the attempts.
         hopeless = most is not None and job.attempts >= most and failure.code != Code.UNAVAILABLE
         final = hopeless or not (failure.retryable or failure.status == 500)
@@ -83,7 +79,9 @@ class Runner:
         log.warning("job_failed", job=job.job_id, kind=job.kind, code=failure.code, final=final)
         await self._release(job, phase="failed" if final else "pending", delay=backoff, failure=failure)
 
-    async def _release(self, job: Job, *, phase: str, delay: int = 0, failure: HithertoError | None = None) -> None:
+    async def _release(
+        self, job: Job[Any], *, phase: str, delay: int = 0, failure: HithertoError | None = None
+    ) -> None:
         async with self.service.database.transaction(job.tenant_id) as session:
             await session.fetch(
                 "release_job",
@@ -97,7 +95,7 @@ class Runner:
                 details=(failure and failure.particulars) or None,
             )
 
-    async def _renew(self, job: Job) -> None:
+    async def _renew(self, job: Job[Any]) -> None:
         lease_ms = self.service.settings.lease_ms
         while True:
             await asyncio.sleep(lease_ms / 3000)

@@ -52,7 +52,7 @@ async def resume(scope: Scope, request: Strict, cursor: str | None, start: Any) 
             raise Code.INVALID_CURSOR.at("cursor", "belongs to another branch")
         branch = await branch_by_id(scope, scope.space, branch_id)
         require_open(branch, scope.now)
-        scope.caller.require_read(branch.owner, branch.private, "cursor")
+        scope.caller.require_sight(branch.audience, "cursor")
         scope = scope.at(scope.revision, branch)
     scope = scope.at_known(revision)
     scope.now = now

@@ -7,10 +7,11 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
+from hitherto.core.caller import TEAM, Audience
 from hitherto.core.reconcile.rules import FOREVER, UNDATED, Verdict
 from hitherto.infra.database import Row
 from hitherto.wire.spaces import Config, Model
-from hitherto_sql.names import GROUNDS, SEARCHED, Lifecycle, Relation, Rule
+from hitherto_sql.names import GROUNDS, SEARCHED, Kind, Lifecycle, Relation, Rule
 
 ID_BITS = 36
 
@@ -45,6 +46,11 @@ class Item(Struct):
         item = cls(*row[start : start + len(cls.__struct_fields__)])
         item.links = [Link(*link) for link in item.links or ()]
         return item
+
+    @property
+    def audience(self) -> Audience:
+        """A correction has none of its own: only the state of what it corrects leads to it."""
+        return Audience(self.owner) if self.private and self.kind != Kind.CORRECTION else TEAM
 
     @property
     def is_searched(self) -> bool:
@@ -103,12 +109,22 @@ class State(Struct, gc=False):
         return cls(*row[: len(cls.__struct_fields__)])
 
     @property
+    def audience(self) -> Audience:
+        return Audience(self.reader)
+
+    @property
     def verdict(self) -> Verdict:
         lifecycle, rule = Lifecycle(self.lifecycle), Rule(self.rule)
         return Verdict(lifecycle, self.holds_from, self.valid_to, self.competes, self.successor_id, rule)
 
     def holds_at(self, time: int) -> bool:
         return self.lifecycle != Lifecycle.RETRACTED and self.holds_from <= time < self.valid_to
+
+
+class Draft(NamedTuple):
+    item: Item
+    state: State
+    vector: list[float] | None = None
 
 
 def state_and_item(row: Row) -> tuple[State, Item]:
@@ -189,11 +205,8 @@ class Space(Struct, kw_only=True):
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
-        fields: dict[str, Any] = {
-            **row,
-            "usage": Usage(**row["usage"]),
-            "vectors": msgspec.convert(row["vectors"], Vectors),
-        }
+        fields: dict[str, Any] = {**row, "usage": msgspec.convert(row["usage"], Usage)}
+        fields["vectors"] = msgspec.convert(row["vectors"], Vectors)
         return cls(**fields)
 
     @property
@@ -229,6 +242,10 @@ class Branch(Struct, kw_only=True):
     created_revision: int = 0
     created_at: int
     expires_at: int | None = None
+
+    @property
+    def audience(self) -> Audience:
+        return Audience(self.owner) if self.private else TEAM
 
     @property
     def rules(self) -> Rules:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cached_property
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,17 +11,26 @@ from hitherto.core.call import Call
 from hitherto.core.memory.model import ID_BITS, Branch, Item, Space, State
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
+from hitherto.text.screening import screen
 from hitherto.wire.base import Read, check_id
 from hitherto.wire.errors import Code
+from hitherto.wire.receipts import ScreeningCounts
 from hitherto_sql.names import Kind
 
+T = TypeVar("T")
 HIDDEN = "."  # begins the name of a space that is still being restored; no caller's name has one
 
 
 class Scope(Session):
-    """Binds the view to every query, so that no operation can leave a part of it out."""
+    """Binds the view to every query, so that no operation can leave a part of it out.
 
-    def __init__(self, session: Session, call: Call, space: Space, branch: Branch, revision: int) -> None:
+    It shows only what the caller may see. What must work on everything, as the reconciler does, asks for `unfiltered`.
+    """
+
+    def __init__(
+        self, session: Session, call: Call, space: Space, branch: Branch, revision: int, *, filtered: bool = True
+    ) -> None:
+        self.filtered = filtered
         self.call = call
         self.caller = call.caller
         self.space = space
@@ -36,10 +46,14 @@ class Scope(Session):
             "branches": self.branches,
             "caps": self.caps,
             "revision": revision,
-            "reader": call.caller.reader,
+            "reader": call.caller.reader if filtered else None,
             "principal": call.caller.principal,
         }
-        super().__init__(session.connection, {**in_space(session, space).bound, **view})
+        super().__init__(session.connection, {**in_space(session, space).bound, **view}, session.queues)
+
+    @cached_property
+    def unfiltered(self) -> "Scope":
+        return Scope(self, self.call, self.space, self.branch, self.revision, filtered=False)
 
     @cached_property
     def hasher(self) -> Hasher:
@@ -50,7 +64,7 @@ class Scope(Session):
         return self.call.service.settings.batch_size
 
     def at(self, revision: int, branch: Branch | None = None) -> "Scope":
-        return Scope(self, self.call, self.space, branch or self.branch, revision)
+        return Scope(self, self.call, self.space, branch or self.branch, revision, filtered=self.filtered)
 
     def inherited(self) -> "Scope":
         """What the branch saw when it was forked."""
@@ -79,8 +93,10 @@ class Scope(Session):
         if size > (most := self.config.max_input_bytes):
             raise Code.INPUT_TOO_LARGE.error(f"the body has {size} bytes; the space's max_input_bytes is {most}")
 
+    def screened(self, request: T) -> T:
+        return screen(request, self.config.intake_screening, ScreeningCounts())
+
     async def states(self, item_ids: Iterable[int]) -> dict[int, State]:
-        """The visible states of these items, whoever may read them."""
         ids = list(item_ids)
         rows = await self.fetch("states_by_item", ids=ids) if ids else []
         return {row["item_id"]: State.from_row(row) for row in rows}
@@ -98,17 +114,18 @@ class Scope(Session):
         """The states of items that must exist and be readable, from their paths in the request and ids."""
         for path, name in names.items():
             check_id(path, name)
-        found = await self.states_named((kind, name) for name in names.values())
+        found = await self.unfiltered.states_named((kind, name) for name in names.values())
         for path, name in names.items():
             if not (state := found.get((kind, name))):
                 raise Code.NOT_FOUND.at(path, f"no {kind.name.lower()} has this id here")
-            self.caller.require_read(state.reader or "", state.reader is not None, path)
+            self.caller.require_sight(state.audience, path)
         return [found[kind, name] for name in names.values()]
 
     async def items(self, item_ids: Iterable[int | None]) -> dict[int, Item]:
         ids = list({item_id for item_id in item_ids if item_id})
         rows = await self.fetch("items_by_id", ids=ids) if ids else []
-        return {row["item_id"]: Item.from_row(row) for row in rows}
+        items = map(Item.from_row, rows)
+        return {item.item_id: item for item in items if not self.filtered or self.caller.sees(item.audience)}
 
     async def item(self, item_id: int) -> Item:
         return (await self.items([item_id]))[item_id]
@@ -124,6 +141,7 @@ async def find_space(session: Session, call: Call, *, lock: bool = False) -> Spa
     row = await session.row("lock_space" if lock else "space_by_name", name=call.space)
     if not row or call.space.startswith(HIDDEN):
         raise Code.SPACE_NOT_FOUND.error("no space has this name; create it with POST /memory/v1/spaces")
+    call.space_id = row["space_id"]
     return Space.from_row(row)
 
 
@@ -141,7 +159,7 @@ async def find_branch(session: Session, call: Call, space: Space, name: str) -> 
         raise Code.NOT_FOUND.error("no branch has this name; fork one with POST /branches")
     branch = Branch(**row)
     if branch.status_at(space.now) == "open":
-        call.caller.require_read(branch.owner, branch.private, "branch")
+        call.caller.require_sight(branch.audience, "branch")
     return branch
 
 
@@ -162,7 +180,7 @@ def require_open(branch: Branch, now: int) -> None:
 @asynccontextmanager
 async def reading(call: Call, request: object = None) -> AsyncIterator[Scope]:
     """The view that a call selects, in a transaction that cannot write."""
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         space = await find_space(session, call)
         branch = await find_branch(session, call, space, call.branch)
         require_open(branch, space.now)
@@ -174,7 +192,7 @@ async def reading(call: Call, request: object = None) -> AsyncIterator[Scope]:
 async def reading_again(earlier: Scope) -> AsyncIterator[Scope]:
     """The same view in a new transaction, for going on after a call to a model."""
     call = earlier.call
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         space = await find_space(session, call)
         if space.space_id != earlier.space.space_id:
             raise Code.SPACE_NOT_FOUND.error("the space was deleted while it was being read")

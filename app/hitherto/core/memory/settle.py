@@ -51,6 +51,7 @@ async def settle(write: Write, edits: Sequence[State], *, slots: Iterable[int] =
 class _Settlement:
     def __init__(self, write: Write, edits: Sequence[State], new: Sequence[Item]) -> None:
         self.write = write
+        self.view = write.unfiltered
         self.rules = write.branch.rules
         self.edits = {state.item_id: state for state in edits}
         self.before: dict[int, State] = {}
@@ -80,11 +81,10 @@ class _Settlement:
 
     async def _load_touched(self) -> dict[int, list[int]]:
         """The edited claims and those that they name in `supersedes`, by slot."""
-        write = self.write
-        self.before = await write.states(state.item_id for state in self.edits.values() if state.known_from)
+        self.before = await self.view.states(state.item_id for state in self.edits.values() if state.known_from)
         await self._load_facts([s for s in self.edits.values() if s.slot is not None and s.item_id not in self.facts])
         named = {target for facts in self.facts.values() for target in facts.supersedes or ()}
-        targets = await write.states(named - self.edits.keys())
+        targets = await self.view.states(named - self.edits.keys())
         self.before |= targets
         await self._load_facts(list(targets.values()))
         touched = defaultdict(list)
@@ -96,12 +96,12 @@ class _Settlement:
         if states:
             ids, corrections = [s.item_id for s in states], [s.correction_id for s in states]
             ranked = bool(self.rules.authorities)
-            for row in await self.write.fetch("facts_by_item", ids=ids, corrections=corrections, ranked=ranked):
+            for row in await self.view.fetch("facts_by_item", ids=ids, corrections=corrections, ranked=ranked):
                 self.facts[row["item_id"]] = _facts(row)
 
     async def _reconcile(self, windows: Mapping[int, Window], touched: Mapping[int, list[int]]) -> dict[int, Window]:
         """Reconcile each window that is wide enough, and return wider ones for the rest."""
-        rows = await self.write.fetch(
+        rows = await self.view.fetch(
             "slot_windows",
             slots=list(windows),
             firsts=[window.first for window in windows.values()],

@@ -1,19 +1,11 @@
 """Storing new items with their states and vectors."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from hitherto.core.memory import expiry
-from hitherto.core.memory.model import Item, State
+from hitherto.core.memory.model import Draft, Item, State
 from hitherto.core.memory.settle import settle
-from hitherto.core.memory.vectors import store_vectors
+from hitherto.core.memory.vectors import insert_vectors
 from hitherto.core.memory.write import Write
-
-
-class Draft(NamedTuple):
-    item: Item
-    state: State
-    vector: list[float] | None = None
 
 
 async def store(write: Write, drafts: Sequence[Draft], edits: Sequence[State] = ()) -> None:
@@ -21,8 +13,9 @@ async def store(write: Write, drafts: Sequence[Draft], edits: Sequence[State] = 
     fresh = await _without_twins(write, drafts) if write.space.usage.forks and drafts else drafts
     items = [draft.item for draft in fresh]
     await write.insert_items(items)
-    await store_vectors(write, items, {draft.item.item_id: draft.vector for draft in fresh if draft.vector})
-    await expiry.track(write, items)
+    given = {draft.item.item_id: [draft.vector] for draft in fresh if draft.vector}
+    await insert_vectors(write, write.space.vectors.active.generation, given)
+    write.stored += fresh
     await settle(write, [*edits, *(draft.state for draft in drafts)], new=items)
 
 

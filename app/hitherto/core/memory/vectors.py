@@ -1,11 +1,13 @@
-"""Checking and storing vectors, and keeping track of the items that still need one."""
+"""Checking and storing vectors."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pgvector import HalfVector
 
 from hitherto.core.embedders import BUILTIN, EXTERNAL
-from hitherto.core.memory.model import Embedding, Item
-from hitherto.core.memory.postings import document
+from hitherto.core.memory.model import Embedding
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
 from hitherto.wire.codec import encode
@@ -43,31 +45,22 @@ def check_offered(scope: Scope, vector: Sequence[float] | None, model: Model | N
         check_vector(vector, embedder.dimensions, f"{at}embedding")
 
 
-def literal(vector: Sequence[float]) -> str:
-    """Scaled to unit length, so that no number overflows half precision."""
+def unit(vector: Sequence[float]) -> HalfVector:
+    """Scaled to length 1, so that no number overflows half precision."""
     length = math.hypot(*vector)
     if not 1e-300 < length < math.inf:
         largest = max(map(abs, vector))
-        return literal([number / largest for number in vector])
-    return encode([number / length for number in vector]).decode()
+        return unit([number / largest for number in vector])
+    return HalfVector([number / length for number in vector])
 
 
-async def insert_vectors(scope: Scope, generation: int, parts: Mapping[int, Sequence[Sequence[float]]]) -> None:
-    rows = [(item_id, part, literal(vector)) for item_id, some in parts.items() for part, vector in enumerate(some)]
+async def insert_vectors(
+    write: Write,
+    generation: int,
+    parts: Mapping[int, Sequence[Sequence[float]]],
+    scale: Callable[[Any], HalfVector] = unit,
+) -> None:
+    rows = [(item_id, part, scale(vector)) for item_id, some in parts.items() for part, vector in enumerate(some)]
     if rows:
-        ids, numbers, literals = zip(*rows, strict=True)
-        await scope.fetch("insert_vectors", generation=generation, ids=ids, parts=numbers, vectors=literals)
-
-
-async def store_vectors(write: Write, items: Sequence[Item], given: Mapping[int, Sequence[float]]) -> None:
-    """Store the vectors that came with new items, and leave the others to a worker."""
-    vectors = write.space.vectors
-    await insert_vectors(write, vectors.active.generation, {item_id: [given[item_id]] for item_id in given})
-    texts = [item for item in items if document(item)]
-    if vectors.next:
-        vectors.next.waiting += len(texts)
-    if embeds_on_server(vectors.active) and (waiting := sum(item.item_id not in given for item in texts)):
-        if not vectors.active.waiting:  # else the job is still at work: it ends only by setting this to 0
-            vectors.active.done_to = min(item.item_id for item in texts) - 1
-            await write.start_chore("embed", {"generation": vectors.active.generation}, listed=True)
-        vectors.active.waiting += waiting
+        ids, numbers, vectors = zip(*rows, strict=True)
+        await write.fetch("insert_vectors", generation=generation, ids=ids, parts=numbers, vectors=vectors)

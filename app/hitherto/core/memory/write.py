@@ -1,20 +1,21 @@
-"""One write to a space: a transaction that holds the space's lock and makes the next revision."""
+"""One write to a space, under the space's lock, and the one way in which it ends."""
 
 import secrets
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from hitherto.core.call import Call
-from hitherto.core.memory.model import Branch, Item, Link, Space, State
+from hitherto.core.memory.model import Branch, Draft, Item, Link, Space, State
 from hitherto.core.memory.postings import Indexer
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import running_erasures
-from hitherto.infra.bell import JOBS
+from hitherto.core.queue import JobCursor, add_job
 from hitherto.infra.database import Row, Session
+from hitherto.text.screening import screen
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode, to_hash
 from hitherto.wire.errors import Code
@@ -48,18 +49,54 @@ class Report(Struct, kw_only=True, omit_defaults=True):
 
 
 class Write(Scope):
-    """The caller must hold the lock on `space`, whose counters this advances in place."""
+    """Used as `async with Write(...) as write`, inside a transaction that holds the lock on `space`.
 
-    def __init__(self, session: Session, call: Call, space: Space, branch: Branch, operation_id: bytes | None):
-        super().__init__(session, call, space, branch, space.revision + 1)
-        self.operation_id = operation_id
+    Leaving the block starts the follow-up jobs and keeps the space's counters. It makes the next revision if the
+    memory has changed, and the receipt if a caller asked for the write. The transaction then wakes the workers.
+    """
+
+    def __init__(self, session: Session, call: Call, space: Space, branch: Branch, *, filtered: bool = True) -> None:
+        super().__init__(session, call, space, branch, space.revision + 1, filtered=filtered)
         self.created_at = max(space.now, space.revised_at + 1)
         self.report = Report()
+        self.operation_id: bytes | None = None
+        self.request_hash: bytes | None = None  # of a caller's write, which gets a receipt
         self.job_id: int | None = None  # the job that the receipt reports on
-        self.revises = True  # False if it turns out to leave the memory to a job
-        self.queues: set[str] = set()  # to wake once the transaction has committed
-        self.wrote_states = False
+        self.always_revises = False  # as a caller's write does, even if it only repeats what is stored
+        # For the follow-ups: the new rows, all that an observation stored or repeated, and a config that was replaced.
+        self.stored: list[Draft] = []
+        self.observed: list[Draft] = []
+        self.old_config: Config | None = None
+        self._changed = False
         self._changes: list[tuple[int, int]] = []
+
+    async def __aenter__(self) -> Self:
+        self._counted = encode([self.space.usage, self.space.vectors])
+        return self
+
+    async def __aexit__(self, _kind: object, failure: BaseException | None, _trace: object) -> None:
+        if failure:
+            return
+        for follow_up in self.call.service.follow_ups:
+            await follow_up(self)
+        revises = self._changed or self.always_revises
+        if not revises and self._counted != encode([self.space.usage, self.space.vectors]):
+            await self.fetch("save_space", **self._counters())
+        values = {"operation_id": self.operation_id, "action": self.call.action, **(self._advance() if revises else {})}
+        if self.request_hash:  # in one statement with the revision
+            values |= {"request_hash": self.request_hash, "job_id": self.job_id, "report": self.report}
+            self.operation = await self._insert_operation(revises=revises, **values)
+        elif revises:
+            await self.fetch("commit_revision", created_at=self.created_at, **values)
+
+    def another(self, branch: Branch | None = None) -> "Write":
+        """A write with a revision of its own, in the transaction of one that changes nothing itself."""
+        write = Write(self, self.call, self.space, branch or self.branch, filtered=self.filtered)
+        write.operation_id = self.operation_id
+        return write
+
+    def screened(self, request: T, at: str = "") -> T:
+        return screen(request, self.config.intake_screening, self.report.screening, at)
 
     def new_id(self) -> int:
         self.space.last_id += 1
@@ -74,14 +111,7 @@ class Write(Scope):
         return Item(self.new_id(), kind, name, owner, private, self.revision, self.created_at, digest, body, [*links])
 
     def first_state(self, item: Item) -> State:
-        return State(
-            item_id=item.item_id,
-            kind=item.kind,
-            name=item.name,
-            reader=item.owner if item.private else None,
-            origin_id=self.branch.branch_id,
-            recorded_from=self.created_at,
-        )
+        return State(item.item_id, item.kind, item.name, item.audience.reader, self.branch.branch_id, self.created_at)
 
     def expect_revision(self, expected: int | None) -> None:
         if expected is not None and expected != self.space.revision:
@@ -89,6 +119,7 @@ class Write(Scope):
             raise Code.REVISION_CONFLICT.at("expected_revision", problem)
 
     def announce(self, kind: ChangeKind, item_id: int = 0) -> None:
+        self._changed = True
         self._changes.append((kind, item_id))
 
     async def insert_items(self, items: Sequence[Item]) -> None:
@@ -121,7 +152,7 @@ class Write(Scope):
         """Make `states` current. `replaces` says whether the branch sees any of their items already."""
         branch = self.branch
         absent = [state.item_id for state in states if state.lifecycle == Lifecycle.ABSENT]
-        to_hide = await self.inherited().states(absent) if absent and branch.ancestors else {}
+        to_hide = await self.unfiltered.inherited().states(absent) if absent and branch.ancestors else {}
         stored = [state for state in states if state.lifecycle != Lifecycle.ABSENT or state.item_id in to_hide]
 
         def values(some: Sequence[State]) -> Json:
@@ -132,45 +163,41 @@ class Write(Scope):
             await self.fetch("replace_states", ids=[state.item_id for state in states], **values(stored))
         elif stored:
             await self.stream("insert_states", map(values, _chunks(stored)))
-        self.wrote_states |= bool(stored)
+        self._changed |= bool(states)
         kept = {(state.kind, state.name) for state in states if state.lifecycle} if absent else set()
         for state in states:
             if (state.lifecycle or (state.kind, state.name) not in kept) and (kind := _change_kind(state)):
                 self.announce(kind, state.item_id)
 
-    async def enqueue(self, kind: str, cursor: Json, *, lane: str | None = None, total: int = 0) -> int:
-        """Leave this write's work to a job, which its receipt then reports on."""
-        self.job_id = await add_job(self, kind, cursor, operation_id=self.operation_id, lane=lane, total=total)
-        self.queues.add(JOBS)
+    async def enqueue(self, cursor: JobCursor, **columns: Any) -> int:
+        """Start the job that this write's receipt reports on."""
+        self.job_id = await add_job(self, cursor, self.caller, operation_id=self.operation_id, **columns)
         return self.job_id
 
-    async def start_chore(self, kind: str, cursor: Json, *, listed: bool = False, **columns: Any) -> None:
+    async def leave_to(self, cursor: JobCursor, **columns: Any) -> int:
+        """Leave all of this write, and so its revision, to a job."""
+        self.always_revises = False
+        return await self.enqueue(cursor, **columns)
+
+    async def start_chore(self, cursor: JobCursor, *, listed: bool = False, **columns: Any) -> None:
         """Start a job that no caller waits for, and that leaves no trace once it has succeeded.
 
         If it is `listed`, it shows among the operations until then, so that its failures can be seen.
         """
         operation_id = secrets.token_bytes(32) if listed else None
-        columns |= {"operation_id": operation_id, "branch_id": columns.get("branch_id")}
-        job_id = await add_job(self, kind, {**cursor, "chore": self.space.shard}, **columns)
+        columns = {"operation_id": operation_id, "branch_id": None, "chore": True, **columns}
+        job_id = await add_job(self, cursor, self.caller, **columns)
         if operation_id:
-            await self._insert_operation(
-                operation_id=operation_id, action=kind, request_hash=operation_id, job_id=job_id, report=Report()
-            )
-        self.queues.add(JOBS)
-
-    async def record(self, request_hash: bytes) -> Row:
-        """End a caller's write: make its revision, if it `revises`, and keep and return its receipt."""
-        values: Json = {"operation_id": self.operation_id, "action": self.call.action}
-        values |= {"revises": True, **self._advance()} if self.revises else {}
-        return await self._insert_operation(request_hash=request_hash, job_id=self.job_id, report=self.report, **values)
+            listing = {"operation_id": operation_id, "request_hash": operation_id, "job_id": job_id, "report": Report()}
+            await self._insert_operation(action=cursor.__struct_config__.tag, revises=False, **listing)
 
     async def _insert_operation(self, **values: Any) -> Row:
-        moment = {"space_revision": self.space.revision, "created_at": self.created_at, "revises": False}
+        moment = {"space_revision": self.space.revision, "created_at": self.created_at}
         return (await self.fetch("insert_operation", generation=self.space.generation, **moment | values))[0]
 
     async def save_config(self, config: Config, *, settled: bool) -> None:
         """Make `config` the space's, from this write's revision on."""
-        space = self.space
+        space, self.old_config = self.space, self.config
         self.config = replace(
             config,
             generation=self.revision,
@@ -185,23 +212,11 @@ class Write(Scope):
         counters = {name: getattr(self.space, name) for name in ("revised_at", "last_id", "usage", "vectors")}
         return counters | {"space_revision": self.space.revision}
 
-    async def save_space(self) -> None:
-        """Keep the space's counters, for a step that changes them and makes no revision."""
-        await self.fetch("save_space", **self._counters())
-
-    async def commit_revision(self) -> None:
-        await self.fetch("commit_revision", **self._advance())
-
     def _advance(self) -> Json:
         """Move the space on to this write's revision. Returns the values of the query block `next_revision`."""
         self.space.revision, self.space.revised_at = self.revision, self.created_at
-        return self._counters() | {
-            "created_at": self.created_at,
-            "operation_id": self.operation_id,
-            "action": self.call.action,
-            "kinds": [kind for kind, _ in self._changes],
-            "items": [item_id for _, item_id in self._changes],
-        }
+        changes = {"kinds": [kind for kind, _ in self._changes], "items": [item_id for _, item_id in self._changes]}
+        return self._counters() | changes
 
 
 async def check_quota(session: Session, limits: Limits, more_items: int, more_bytes: int) -> None:
@@ -213,21 +228,6 @@ async def check_quota(session: Session, limits: Limits, more_items: int, more_by
                 raise Code.QUOTA_EXCEEDED.error(
                     f"the tenant may store {most} {what}; purge or erase some, or ask for more"
                 )
-
-
-async def add_job(session: Session, kind: str, cursor: Json, **columns: Any) -> int:
-    """Insert a job in the caller's transaction, so that it exists exactly if that commits."""
-    defaults = {
-        "queue": JOBS,
-        "space_id": None,
-        "branch_id": None,
-        "operation_id": None,
-        "lane": None,
-        "total": 0,
-    }
-    values = {**defaults, "delay": 0, **session.bound, **columns}
-    job_id: int = await session.value("insert_job", kind=kind, cursor=cursor, **values)
-    return job_id
 
 
 def _chunks(rows: Sequence[T]) -> Iterator[Sequence[T]]:

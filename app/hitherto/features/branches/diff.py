@@ -21,7 +21,7 @@ async def diff(call: Call, request: AskDiff) -> Diff:
     async with reading(call) as scope:
         scope, start = await resume(scope, request, request.cursor, 0)
         parent = scope.at(scope.revision, await branch_by_id(scope, scope.space, scope.branch.ancestors[0]))
-        comparison = await Comparison.of(scope, parent)
+        comparison = await Comparison.of(scope.unfiltered, parent.unfiltered)
         end = start + request.limit
         lists: dict[str, list[Difference]] = {"added": [], "changed": [], "removed": []}
         for name, difference in _differences(comparison):
@@ -39,8 +39,7 @@ async def diff(call: Call, request: AskDiff) -> Diff:
 def _differences(comparison: Comparison) -> Iterator[tuple[str, Difference]]:
     def by_name(states: dict[int, State]) -> dict[tuple[str, int], State]:
         shown = (s for s in states.values() if s.kind in (Kind.CLAIM, Kind.RECORD))
-        caller = comparison.branch.caller
-        return {(s.name, s.kind): s for s in shown if caller.may_read(s.reader or "", s.reader is not None)}
+        return {(s.name, s.kind): s for s in shown if comparison.branch.caller.sees(s.audience)}
 
     def lifecycle(state: State | None) -> str | None:
         return LIFECYCLES[state.lifecycle] if state and state.kind == Kind.CLAIM else None

@@ -7,8 +7,8 @@ from hitherto.core.memory.model import Branch, Space
 from hitherto.core.memory.scope import Scope, branch_by_id, find_branch, find_space, in_space, require_open
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
+from hitherto.features.branches.purge import Reclaiming, close
 from hitherto.infra.database import Row, Session
-from hitherto.text.screening import screen
 from hitherto.wire.base import Page, Read
 from hitherto.wire.branches import Branches, Checkpoint, Checkpoints, Fork, Lineage, NamedWrite
 from hitherto.wire.errors import Code
@@ -30,7 +30,7 @@ async def _parent_to_be(session: Session, call: Call, request: Fork) -> tuple[Sp
     name = request.parent or call.branch
     if not name and (checkpoint := await in_space(session, space).row("checkpoint_by_name", name=request.checkpoint)):
         parent = await branch_by_id(session, space, checkpoint["branch_id"])
-        call.caller.require_read(parent.owner, parent.private, "checkpoint")
+        call.caller.require_sight(parent.audience, "checkpoint")
         return space, parent
     return space, await find_branch(session, call, space, name)
 
@@ -66,7 +66,6 @@ async def _settled_generation(view: Scope) -> int:
 
 
 async def _fork(write: Write, request: Fork) -> None:
-    screen(request, write.config.intake_screening, write.report.screening)
     write.expect_revision(request.expected_revision)
     parent = write.branch
     if len(parent.ancestors) >= MAX_DEPTH:
@@ -96,12 +95,12 @@ async def _fork(write: Write, request: Fork) -> None:
     if write.space.usage.has_tombstones and (slots := await write.column("unsettled_since", since=seen.revision)):
         # An erasure redacts the past without reconciling it, but a branch is a present.
         branch = await branch_by_id(write, write.space, branch.branch_id)
-        await settle(Write(write, write.call, write.space, branch, write.operation_id), [], slots=slots)
+        await settle(write.another(branch), [], slots=slots)  # never entered, as it shares the fork's revision
     write.space.usage.forks += 1
     write.space.usage.branches += 1
     write.announce(ChangeKind.LINEAGE_CHANGED)
     if request.ttl_ms:
-        await write.start_chore("reclaim", {}, branch_id=branch.branch_id, delay=request.ttl_ms + 1)
+        await write.start_chore(Reclaiming(), branch_id=branch.branch_id, delay=request.ttl_ms + 1)
 
 
 async def parent_of_named(session: Session, call: Call, request: NamedWrite) -> tuple[Space, Branch]:
@@ -118,28 +117,18 @@ async def own_branch(write: Write, request: NamedWrite) -> Branch:
     write.expect_revision(request.expected_revision)
     branch = await find_branch(write, write.call, write.space, request.id)
     require_open(branch, write.now)
-    write.caller.require_change(branch.owner, branch.private, "id")
+    write.caller.require_change(branch, "id")
     return branch
-
-
-async def close(write: Write, branch: Branch, status: str) -> None:
-    """Its children go on reading it, so its rows stay until the last of them has closed too."""
-    await write.fetch("close_branch", id=branch.branch_id, status=status)
-    write.space.usage.branches -= 1
-    write.announce(ChangeKind.LINEAGE_CHANGED)
 
 
 async def discard(call: Call, request: NamedWrite) -> Receipt:
     async def apply(write: Write, request: NamedWrite) -> None:
-        branch = await own_branch(write, request)
-        await close(write, branch, "discarded")
-        await write.start_chore("reclaim", {}, branch_id=branch.branch_id)
+        await close(write, await own_branch(write, request), "discarded")
 
     return await write_once(call, request, apply, parent_of_named, needs_open=False)
 
 
 async def checkpoint(write: Write, request: NamedWrite) -> None:
-    screen(request, write.config.intake_screening, write.report.screening)
     write.expect_revision(request.expected_revision)
     await _settled_generation(write)
     row = {"name": request.id, "branch_id": write.branch.branch_id, "revision": write.revision}
@@ -153,7 +142,8 @@ async def checkpoint(write: Write, request: NamedWrite) -> None:
 async def release(write: Write, request: NamedWrite) -> None:
     write.expect_revision(request.expected_revision)
     row = await find_checkpoint(write, request.id, "id")
-    write.caller.require_change(row["owner"], False, "id")
+    if row["owner"] != write.caller.principal:
+        write.caller.require("curator", "release another principal's checkpoint")
     await write.fetch("delete_checkpoint", name=request.id)
     write.announce(ChangeKind.LINEAGE_CHANGED)
 

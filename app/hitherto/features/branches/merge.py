@@ -15,10 +15,12 @@ from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import branch_by_id, require_open
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
+from hitherto.core.queue import JobCursor
 from hitherto.features.branches.comparison import MAX_CHANGES, Change, Clash, Comparison, changes_between, check_size
-from hitherto.features.branches.lineage import close, own_branch, parent_of_named, view_of
+from hitherto.features.branches.lineage import own_branch, parent_of_named, view_of
+from hitherto.features.branches.purge import close
 from hitherto.features.claims.writing import draft_correction
-from hitherto.wire.branches import Merge, Revert
+from hitherto.wire.branches import Merge, Revert, Strategy
 from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.receipts import Receipt
 from hitherto_sql.names import ChangeKind, Kind, Lifecycle, Relation
@@ -27,13 +29,25 @@ _LISTED_CONFLICTS = 100
 _SETTLED_BY = {"fail_on_conflict": (), "reconcile": ("slot",), "branch_wins": ("slot", "record", "id", "correction")}
 
 
+class Merging(JobCursor, tag="merge"):
+    filtered = False
+    source: int
+    strategy: Strategy
+    expected: int | None
+
+
+class Reverting(JobCursor, tag="revert"):
+    filtered = False
+    branch: int
+    revision: int
+    expected: int | None
+
+
 async def merge(call: Call, request: Merge) -> Receipt:
     async def enqueue(write: Write, request: Merge) -> None:
         branch = await own_branch(write, request)
         _require_open_parent(write)
-        cursor = {"source": branch.branch_id, "strategy": request.strategy, "expected": request.expected_revision}
-        await write.enqueue("merge", cursor | {"grants": sorted(call.caller.grants)})
-        write.revises = False
+        await write.leave_to(Merging(branch.branch_id, request.strategy, request.expected_revision))
 
     return await write_once(call, request, enqueue, parent_of_named, needs_open=False)
 
@@ -41,25 +55,24 @@ async def merge(call: Call, request: Merge) -> Receipt:
 def _require_open_parent(write: Write) -> None:
     if write.branch.status_at(write.now) != "open":
         raise Code.BRANCH_CLOSED.error("the branch's parent is closed, so there is nothing to merge it into")
-    write.caller.require_read(write.branch.owner, write.branch.private, "the parent")
+    write.caller.require_sight(write.branch.audience, "the parent")
 
 
-async def merge_step(job: Job) -> None:
+async def merge_step(job: Job[Merging]) -> None:
     async with job.write() as write:
-        write.expect_revision(job.cursor["expected"])
-        source = await branch_by_id(write, write.space, job.cursor["source"])
+        write.expect_revision(job.cursor.expected)
+        source = await branch_by_id(write, write.space, job.cursor.source)
         require_open(source, write.now)
         _require_open_parent(write)
         comparison = await Comparison.of(write.at(write.revision, source), write)
-        if open_ := [clash for clash in comparison.clashes if clash.kind not in _SETTLED_BY[job.cursor["strategy"]]]:
+        if open_ := [clash for clash in comparison.clashes if clash.kind not in _SETTLED_BY[job.cursor.strategy]]:
             raise _conflict(open_)
         edits = _edits(write, comparison.changes, comparison.in_parent)
         _check_rights(write, comparison, await write.items(_superseded_by(comparison)))
-        if job.cursor["strategy"] == "branch_wins":
+        if job.cursor.strategy == "branch_wins":
             edits |= await _overrule(write, comparison)
         await settle(write, list(edits.values()))
         await close(write, source, "merged")
-        await write.start_chore("reclaim", {}, branch_id=source.branch_id)
         job.done = len(edits)
         job.finish({"changes": len(comparison.changes), "settled_conflicts": len(comparison.clashes)})
 
@@ -103,7 +116,7 @@ def _check_rights(write: Write, comparison: Comparison, superseded: Mapping[int,
         touched += [] if was else [(superseded[target], item.owner) for target in item.targets(Relation.SUPERSEDES)]
         for target, by in touched:
             if by != target.owner:
-                write.caller.require_change(target.owner, target.private, "an item that the branch changes")
+                write.caller.require_change(target, "an item that the branch changes")
 
 
 async def _overrule(write: Write, comparison: Comparison) -> dict[int, State]:
@@ -121,7 +134,7 @@ async def _overrule(write: Write, comparison: Comparison) -> dict[int, State]:
             edits[theirs.item_id] = replace(theirs, correction_id=corrections[-1].item_id)
     for item in (comparison.items[item_id] for item_id in edits):
         if item.kind != Kind.RECORD:
-            write.caller.require_change(item.owner, item.private, "an item that branch_wins would overrule")
+            write.caller.require_change(item, "an item that branch_wins would overrule")
     await write.insert_items(corrections)
     return edits
 
@@ -129,23 +142,21 @@ async def _overrule(write: Write, comparison: Comparison) -> dict[int, State]:
 async def revert(write: Write, request: Revert) -> None:
     write.expect_revision(request.expected_revision)
     if write.branch.ancestors:
-        write.caller.require_change(write.branch.owner, write.branch.private, "branch")
+        write.caller.require_change(write.branch, "branch")
     else:
         write.caller.require("admin", "revert main")
     target = await view_of(write, request.checkpoint, request.revision)
-    cursor = {"branch": target.branch.branch_id, "revision": target.revision, "expected": request.expected_revision}
-    await write.enqueue("revert", cursor)
-    write.revises = False
+    await write.leave_to(Reverting(target.branch.branch_id, target.revision, request.expected_revision))
 
 
-async def revert_step(job: Job) -> None:
+async def revert_step(job: Job[Reverting]) -> None:
     async with job.write() as write:
         cursor = job.cursor
-        write.expect_revision(cursor["expected"])
+        write.expect_revision(cursor.expected)
         require_open(write.branch, write.now)
-        if not await write.row("checkpoint_at", id=cursor["branch"], at=cursor["revision"]):
-            write.at_known(cursor["revision"])  # a purge may have come between
-        target = write.at(cursor["revision"], await branch_by_id(write, write.space, cursor["branch"]))
+        if not await write.row("checkpoint_at", id=cursor.branch, at=cursor.revision):
+            write.at_known(cursor.revision)  # a purge may have come between
+        target = write.at(cursor.revision, await branch_by_id(write, write.space, cursor.branch))
         then = dict(zip(target.branches, target.caps, strict=True))
         since = [then.get(branch_id, 0) for branch_id in write.branches]
         ids = await write.column("items_changed_since", since=since, limit=MAX_CHANGES + 1)

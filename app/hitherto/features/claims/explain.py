@@ -12,16 +12,14 @@ from hitherto.wire.errors import Code
 from hitherto.wire.explain import Decision, Edge, Explain, Explanation, Node, Resource
 from hitherto_sql.names import Kind, Relation
 
+_EDGES: dict[int, str] = {relation: relation.name.lower() for relation in Relation} | {Relation.CITES: "supported_by"}
 _SIDEWAYS = ("superseded_by", "conflicts_with")
 _MAX_DECISIONS = 16  # for the claim asked about; the others show their latest, and history has them all
 
 
 async def explain(scope: Scope, request: Explain) -> Explanation:
     resource = request.resource or Resource(id=request.id)
-    if (resource.database, resource.namespace) != ("default", "public") or resource.table not in (
-        "",
-        _table(scope),
-    ):
+    if (resource.database, resource.namespace, resource.table or _table(scope)) != ("default", "public", _table(scope)):
         raise Code.NOT_FOUND.at("resource", "belongs to another space")
     if request.revision is not None:
         scope = scope.at_known(request.revision)
@@ -73,13 +71,7 @@ class _Walk:
         states = states[:most][::-1]
         corrections = await scope.items(past.correction_id for past in states)
         decisions = await self._decisions(states, corrections)
-        relations = [
-            (
-                "supported_by" if link.relation == Relation.CITES else Relation(link.relation).name.lower(),
-                link.target_id,
-            )
-            for link in item.links
-        ]
+        relations = [(_EDGES[link.relation], link.target_id) for link in item.links]
         for correction in corrections.values():
             relations += [("corrected_with", k.target_id) for k in correction.links if k.relation == Relation.CITES]
         relations += [("superseded_by", state.successor_id)] if state.successor_id else []
@@ -97,7 +89,7 @@ class _Walk:
 
     async def _follow(self, relations: list[tuple[str, int | None]], depth: int) -> list[Edge]:
         relations = list(dict.fromkeys(relations))
-        items = await self.scope.items(target for _, target in relations)
+        items = await self.scope.unfiltered.items(target for _, target in relations)
         states = await self.scope.states(items)
         edges = []
         for relation, target in relations:
@@ -105,7 +97,7 @@ class _Walk:
             if not item or item.kind == Kind.END_MARK:
                 self.missing = True
                 edges.append(Edge(relation, None, "forgotten"))
-            elif not self.scope.caller.may_read(item.owner, item.private):
+            elif not self.scope.caller.sees(item.audience):
                 edges.append(Edge(relation, None, "forbidden"))
             else:
                 state = states.get(item.item_id)

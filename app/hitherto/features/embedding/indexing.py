@@ -4,13 +4,21 @@ A graph is never shared: a small space would be lost in it. An index is only eve
 pool, so searching is right with one, without one, and while one is built.
 """
 
+from hitherto.core.caller import SYSTEM
 from hitherto.core.jobs.job import Job
+from hitherto.core.queue import Upkeep
+from hitherto.infra.bell import MAINTENANCE
 from hitherto.infra.database import Session
 from hitherto.infra.schema import connect
 from hitherto.settings import Settings
+from hitherto.wire.codec import encode
 from hitherto.wire.errors import Code
 
 _RETRY_MS = 1000
+
+
+class Indexing(Upkeep, tag="index"):
+    queue = MAINTENANCE
 
 
 async def is_on(owner: Session, settings: Settings) -> bool:
@@ -22,7 +30,7 @@ async def request_indexes(settings: Settings) -> None:
     """Start a job for each large space that lacks its index."""
     async with connect(settings.require("maintenance_url")) as owner:
         if await is_on(owner, settings):
-            await owner.fetch("request_indexes", least=settings.hnsw_items)
+            await owner.fetch("request_indexes", least=settings.hnsw_items, caller=encode(SYSTEM).decode())
 
 
 async def drop_indexes(owner: Session, shard: int, space_id: int | None = None) -> None:
@@ -31,7 +39,7 @@ async def drop_indexes(owner: Session, shard: int, space_id: int | None = None) 
         await owner.connection.execute(statement)
 
 
-async def step(job: Job) -> None:
+async def step(job: Job[Indexing]) -> None:
     async with job.reading() as scope:
         space, embedding = scope.space, scope.space.vectors.active
     async with connect(job.service.settings.require("maintenance_url"), code=Code.UNAVAILABLE) as owner:

@@ -5,12 +5,36 @@ from msgspec.structs import replace
 from hitherto.core.embedders import BUILTIN, EXTERNAL, embed
 from hitherto.core.jobs.job import Job
 from hitherto.core.memory.model import Embedding, Vectors
+from hitherto.core.memory.postings import document
 from hitherto.core.memory.vectors import embedder_of, embeds_on_server, insert_vectors
 from hitherto.core.memory.write import Write
+from hitherto.core.queue import Upkeep
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Config
 
 _BATCH_ITEMS, _BATCH_BYTES = 64, 32_768
+
+
+class Embed(Upkeep, tag="embed"):
+    generation: int
+
+
+class Dropping(Upkeep, tag="drop_vectors"):
+    generation: int
+    after: int
+    until: int
+
+
+async def follow_up(write: Write) -> None:
+    """Leave the new items that came without a vector to a worker."""
+    vectors, texts = write.space.vectors, [draft for draft in write.stored if document(draft.item)]
+    if vectors.next:
+        vectors.next.waiting += len(texts)
+    if embeds_on_server(vectors.active) and (waiting := sum(not draft.vector for draft in texts)):
+        if not vectors.active.waiting:  # else the job is still at work: it ends only by setting this to 0
+            vectors.active.done_to = min(draft.item.item_id for draft in texts) - 1
+            await write.start_chore(Embed(vectors.active.generation), listed=True)
+        vectors.active.waiting += waiting
 
 
 def with_embedder(config: Config, of: Config) -> Config:
@@ -40,7 +64,7 @@ async def change_embedder(write: Write, wanted: Config) -> Config:
     new = Embedding(generation=write.revision, model=model, dimensions=model.dimensions if model else None)
     if documents and embeds_on_server(new):
         new.done_to, new.waiting = write.space.main_id, documents
-        await write.enqueue("embed", {"generation": new.generation}, total=documents)
+        await write.enqueue(Embed(new.generation), total=documents)
         if vectors.active.model:
             vectors.next = new
             return with_embedder(wanted, write.config)
@@ -75,19 +99,18 @@ async def _activate(write: Write, new: Embedding) -> None:
 
 async def _drop_later(write: Write, embedding: Embedding) -> None:
     if embedding.dimensions:
-        cursor = {"generation": embedding.generation, "after": write.space.main_id, "until": write.space.last_id}
-        await write.start_chore("drop_vectors", cursor)
+        await write.start_chore(Dropping(embedding.generation, write.space.main_id, write.space.last_id))
 
 
-def _target(job: Job, vectors: Vectors) -> Embedding | None:
-    return next((e for e in (vectors.active, vectors.next) if e and e.generation == job.cursor["generation"]), None)
+def _target(job: Job[Embed], vectors: Vectors) -> Embedding | None:
+    return next((e for e in (vectors.active, vectors.next) if e and e.generation == job.cursor.generation), None)
 
 
-async def step(job: Job) -> None:
+async def step(job: Job[Embed]) -> None:
     """Items are embedded in the order of their ids, so one number says how far a space has come."""
     async with job.reading() as scope:
         target = _target(job, scope.space.vectors)
-        limits = {"limit": _BATCH_ITEMS, "bytes": _BATCH_BYTES, "generation": job.cursor["generation"]}
+        limits = {"limit": _BATCH_ITEMS, "bytes": _BATCH_BYTES, "generation": job.cursor.generation}
         rows = await scope.fetch("unembedded", after=target.done_to, **limits) if target else []
     parts = (
         await embed(job.service, target.model, [row["text"] for row in rows])
@@ -95,7 +118,6 @@ async def step(job: Job) -> None:
         else []
     )
     async with job.write() as write:
-        write.revises = False
         if not (target := _target(job, write.space.vectors)):
             return job.finish({"abandoned": True})
         if rows:  # the insert skips any item that was erased meanwhile
@@ -106,25 +128,23 @@ async def step(job: Job) -> None:
         # Under the space's lock, so that no write can add an item between this look and the end of the job.
         if not await write.fetch("unembedded", after=target.done_to, **limits | {"limit": 1}):
             await _complete(job, write, target)
-        await write.save_space()
 
 
-async def _complete(job: Job, write: Write, target: Embedding) -> None:
-    if not job.is_chore and not write.space.settled:
+async def _complete(job: Job[Embed], write: Write, target: Embedding) -> None:
+    if not job.chore and not write.space.settled:
         return job.postpone(200)  # its receipt speaks for the whole of a configure
     target.waiting = 0
     if config := pending_config(write.config, write.space.vectors) if target is write.space.vectors.next else None:
         await _activate(write, target)
         await write.save_config(config, settled=True)
-        write.revises = True
     job.finish({"embedded": job.done})
 
 
-async def drop_step(job: Job) -> None:
+async def drop_step(job: Job[Dropping]) -> None:
     async with job.step() as session:
         scope, cursor = await job.scope(session), job.cursor
-        until = min(cursor["after"] + scope.batch_size * 10, cursor["until"])
-        await scope.fetch("drop_vectors", after=cursor["after"], until=until, generation=cursor["generation"])
-        cursor["after"] = until
-        if until == cursor["until"]:
+        until = min(cursor.after + scope.batch_size * 10, cursor.until)
+        await scope.fetch("drop_vectors", after=cursor.after, until=until, generation=cursor.generation)
+        cursor.after = until
+        if until == cursor.until:
             job.finish()

@@ -41,10 +41,9 @@ async def strip_reasons(write: Write, item_ids: Collection[int]) -> Counter[str]
 
 
 class Batch:
-    def __init__(self, write: Write, causes: Mapping[int, int], *, cascades: bool, follows: bool, unsettled_at: int):
-        """With `cascades` the claims that rest on an item go too. With `follows`, the evidence of a claim does."""
-        self.write, self.causes = write, causes
-        self.cascades, self.follows, self.unsettled_at = cascades, follows, unsettled_at
+    def __init__(self, write: Write, causes: Mapping[int, int], *, cascades: bool, unsettled_at: int) -> None:
+        """With `cascades` the claims that rest on an item go too. Without, the evidence of a claim does."""
+        self.write, self.causes, self.cascades, self.unsettled_at = write, causes, cascades, unsettled_at
         self.counts = Counter[str]()
         self.added = 0
         self.items: dict[int, Item] = {}
@@ -103,7 +102,7 @@ class Batch:
         )
 
     def _leads(self, item_id: int) -> bool:
-        return self.follows and self.causes[item_id] != Cause.LISTED
+        return not self.cascades and self.causes[item_id] != Cause.LISTED
 
     async def _record(self) -> None:
         write = self.write

@@ -1,16 +1,50 @@
 """Evidence that has passed its `expires_at` or the space's `retention_ms` is forgotten."""
 
-from hitherto.core.jobs.job import SYSTEM, Job
+from collections.abc import Sequence
+
+from hitherto.core.caller import SYSTEM
+from hitherto.core.jobs.job import Job
+from hitherto.core.memory.model import Item
+from hitherto.core.memory.write import Write
+from hitherto.core.queue import Upkeep
+from hitherto.features.erasure.plan import Erasing
 from hitherto.features.erasure.requests import start
+from hitherto_sql.names import Kind
 
 _PAUSE_MS = 1000  # so that steady expiry makes one erasure a second, not one an item
 
 
-async def step(job: Job) -> None:
+class Expiring(Upkeep, tag="expire"):
+    at: int | None  # if the space's `expire_at` is another time, an earlier job has taken over
+
+
+async def follow_up(write: Write) -> None:
+    await track(write, [draft.item for draft in write.stored])
+    if write.old_config and write.config.retention_ms not in (None, write.old_config.retention_ms):
+        await _schedule(write, write.now)
+
+
+async def track(write: Write, items: Sequence[Item]) -> None:
+    evidence = [item for item in items if item.kind == Kind.EVIDENCE]
+    times = {item.item_id: item.body["expires_at"] for item in evidence if "expires_at" in item.body}
+    if times:
+        await write.fetch("insert_expiries", ids=list(times), times=list(times.values()))
+        await _schedule(write, min(times.values()))
+    if evidence and write.config.retention_ms:
+        await _schedule(write, evidence[0].created_at + write.config.retention_ms)
+
+
+async def _schedule(write: Write, due: int) -> None:
+    usage = write.space.usage
+    if usage.expire_at is None or due < usage.expire_at:
+        usage.expire_at = due
+        await write.start_chore(Expiring(due), delay=max(due - write.now, 0))
+
+
+async def step(job: Job[Expiring]) -> None:
     async with job.write() as write:
-        write.revises = False
         usage, retention, limit = write.space.usage, write.config.retention_ms, write.batch_size * 10
-        if usage.expire_at != job.cursor["at"]:
+        if usage.expire_at != job.cursor.at:
             return job.finish()
         ids = await write.column("take_expired", now=write.now, limit=limit)
         coming = [await write.value("next_expiry")]
@@ -22,10 +56,10 @@ async def step(job: Job) -> None:
             ids, usage.retained_after = ids + old, max([usage.retained_after, *old])
             coming += [row["created_at"] + retention for row in oldest[len(old) :][:1]]
         if ids := await write.column("existing_items", ids=ids):
-            await start(write, "expiry", SYSTEM, [write.space.space_id], {"ids": ids, "cascades": True})
-            write.queues.add("jobs")
-        usage.expire_at = job.cursor["at"] = min((time for time in coming if time is not None), default=None)
-        await write.save_space()
+            await start(
+                write, "expiry", SYSTEM, Erasing(spaces=[write.space.space_id], ids=ids, cascades=True), scrub=False
+            )
+        usage.expire_at = job.cursor.at = min((time for time in coming if time is not None), default=None)
         if usage.expire_at is None:
             job.finish()
         else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import Matcher
-from hitherto.wire.base import Json
+from hitherto.features.erasure.plan import Erasing
 from hitherto_sql.names import Kind, Relation
 
 _SCAN_FACTOR = 4
@@ -24,12 +24,12 @@ def terms_of(scope: Scope, matcher: Matcher) -> list[int]:
     return sorted(scope.hasher.key(*tag) for tag in matcher.tags)
 
 
-async def find(scope: Scope, plan: Json, matcher: Matcher, position: Sequence[int] = (0, 0)) -> Found:
+async def find(scope: Scope, plan: Erasing, matcher: Matcher, position: Sequence[int] = (0, 0)) -> Found:
     """A position counts through the ways of finding, and holds the last id that the present one reached."""
     way, after = position[0], max(position[1], scope.space.main_id)
-    terms = [(term, None) for term in (*plan.get("terms", ()), *terms_of(scope, matcher))]
-    if plan.get("ledger"):
-        listed = await scope.fetch("ledger_terms", space_uid=plan.get("source_uid", scope.space.uid))
+    terms = [(term, None) for term in (*plan.terms, *terms_of(scope, matcher))]
+    if plan.ledger:
+        listed = await scope.fetch("ledger_terms", space_uid=plan.source_uid or scope.space.uid)
         terms += [(row["key"], row["until"]) for row in listed]
     limit = scope.batch_size * _SCAN_FACTOR
     found = Found()
@@ -40,25 +40,25 @@ async def find(scope: Scope, plan: Json, matcher: Matcher, position: Sequence[in
     if found.items:
         found.position = [way, after]
     elif way == len(terms):
-        found.items = await scope.column("existing_items", ids=plan.get("ids", []))
-        found.position = [way + 1, 0] if matcher.pattern or plan.get("all_until") or plan.get("ledger") else None
+        found.items = await scope.column("existing_items", ids=plan.ids)
+        found.position = [way + 1, 0] if matcher.pattern or plan.all_until or plan.ledger else None
     else:
         await _scan(scope, plan, matcher, after, limit, found)
         found.position = found.position and [way, *found.position]
     return found
 
 
-async def _scan(scope: Scope, plan: Json, matcher: Matcher, after: int, limit: int, found: Found) -> None:
+async def _scan(scope: Scope, plan: Erasing, matcher: Matcher, after: int, limit: int, found: Found) -> None:
     rows = await scope.fetch("content_after", after=after, limit=limit)
-    listed = await scope.fetch("find_in_ledger", uids=[row["uid"] for row in rows]) if plan.get("ledger") else []
+    listed = await scope.fetch("find_in_ledger", uids=[row["uid"] for row in rows]) if plan.ledger else []
     ledger = {
         (entry["uid"], entry["what"])
         for entry in listed
-        if plan["ledger"] == "any" or entry["space_uid"] == scope.space.uid
+        if plan.ledger == "any" or entry["space_uid"] == scope.space.uid
     }
     for item_id, uid, kind, name, body, pin_reasons in rows:
         reasons = [body.get("reason")] if kind == Kind.CORRECTION else pin_reasons
-        selected = (uid, "item") in ledger or item_id <= plan.get("all_until", 0) or matcher.matches(kind, name, body)
+        selected = (uid, "item") in ledger or item_id <= plan.all_until or matcher.matches(kind, name, body)
         if selected and kind not in (Kind.CORRECTION, Kind.END_MARK):  # those go with their claims and slots
             (found.listed if (uid, "item") in ledger else found.items).append(item_id)
         elif any(reasons) and ((uid, "reason") in ledger or (uid, "item") in ledger or matcher.mentions(reasons)):

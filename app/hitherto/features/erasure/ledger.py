@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from uuid import UUID
 
 from hitherto.core.call import Call
+from hitherto.features.erasure.plan import Erasing
 from hitherto.features.erasure.requests import follow, start, start_deleting
 from hitherto.features.intake.upload import split_lines
 from hitherto.wire.actions import Download
@@ -81,10 +82,12 @@ async def replay(call: Call, _request: Nothing) -> Replayed:
             if len(waiting[tenant_id]) >= _PAGE:
                 await flush(tenant_id)
     started = []
+    async with call.acting():  # first, as the erasures are in many tenants' transactions
+        pass
     for tenant_id in waiting:
         await flush(tenant_id)
         async with database.transaction(tenant_id) as session:
-            by = call.caller.principal
+            by = call.caller
             if await session.row("tenant_in_ledger"):
                 started.append((tenant_id, await start_deleting(session, by, None)))
                 continue
@@ -92,6 +95,7 @@ async def replay(call: Call, _request: Nothing) -> Replayed:
             if whole := [row["space_id"] for row in listed if row["whole"]]:
                 started.append((tenant_id, await start_deleting(session, by, whole)))
             if partly := [row["space_id"] for row in listed if not row["whole"]]:
-                started.append((tenant_id, (await start(session, "replay", by, partly, {"ledger": "own"}))[0]))
+                await start(session, "replay", by, plan := Erasing(spaces=partly, ledger="own"))
+                started.append((tenant_id, plan.erasure))
     call.wait = 0
     return Replayed(entries=count, erasures=[await follow(call, *erasure) for erasure in started])

@@ -17,6 +17,7 @@ from hitherto.features.claims.memories import LIFECYCLES
 from hitherto.features.claims.reading import evidence_of
 from hitherto.features.erasure.deleting import COUNTED
 from hitherto.features.erasure.finding import cited_evidence, find, is_copy
+from hitherto.features.erasure.plan import Erasing
 from hitherto.features.erasure.staged import selected_names
 from hitherto.features.intake.admission import read_staged
 from hitherto.infra.database import Session
@@ -54,7 +55,7 @@ async def covered_spaces(session: Session, call: Call, selectors: Selectors) -> 
 @asynccontextmanager
 async def _briefly(call: Call, space: Space) -> AsyncIterator[Scope]:
     """Short transactions, since a long one would hold up every scrub."""
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         yield Scope(session, call, space, space.main, space.revision)
 
 
@@ -63,7 +64,7 @@ async def _held_in(call: Call, space: Space, matcher: Matcher, *, in_full: bool)
     position: list[int] | None = [0, 0]
     while position:
         async with _briefly(call, space) as scope:
-            found = await find(scope, {}, matcher, position)
+            found = await find(scope, Erasing(), matcher, position)
         selected.update(found.items)
         reasons.update(found.reasons)
         position = found.position
@@ -127,7 +128,7 @@ def _describe(space: Space, item: Item, details: Json, *, only_reason: bool) -> 
 
 
 async def _spaces(call: Call, selectors: Selectors) -> list[Space]:
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         return await covered_spaces(session, call, selectors)
 
 

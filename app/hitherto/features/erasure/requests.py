@@ -1,21 +1,24 @@
 """Starting erasures of every kind, and reporting on them."""
 
-from typing import Any
+from collections.abc import Awaitable, Callable
 from uuid import UUID, uuid4
 
 from hitherto.core.call import Call
+from hitherto.core.caller import Caller
 from hitherto.core.jobs.receipts import poll, require_key
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.scope import find_space
 from hitherto.core.memory.selectors import tombstone_key
-from hitherto.core.memory.write import Write, add_job
+from hitherto.core.memory.write import Write
+from hitherto.core.queue import add_job
+from hitherto.features.erasure.plan import Deleting, Erasing, Removing
 from hitherto.features.erasure.preview import covered_spaces, preview
 from hitherto.features.erasure.tombstones import bury
 from hitherto.features.tenants.tenants import as_tenant
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
-from hitherto.wire.base import Json, Named, Nothing, Page
-from hitherto.wire.codec import to_hash, to_json
+from hitherto.wire.base import Named, Nothing, Page
+from hitherto.wire.codec import to_hash
 from hitherto.wire.erasure import Counts, Erase, Erasure, Erasures, Forget, Selectors
 from hitherto.wire.errors import Code
 from hitherto.wire.receipts import UNFINISHED, Progress
@@ -23,23 +26,14 @@ from hitherto_sql.names import Kind
 
 
 async def start(
-    session: Session, kind: str, by: str, space_ids: list[int], plan: Json, **options: Any
-) -> tuple[UUID, int]:
-    """Insert an erasure and its job, and return their ids. `plan` says what to find, and holds no content."""
-    erasure_id = options.get("erasure_id") or uuid4()
-    cursor = {**plan, "erasure": str(erasure_id), "spaces": space_ids}
-    job_kind = "delete_spaces" if kind in ("space", "tenant") else "erase"
-    job_id = await add_job(session, job_kind, cursor, branch_id=None, operation_id=options.get("operation_id"))
-    await session.fetch(
-        "insert_erasure",
-        id=erasure_id,
-        kind=kind,
-        by=by,
-        job_id=job_id,
-        request_hash=options.get("request_hash"),
-        scrub=kind not in ("forget", "expiry") and options.get("scrub", True),
-    )
-    return erasure_id, job_id
+    session: Session, kind: str, by: Caller, plan: Removing, *, scrub: bool = True, request_hash: bytes | None = None
+) -> int:
+    """Insert an erasure and its job, and return the job's id."""
+    operation_id = session.operation_id if isinstance(session, Write) else None
+    job_id = await add_job(session, plan, by, branch_id=None, operation_id=operation_id)
+    values = {"kind": kind, "by": by.principal, "request_hash": request_hash, "scrub": scrub}
+    await session.fetch("insert_erasure", id=plan.erasure, job_id=job_id, **values)
+    return job_id
 
 
 async def forget(write: Write, request: Forget) -> None:
@@ -49,33 +43,39 @@ async def forget(write: Write, request: Forget) -> None:
     for kind, field in ((Kind.CLAIM, "assertion_ids"), (Kind.EVIDENCE, "evidence_ids")):
         states += await write.find_all(kind, {f"{field}[{i}]": name for i, name in enumerate(getattr(request, field))})
     for item in (await write.items(state.item_id for state in states)).values():
-        write.caller.require_change(item.owner, item.private, "an item to forget")
+        write.caller.require_change(item, "an item to forget")
     await bury(write, [tombstone_key(write, "source", source) for source in request.source_ids])
-    plan = {
-        "ids": [state.item_id for state in states],
-        "terms": [write.hasher.key("source_ids", source) for source in request.source_ids],
-        "all_until": write.space.last_id if request.all else 0,
-        "cascades": True,
-    }
-    spaces, principal = [write.space.space_id], write.caller.principal
-    erasure_id, write.job_id = await start(write, "forget", principal, spaces, plan, operation_id=write.operation_id)
-    write.report.result = {"erasure_id": str(erasure_id)}
-    write.queues.add("jobs")
+    plan = Erasing(
+        spaces=[write.space.space_id],
+        ids=[state.item_id for state in states],
+        terms=[write.hasher.key("source_ids", source) for source in request.source_ids],
+        all_until=write.space.last_id if request.all else 0,
+        cascades=True,
+    )
+    write.job_id = await start(write, "forget", write.caller, plan, scrub=False)
+    write.call.target = str(plan.erasure)
+    write.report.result = {"erasure_id": write.call.target}
 
 
-async def _identify(session: Session, call: Call, request: object) -> tuple[Json, Row | None]:
-    """The id and hash of a request, and its erasure if the key has been used before. The key is optional."""
-    if call.key is None:
-        return {}, None
-    hasher = Hasher(call.service.hash_key)
-    scope = (call.caller.tenant_id.to_bytes(4), call.caller.principal.encode(), require_key(call))
-    erasure_id = UUID(bytes=hasher.digest(*scope)[:16], version=4)
-    request_hash = hasher.digest(erasure_id.bytes, to_hash(call.action, call.space, request))
-    await session.fetch("lock_tenant")
-    earlier = await session.row("erasure_by_id", id=erasure_id)
-    if earlier and earlier["request_hash"] != request_hash:
-        raise Code.IDEMPOTENCY_CONFLICT.error("this Idempotency-Key was used for another request; use a new one")
-    return {"erasure_id": erasure_id, "request_hash": request_hash}, earlier
+async def _start_once(
+    call: Call, request: object, begin: Callable[[Session, UUID, bytes | None], Awaitable[object]]
+) -> Erasure:
+    """Call `begin` with the id and hash of the request, unless its key has been used. The key is optional."""
+    erasure_id, request_hash, earlier = uuid4(), None, None
+    async with call.acting() as session:
+        if call.key is not None:
+            hasher = Hasher(call.service.hash_key)
+            scope = (call.caller.tenant_id.to_bytes(4), call.caller.principal.encode(), require_key(call))
+            erasure_id = UUID(bytes=hasher.digest(*scope)[:16], version=4)
+            request_hash = hasher.digest(erasure_id.bytes, to_hash(call.action, call.space, request))
+            await session.fetch("lock_tenant")
+            earlier = await session.row("erasure_by_id", id=erasure_id)
+        if not earlier:
+            await begin(session, erasure_id, request_hash)
+        elif earlier["request_hash"] != request_hash:
+            raise Code.IDEMPOTENCY_CONFLICT.error("this Idempotency-Key was used for another request; use a new one")
+        call.target = str(erasure_id)
+    return await follow(call, call.caller.tenant_id, erasure_id)
 
 
 def _refuse_branch(call: Call) -> None:
@@ -87,44 +87,49 @@ async def erase(call: Call, request: Erase) -> Erasure:
     _refuse_branch(call)
     if request.dry_run:
         return await preview(call, request)
-    async with call.service.database.transaction(call.caller.tenant_id) as session:
-        options, earlier = await _identify(session, call, request)
-        if not earlier:
-            covered = {space.space_id: space.shard for space in await covered_spaces(session, call, request)}
-            if request.spaces is None and call.caller.spaces is None:
-                covered |= {row["space_id"]: row["shard"] for row in await session.fetch("spaces_being_deleted")}
-            space_ids, plan = list(covered), {"selects": True, "shards": sorted(set(covered.values()))}
-            options["erasure_id"], _ = await start(
-                session, "erasure", call.caller.principal, space_ids, plan, scrub=request.scrub, **options
-            )
-            selectors = {name: value for name, value in to_json(request).items() if name in Selectors.__struct_fields__}
-            named = None if request.spaces is None and call.caller.spaces is None else space_ids
-            await session.fetch("insert_selector", id=options["erasure_id"], space_ids=named, selectors=selectors)
-    return await follow(call, call.caller.tenant_id, options["erasure_id"])
+
+    async def begin(session: Session, erasure_id: UUID, request_hash: bytes | None) -> None:
+        everywhere = request.spaces is None and call.caller.spaces is None
+        covered = {space.space_id: space.shard for space in await covered_spaces(session, call, request)}
+        if everywhere:
+            covered |= {row["space_id"]: row["shard"] for row in await session.fetch("spaces_being_deleted")}
+        plan = Erasing(erasure=erasure_id, spaces=list(covered), shards=sorted(set(covered.values())), selects=True)
+        await start(session, "erasure", call.caller, plan, scrub=request.scrub, request_hash=request_hash)
+        selectors = {name: getattr(request, name) for name in Selectors.__struct_fields__}
+        named = None if everywhere else plan.spaces
+        await session.fetch("insert_selector", id=erasure_id, space_ids=named, selectors=selectors)
+
+    return await _start_once(call, request, begin)
 
 
 async def delete_space(call: Call, request: Nothing) -> Erasure:
     _refuse_branch(call)
-    async with call.service.database.transaction(call.caller.tenant_id) as session:
-        options, earlier = await _identify(session, call, request)
-        if not earlier:
-            space = await find_space(session, call, lock=True)
-            options["erasure_id"] = await start_deleting(session, call.caller.principal, [space.space_id], **options)
-    return await follow(call, call.caller.tenant_id, options["erasure_id"])
+
+    async def begin(session: Session, erasure_id: UUID, request_hash: bytes | None) -> None:
+        space = await find_space(session, call, lock=True)
+        await start_deleting(session, call.caller, [space.space_id], erasure_id, request_hash)
+
+    return await _start_once(call, request, begin)
 
 
-async def start_deleting(session: Session, by: str, space_ids: list[int] | None, **options: Any) -> UUID:
+async def start_deleting(
+    session: Session,
+    by: Caller,
+    ids: list[int] | None,
+    erasure_id: UUID | None = None,
+    request_hash: bytes | None = None,
+) -> UUID:
     """Take spaces out of reach at once; None means the whole tenant. A job then deletes their rows."""
-    whole = space_ids is None
-    if whole:
+    if whole := ids is None:
         await session.fetch("retire_tenant")
-    retired = await session.column("retire_spaces", ids=space_ids)
-    return (await start(session, "tenant" if whole else "space", by, retired, {"tenant": whole}, **options))[0]
+    plan = Deleting(erasure=erasure_id or uuid4(), spaces=await session.column("retire_spaces", ids=ids), tenant=whole)
+    await start(session, "tenant" if whole else "space", by, plan, request_hash=request_hash)
+    return plan.erasure
 
 
 async def delete_tenant(call: Call, _request: Nothing) -> Erasure:
     async with as_tenant(call) as session:
-        erasure_id = await start_deleting(session, call.caller.principal, None)
+        call.target = str(erasure_id := await start_deleting(session, call.caller, None))
     return await follow(call, session.bound["tenant_id"], erasure_id)
 
 
@@ -156,7 +161,6 @@ async def _read(call: Call, tenant_id: int | None, erasure_id: UUID | None) -> E
 
 async def follow(call: Call, tenant_id: int, erasure_id: UUID) -> Erasure:
     """The erasure once it has ended, or once the caller has waited as long as it prefers."""
-    call.service.bell.ring()
     erasure = await _read(call, tenant_id, erasure_id)
 
     async def has_ended() -> bool:
@@ -192,7 +196,7 @@ async def list_erasures(call: Call, request: Page) -> Erasures:
     hasher = Hasher(call.service.hash_key)
     time, last = unseal(hasher, b"erasures", request.cursor) if request.cursor else (2**62, str(UUID(int=0)))
     by = None if call.caller.spaces is None else call.caller.principal
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         rows = await session.fetch("list_erasures", time=time, last=UUID(last), by=by, limit=request.limit + 1)
     page = [_describe(row) for row in rows[: request.limit]]
     cursor = seal(hasher, b"erasures", [page[-1].requested_at, page[-1].id]) if len(rows) > len(page) else None

@@ -9,25 +9,32 @@ from uuid import UUID
 import asyncpg
 
 from hitherto.core.jobs.job import Job
+from hitherto.core.queue import Upkeep
 from hitherto.features.embedding.indexing import drop_indexes
-from hitherto.features.erasure.job import NAMING_TABLES, SELECTOR_TABLE
+from hitherto.infra.bell import MAINTENANCE
 from hitherto.infra.database import Session
 from hitherto.infra.logs import log
 from hitherto.infra.schema import connect
 from hitherto.settings import Settings
 from hitherto.wire.errors import Code
 
-_OTHER_TABLES = {SELECTOR_TABLE: ["selector"], NAMING_TABLES: ["space", "tenant", "api_key", "erasure"]}
+SELECTOR_TABLE, NAMING_TABLES = 0, -1  # stand beside shards in `erasure.unscrubbed`
+_OTHER_TABLES = {SELECTOR_TABLE: ["selector"], NAMING_TABLES: ["space", "tenant", "api_key", "erasure", "job"]}
 _RETRY_MS = 500
 _LOCK_TIMEOUT = "SET lock_timeout = '1s'"  # everything on the shard queues behind a wait for its lock
+
+
+class Scrubbing(Upkeep, tag="scrub"):
+    queue = MAINTENANCE
+    erasure: UUID
 
 
 class _HeldUpError(Exception):
     """Says what the scrub is waiting for."""
 
 
-async def step(job: Job) -> None:
-    erasure_id, note, finished = UUID(job.cursor["erasure"]), None, False
+async def step(job: Job[Scrubbing]) -> None:
+    erasure_id, note, finished = job.cursor.erasure, None, False
     async with connect(job.service.settings.require("maintenance_url"), code=Code.UNAVAILABLE) as owner:
         await owner.connection.execute(_LOCK_TIMEOUT)
         try:

@@ -25,7 +25,7 @@ def strict_object(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-async def ask(job: Job, model: Model, instructions: str, data: Json, schema: Json) -> Json:
+async def ask(job: Job[Any], model: Model, instructions: str, data: Json, schema: Json) -> Json:
     """What tenants wrote travels only in `data`, as JSON strings in a message of its own."""
     database = job.service.database
     async with database.transaction(job.tenant_id, read_only=True) as session:
@@ -44,13 +44,16 @@ async def ask(job: Job, model: Model, instructions: str, data: Json, schema: Jso
     return _read(answer)
 
 
-async def _complete(job: Job, model: Model, body: Json, schema: Json) -> Any:
-    """An endpoint refuses the options that it lacks, and is then asked in an older or a plainer way."""
+async def _complete(job: Job[Any], model: Model, body: Json, schema: Json) -> Any:
+    """An endpoint refuses the options that it lacks, and is then asked in an older or a plainer way.
+
+    The `plainness` of the job's cursor remembers which.
+    """
     strict = {"type": "json_schema", "json_schema": {"name": "reply", "strict": True, "schema": schema}}
     formats: list[Json] = [{"response_format": strict}, {"response_format": {"type": "json_object"}}, {}]
     ways = [one | {limit: _MAX_REPLY_TOKENS} for one in formats for limit in ("max_completion_tokens", "max_tokens")]
     while True:
-        level = job.cursor.get("plainness", 0)
+        level = job.cursor.plainness
         try:
             return await job.service.endpoints.post(
                 model.provider, "chat/completions", {"model": model.model, **body, **ways[level]}
@@ -58,7 +61,7 @@ async def _complete(job: Job, model: Model, body: Json, schema: Json) -> Any:
         except HithertoError as failure:
             if failure.details.get("endpoint_status") not in (400, 422, 501) or level == len(ways) - 1:
                 raise
-            job.cursor["plainness"] = level + 1
+            job.cursor.plainness = level + 1
 
 
 def _read(answer: Any) -> Json:

@@ -3,15 +3,16 @@
 from collections import Counter
 from typing import Any
 
+from hitherto.core.caller import TEAM
 from hitherto.core.jobs.job import Job
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope, require_open
 from hitherto.core.memory.selectors import running_erasures
-from hitherto.core.memory.write import Report, Write
-from hitherto.features.claims.models import request_judging
+from hitherto.core.memory.write import Write
+from hitherto.core.queue import JobCursor
 from hitherto.features.extraction.chat import CutOffError, ask, unusable
 from hitherto.features.extraction.claims import INSTRUCTIONS, SCHEMA, claims_in
-from hitherto.features.intake.admission import Intake, parts_of, vet
+from hitherto.features.intake.admission import Intake, parts_of
 from hitherto.features.recall.arms import by_words, query_terms
 from hitherto.features.recall.selection import Selection
 from hitherto.text.parts import part_end
@@ -26,9 +27,33 @@ _MAX_CLAIMS = 256
 _CONTEXT = 1000  # characters of each neighbouring turn
 
 
+class Extracting(JobCursor, tag="extract"):
+    ids: list[int]  # of evidence; the job's `done` counts through them
+    offset: int = 0  # in the present one
+    size: int = _PART
+    plainness: int = 0
+
+
+async def follow_up(write: Write) -> None:
+    """A caller's receipt stays pending until the claims are ready. Evidence sent again counts if it had failed."""
+    wanted = [
+        state
+        for item, state, _ in write.observed
+        if item.kind == Kind.EVIDENCE and (write.config.processing == "managed" or item.body.get("managed"))
+    ]
+    ids = [state.item_id for state in wanted if not state.known_from]
+    if again := [state.item_id for state in wanted if state.known_from]:
+        ids += await write.column("take_over_failed_extractions", ids=again)
+    columns: Json = {"total": len(ids), "max_attempts": write.config.max_attempts, "branch_id": write.branch.branch_id}
+    if ids and write.request_hash:
+        await write.enqueue(Extracting(ids), **columns)
+    elif ids:
+        await write.start_chore(Extracting(ids), listed=True, **columns)
+
+
 def may_inform(other: Item, about: Item) -> bool:
     """What goes into a prompt may come out in a claim, so it must be no more private than that claim."""
-    return not other.private or (about.private and other.owner == about.owner)
+    return other.audience in (TEAM, about.audience)
 
 
 async def _prompt_data(scope: Scope, evidence: Item, text: str) -> Json:
@@ -58,14 +83,14 @@ async def _standing(scope: Scope, item_id: int) -> Item | None:
     return item if item and not (await running_erasures(scope)).matches(item.kind, item.name, item.body) else None
 
 
-async def step(job: Job) -> None:
+async def step(job: Job[Extracting]) -> None:
     cursor, claims, end = job.cursor, list[Claim](), None
     proposed: Any = []
-    start, size = cursor.get("offset", 0), cursor.get("size", _PART)
+    start, size = cursor.offset, cursor.size
     async with job.reading() as scope:
         require_open(scope.branch, scope.now)
         model = scope.config.models.extractor or scope.config.models.generator
-        if (evidence := await _standing(scope, cursor["ids"][job.done])) and model:
+        if (evidence := await _standing(scope, cursor.ids[job.done])) and model:
             text = evidence.body["text"]
             part = start, part_end(text, start, size)
             data = await _prompt_data(scope, evidence, text[slice(*part)])
@@ -76,7 +101,7 @@ async def step(job: Job) -> None:
             if part[1] - start <= _SMALLEST_PART:
                 raise unusable("it was cut off, even for a short text") from None
             async with job.step():
-                cursor["size"] = (part[1] - start) // 2
+                cursor.size = (part[1] - start) // 2
             return
         if not isinstance(proposed, list):
             raise unusable("it has no list of claims")
@@ -85,12 +110,11 @@ async def step(job: Job) -> None:
     async with job.write() as write:
         require_open(write.branch, write.now)
         # Looked for again under the lock: evidence erased during the call yields nothing.
-        stored = await _store(write, claims) if await _standing(write, cursor["ids"][job.done]) else 0
-        write.revises = bool(stored)
+        stored = await _store(write, claims) if await _standing(write, cursor.ids[job.done]) else 0
         totals = Counter({name: count for name, count in (job.result or {}).items() if name in ("claims", "dropped")})
         job.result = {"claims": totals["claims"] + stored, "dropped": totals["dropped"] + len(proposed) - stored}
-        cursor["offset"], job.done = end or 0, job.done + (end is None)
-        if job.done == len(cursor["ids"]):
+        cursor.offset, job.done = end or 0, job.done + (end is None)
+        if job.done == len(cursor.ids):
             job.finish()
 
 
@@ -102,11 +126,10 @@ async def _store(write: Write, claims: list[Claim]) -> int:
         for link in (claim.motivates, claim.rejected_in_favor_of):
             link[:] = [name for name in link if (Kind.CLAIM, name) in intake.known]
         try:
-            observation = vet(Observation(evidence=[], assertions=[claim]), write.config, Report())
+            observation = write.screened(Observation(evidence=[], assertions=[claim]))
             erasing.refuse(parts_of(observation))
             intake.admit(observation)
         except HithertoError:
             continue
     await intake.store()
-    await request_judging(write, intake.admitted)
     return len(intake.admitted)

@@ -3,17 +3,16 @@
 from contextlib import suppress
 
 from hitherto.core.jobs.job import Job
-from hitherto.core.memory.model import Item, Link, State
+from hitherto.core.memory.model import Draft, Item, Link, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.storing import Draft, store
+from hitherto.core.memory.storing import store
 from hitherto.core.memory.write import Write
+from hitherto.core.queue import JobCursor
 from hitherto.features.extraction.chat import CutOffError, ask, strict_object, unusable
 from hitherto.features.extraction.proposals import VERDICTS, apply_verdict
-from hitherto.text.screening import screen
 from hitherto.text.words import terms
 from hitherto.wire.base import Json
 from hitherto.wire.errors import HithertoError
-from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.times import format_time
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
@@ -26,12 +25,25 @@ _SIMILAR = 0.3
 _PLACE = ("scope", "environment", "task", "modality")
 
 
+class Judging(JobCursor, tag="judge"):
+    ids: list[int]  # of claims; the job's `done` counts through them
+    plainness: int = 0
+
+
+async def follow_up(write: Write) -> None:
+    if write.config.features.reconciliation != "model":
+        return
+    if ids := [state.item_id for _, state, _ in write.observed if state.kind == Kind.CLAIM and not state.known_from]:
+        columns = {"branch_id": write.branch.branch_id, "total": len(ids), "max_attempts": write.config.max_attempts}
+        await write.start_chore(Judging(ids), listed=True, **columns)
+
+
 async def _rivals(scope: Scope, item_id: int) -> list[Item]:
     """The claim, then the older ones most worth comparing with it. Each pair is thus judged once."""
     if not (state := (await scope.states([item_id])).get(item_id)) or state.kind != Kind.CLAIM or not _stands(state):
         return []
     rows = await scope.fetch("older_of_subject", subject_key=state.subject_key, id=item_id, limit=_LOOKED_AT)
-    others = [other for other in map(State.from_row, rows) if other.reader == state.reader and _stands(other)]
+    others = [other for other in map(State.from_row, rows) if other.audience == state.audience and _stands(other)]
     items = await scope.items([item_id, *(other.item_id for other in others)])
     claim, declared = items[item_id], {predicate.name for predicate in scope.config.predicates}
 
@@ -67,11 +79,11 @@ def _shown(claim: Item) -> Json:
     return {"statement": claim.body["statement"][:4000], "since": None if since is None else format_time(since)}
 
 
-async def step(job: Job) -> None:
+async def step(job: Job[Judging]) -> None:
     async with job.reading() as scope:
         model = scope.config.models.decider or scope.config.models.generator
         is_open = scope.branch.status_at(scope.now) == "open"
-        claims = await _rivals(scope, job.cursor["ids"][job.done]) if is_open else []
+        claims = await _rivals(scope, job.cursor.ids[job.done]) if is_open else []
     replies = []
     for other in claims[1:] if model else ():
         assert model
@@ -86,9 +98,8 @@ async def step(job: Job) -> None:
     async with job.write() as write:
         for other, body in replies if write.branch.status_at(write.now) == "open" else ():
             await _propose(write, claims[0], other, body)
-        write.revises = False
         job.done += 1
-        if job.done == len(job.cursor["ids"]):
+        if job.done == len(job.cursor.ids):
             job.finish()
 
 
@@ -98,17 +109,15 @@ async def _propose(write: Write, claim: Item, other: Item, body: Json) -> None:
     if len(states) < 2 or not all(state.kind == Kind.CLAIM and _stands(state) for state in states.values()):
         return  # one was erased or settled during the call
     try:
-        body = screen(body, write.config.intake_screening, ScreeningCounts())
+        body = write.screened(body)
     except HithertoError:
         body["reason"] = ""
-    own = Write(write, write.call, write.space, write.branch, write.operation_id)
-    links = [Link(Relation.JUDGES, item.item_id, item.name) for item in (claim, other)]
-    name = f"p{own.hasher.key('proposal', str(claim.uid), str(other.uid), str(own.revision)) % 2**56:014x}"
-    item = own.new_item(Kind.PROPOSAL, name, body, private=claim.private, said=[name], links=links)
-    await store(own, [Draft(item, own.first_state(item))])
-    await own.commit_revision()
+    async with write.another() as own:
+        links = [Link(Relation.JUDGES, item.item_id, item.name) for item in (claim, other)]
+        name = f"p{own.hasher.key('proposal', str(claim.uid), str(other.uid), str(own.revision)) % 2**56:014x}"
+        item = own.new_item(Kind.PROPOSAL, name, body, private=claim.private, said=[name], links=links)
+        await store(own, [Draft(item, own.first_state(item))])
     if write.config.apply_verdicts:
-        own = Write(write, write.call, write.space, write.branch, write.operation_id)
         with suppress(HithertoError):  # what takes more rights, or goes against the dates, stays open for a person
-            await apply_verdict(own, (await own.states([item.item_id]))[item.item_id], None, "", by_model=True)
-            await own.commit_revision()
+            async with write.another() as own:
+                await apply_verdict(own, (await own.states([item.item_id]))[item.item_id], None, "", by_model=True)

@@ -9,7 +9,6 @@ from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.writing import draft_correction
-from hitherto.text.screening import screen
 from hitherto.wire.base import Json
 from hitherto.wire.errors import Code
 from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals
@@ -40,7 +39,6 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
 
 
 async def give_verdict(write: Write, request: GiveVerdict) -> None:
-    request = screen(request, write.config.intake_screening, write.report.screening)
     await apply_verdict(write, await write.find(Kind.PROPOSAL, request.id), request.verdict, request.reason)
 
 
@@ -54,7 +52,7 @@ async def apply_verdict(
     verdict, pair = verdict or item.body["verdict"], item.targets(Relation.JUDGES)
     corrections = [(proposal, {"verdict": verdict})]
     if verdict == "unrelated":
-        write.caller.require_change(item.owner, item.private, "id")
+        write.caller.require_change(item, "id")
     else:
         states = await write.states(pair)
         if len(states) < 2 or any(state.lifecycle == Lifecycle.RETRACTED for state in states.values()):
@@ -65,7 +63,7 @@ async def apply_verdict(
                 states.values(), key=lambda state: (state.valid_from == UNDATED, state.valid_from, state.item_id)
             )
         claim = await write.item(loser.item_id)
-        write.caller.require_change(claim.owner, claim.private, "id")
+        write.caller.require_change(claim, "id")
         source = (
             f"{'Proposed' if verdict == item.body['verdict'] else 'Against the proposal made'} by {item.body['model']}"
         )

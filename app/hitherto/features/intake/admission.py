@@ -1,56 +1,30 @@
 """Admitting evidence and claims. Every way in passes through here."""
 
 from collections.abc import Iterator, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from hitherto.core.embedders import EXTERNAL
 from hitherto.core.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
-from hitherto.core.memory.model import Item, Link, State
+from hitherto.core.memory.model import Draft, Item, Link, State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import tombstone_key
-from hitherto.core.memory.storing import Draft, store
+from hitherto.core.memory.storing import store
 from hitherto.core.memory.vectors import check_offered
-from hitherto.core.memory.write import Report, Write
+from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import FOREVER
-from hitherto.text.screening import moved_by_redaction, screen
+from hitherto.text.screening import moved_by_redaction
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
 from hitherto.wire.codec import read
 from hitherto.wire.errors import Code, HithertoError
-from hitherto.wire.spaces import Config
-from hitherto.wire.times import looks_like_seconds
-from hitherto.wire.zones import find_zone
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
 Name = tuple[int, str]  # an item's kind and id
 
 _CONFLICTS = {Kind.EVIDENCE: Code.EVIDENCE_CONFLICT, Kind.CLAIM: Code.ASSERTION_CONFLICT}
-
-
-def vet(observation: Observation, config: Config, report: Report) -> Observation:
-    """Apply the checks that need only the config. Nothing is stored, even for a job, before it has passed."""
-    if len(observation.assertions) > config.max_output_items:
-        problem = f"has more than the space's max_output_items ({config.max_output_items}); split it"
-        raise Code.INPUT_TOO_LARGE.at("assertions", problem)
-    for index, evidence in enumerate(observation.evidence):
-        if evidence.managed and config.processing == "external":
-            problem = 'needs a space whose processing is "managed" or "hybrid"'
-            raise Code.MANAGED_PROCESSING_DISABLED.at(f"evidence[{index}].managed", problem)
-        if evidence.timezone and config.processing != "external" and not find_zone(evidence.timezone):
-            report.warn(f"evidence[{index}].timezone: is not one such as Europe/Berlin or +01:00, so days are UTC")
-        _warn_of_seconds(report, f"evidence[{index}].", evidence, "event_time", "expires_at")
-    for index, claim in enumerate(observation.assertions):
-        _warn_of_seconds(report, f"assertions[{index}].", claim, "valid_from", "valid_to")
-    return screen(observation, config.intake_screening, report.screening)
-
-
-def _warn_of_seconds(report: Report, at: str, request: object, *fields: str) -> None:
-    for field in fields:
-        if (time := getattr(request, field)) and looks_like_seconds(time):
-            report.warn(f"{at}{field}: looks like epoch seconds, but was stored as milliseconds, in 1970")
 
 
 class _Staged(Struct):
@@ -107,6 +81,7 @@ class Intake:
         self.write = write
         self.known = dict[Name, Draft]()
         self.admitted: list[Draft] = []
+        self.repeated: list[Draft] = []
         self.buried: set[Name] = set()
 
     async def load(self, observations: Sequence[Observation]) -> None:
@@ -114,16 +89,15 @@ class Intake:
         await self.load_names({name for observation in observations for name in mentioned_names(observation)})
 
     async def load_names(self, names: set[Name]) -> None:
-        states = await self.write.states_named(names)
-        items = await self.write.items(state.item_id for state in states.values())
+        states = await self.write.unfiltered.states_named(names)  # an id is taken even by what the caller cannot see
+        items = await self.write.unfiltered.items(state.item_id for state in states.values())
         self.known.update({name: Draft(items[state.item_id], state) for name, state in states.items()})
 
     def assume(self, observation: Observation) -> None:
         """Treat an observation that has been admitted before, but not stored, as stored."""
-        for draft in [
-            *map(self._draft_evidence, observation.evidence),
-            *map(self._draft_claim, observation.assertions),
-        ]:
+        for draft in chain(
+            map(self._draft_evidence, observation.evidence), map(self._draft_claim, observation.assertions)
+        ):
             self.known.setdefault((draft.item.kind, draft.item.name), draft)
 
     def admit(self, observation: Observation) -> None:
@@ -146,6 +120,7 @@ class Intake:
 
     async def store(self) -> None:
         await store(self.write, self.admitted)
+        self.write.observed += [*self.admitted, *self.repeated]
 
     def _draft(self, kind: Kind, request: Evidence | Claim) -> Draft:
         write = self.write
@@ -173,6 +148,7 @@ class Intake:
         if known.item.digest != item.digest:
             problem = "is taken by different content, and what is stored never changes; use a new id"
             raise _CONFLICTS[Kind(item.kind)].at(f"{at}id", problem)
+        self.repeated += [known] if known.state.known_from else []
         return False
 
     def _admit_evidence(self, evidence: Evidence, at: str) -> None:
@@ -219,7 +195,7 @@ class Intake:
     def _target(self, kind: Kind, name: str, path: str, private: bool, missing: Code = Code.NOT_FOUND) -> Draft:
         if not (known := self.known.get((kind, name))):
             raise missing.at(path, f"no {kind.name.lower()} has this id; store it first, or earlier in this request")
-        self.write.caller.require_read(known.item.owner, known.item.private, path)
+        self.write.caller.require_sight(known.item.audience, path)
         if known.item.private and not private:
             raise Code.VISIBILITY_CONFLICT.at(path, 'is private, so nothing of visibility "team" may refer to it')
         return known
@@ -243,7 +219,7 @@ class Intake:
         elif claim.valid_from is not None and theirs.valid_from > claim.valid_from:
             problem = "starts later than the claim that would supersede it"
         else:
-            return self.write.caller.require_change(target.owner, target.private, path)
+            return self.write.caller.require_change(target, path)
         raise Code.INVALID_SUPERSESSION.at(path, problem)
 
 

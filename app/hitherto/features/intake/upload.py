@@ -7,9 +7,14 @@ from hitherto.core.call import Call
 from hitherto.core.jobs.receipts import require_key, write_once
 from hitherto.core.memory.scope import Scope, in_space, reading
 from hitherto.core.memory.selectors import Matcher, running_erasures
-from hitherto.core.memory.write import Report, Write, add_job, check_quota
-from hitherto.features.intake.admission import parts_of, vet
+from hitherto.core.memory.write import Report, Write, check_quota
+from hitherto.core.queue import add_job
+from hitherto.features.intake.admission import parts_of
+from hitherto.features.intake.checks import vet
+from hitherto.features.intake.job import Importing
 from hitherto.features.intake.problems import Problems
+from hitherto.infra.bell import JOBS
+from hitherto.text.screening import screen
 from hitherto.wire.claims import Import, Observation
 from hitherto.wire.codec import decode, encode
 from hitherto.wire.errors import Code, HithertoError
@@ -33,19 +38,18 @@ async def start_import(call: Call, request: Import) -> Receipt:
             raise upload.problems.refusal()
 
         async def enqueue(write: Write, _request: object) -> None:
-            stage = "store" if request.skip_invalid or upload.staged == 1 else "check"
-            cursor = {"stage": stage, "skip": request.skip_invalid, "grants": sorted(call.caller.grants)}
+            unchecked = request.skip_invalid or upload.staged == 1
             if write.branch.branch_id != scope.branch.branch_id or not await write.row(
                 "start_upload_job",
                 job_id=upload.job_id,
                 operation_id=write.operation_id,
-                cursor=cursor,
+                cursor=Importing("store" if unchecked else "check", skip=request.skip_invalid),
                 total=upload.staged,
                 result=upload.problems.as_result(),
             ):
                 raise Code.UNAVAILABLE.error("the upload took too long, or its space was replaced; send it again")
-            write.job_id, write.report, write.revises = upload.job_id, upload.report, False
-            write.queues.add("jobs")
+            write.job_id, write.report, write.always_revises = upload.job_id, upload.report, False
+            write.wake(JOBS)
 
         return await write_once(call, [request, upload.checksum.hexdigest()], enqueue)
     finally:
@@ -92,7 +96,8 @@ class _Upload:
             observation = decode(line, Observation)
             observation.check()
             self.erasing.refuse(parts_of(observation))
-            body = self.waiting[self.line] = encode(vet(observation, self.space.config, self.report))
+            vet(observation, config := self.space.config, self.report)
+            body = self.waiting[self.line] = encode(screen(observation, config.intake_screening, self.report.screening))
         except HithertoError as invalid:
             self.checksum.update(line or b"\n")
             return self.problems.add(self.line, invalid)
@@ -110,7 +115,9 @@ class _Upload:
             self.received += self.waiting_bytes
             # Roughly, as lines are larger than what they store. This only keeps a tenant from staging without end.
             await check_quota(session, self.call.caller.limits, 0, self.received // 8)
-            self.job_id = self.job_id or await add_job(session, "import", {"stage": "upload"}, delay=_ABANDONED_MS)
+            self.job_id = self.job_id or await add_job(
+                session, Importing("upload"), self.call.caller, delay=_ABANDONED_MS
+            )
             if not await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS):
                 raise Code.UNAVAILABLE.error("the upload paused for too long; send it again")
             await session.fetch(
@@ -123,4 +130,4 @@ class _Upload:
         if self.job_id:
             async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
                 if await session.row("delay_upload_job", job_id=self.job_id, delay=0):
-                    self.call.service.bell.ring()
+                    session.wake(JOBS)

@@ -1,22 +1,21 @@
 """Pins, accesses, usage and the list of outcomes."""
 
+from hitherto.core.caller import TEAM
 from hitherto.core.memory.bodies import names
 from hitherto.core.memory.cursors import next_cursor, resume
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import running_erasures
 from hitherto.core.memory.write import Write
 from hitherto.features.recall.utility import usages
-from hitherto.text.screening import screen
 from hitherto.wire.base import ReadOne
 from hitherto.wire.learning import Access, ListOutcomes, MemoryUsage, Outcomes, Pin, StoredOutcome
 from hitherto_sql.names import Kind, Relation
 
 
 async def pin(write: Write, request: Pin) -> None:
-    request = screen(request, write.config.intake_screening, write.report.screening)
     (await running_erasures(write)).refuse([(Kind.CORRECTION, "", {"reason": request.reason})])
     state = await write.find(Kind.CLAIM, request.id)
-    if state.reader is None:
+    if state.audience == TEAM:
         write.caller.require("curator", "pin a team claim, since everyone's brief will show it")
     await write.fetch("put_pin" if request.pinned else "delete_pin", id=state.item_id, reason=request.reason)
 

@@ -6,8 +6,6 @@ from contextlib import asynccontextmanager
 from hashlib import sha256
 from typing import Any
 
-import msgspec
-
 from hitherto.core.call import Call
 from hitherto.core.memory.model import ID_BITS, Item, Space, parse_config
 from hitherto.core.memory.scope import Scope, find_space, reading
@@ -54,8 +52,8 @@ class _Exporter:
             marks = [(s.space_id, s.usage.removals, s.vectors.active.generation) for s in (space, start)]
             if hold_ms and marks[0] != marks[1]:
                 raise Code.UNAVAILABLE.error("rows were removed from the space during the export; export it again")
-            space.usage.exporting_until = space.now + hold_ms
-            await Write(session, self.call, space, space.main, None).save_space()
+            async with Write(session, self.call, space, space.main):
+                space.usage.exporting_until = space.now + hold_ms
             yield Scope(session, self.call, start, start.main, start.revision)
 
     async def begin(self) -> list[archive.Line]:
@@ -131,7 +129,7 @@ def _item(row: Row) -> archive.Item:
         slot_of=_local(row["slot_of"]) if item.kind == Kind.END_MARK else None,
         links=[(Relation(k.relation), _local(k.target_id), k.ground, k.span_start, k.span_end) for k in item.links],
         states=[_line(archive.State, state) for state in row["states"] or ()],
-        vectors=[msgspec.json.decode(vector, type=list[float]) for vector in row["vectors"]],
+        vectors=row["vectors"],
         pins=[(_local(branch), *rest) for branch, *rest in row["pins"] or ()],
         accesses=[(_local(branch), *rest) for branch, *rest in row["accesses"] or ()],
     )

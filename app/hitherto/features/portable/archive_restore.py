@@ -9,24 +9,29 @@ from uuid import uuid4
 import asyncpg
 import msgspec
 from msgspec.structs import asdict, replace
+from pgvector import HalfVector
 
 from hitherto.core.call import Call
 from hitherto.core.embedders import BUILTIN, EXTERNAL
 from hitherto.core.jobs.job import Job
 from hitherto.core.jobs.receipts import poll
-from hitherto.core.memory import expiry
 from hitherto.core.memory.bodies import claim_of, copy_keys, place_in_thread, slot_of
 from hitherto.core.memory.model import Embedding, Item, Link, Space
 from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import HIDDEN, check_space_allowed, in_space
-from hitherto.core.memory.vectors import check_vector, embedder_of, embeds_on_server
-from hitherto.core.memory.write import Write, add_job
-from hitherto.features.erasure import deletion
+from hitherto.core.memory.vectors import check_vector, embedder_of, embeds_on_server, insert_vectors
+from hitherto.core.memory.write import Write
+from hitherto.core.queue import Upkeep, add_job
+from hitherto.features.branches.purge import Reclaiming, Retaining
+from hitherto.features.embedding.job import Embed
+from hitherto.features.erasure import deletion, expiry
+from hitherto.features.erasure.plan import Erasing
 from hitherto.features.erasure.requests import start
 from hitherto.features.erasure.tombstones import bury
 from hitherto.features.portable import archive_format as archive
 from hitherto.features.portable.archive_reading import damaged, read_lines
 from hitherto.features.spaces.spaces import insert_space
+from hitherto.infra.bell import JOBS
 from hitherto.infra.hashing import Hasher
 from hitherto.text.words import LANGUAGES
 from hitherto.wire.base import Nothing
@@ -48,7 +53,20 @@ _BODIES: dict[int, tuple[type, dict[str, Any]]] = {
     Kind.OUTCOME: (Outcome, {"used_memory_ids": []}),
 }
 # What rows that are not as export wrote them can raise on their way into the database.
-_MALFORMED = (asyncpg.IntegrityConstraintViolationError, asyncpg.DataError, ValueError, LookupError, TypeError)
+_MALFORMED = (
+    asyncpg.IntegrityConstraintViolationError,
+    asyncpg.DataError,
+    ValueError,
+    LookupError,
+    TypeError,
+    OverflowError,
+)
+
+
+class Discarding(Upkeep, tag="discard_restore"):
+    """Throws away a restore that failed or went silent."""
+
+    stage: str = "upload"
 
 
 async def restore(call: Call, _request: Nothing) -> Restored:
@@ -77,8 +95,7 @@ async def restore(call: Call, _request: Nothing) -> Restored:
         await builder.discard_unless_published()
 
 
-async def discard_step(job: Job) -> None:
-    """Throws away a restore that failed or went silent."""
+async def discard_step(job: Job[Discarding]) -> None:
     async with job.step() as session:
         if row := await session.row("space_by_id", id=job.space_id):
             await deletion.delete_some(job, in_space(session, Space.from_row(row)))
@@ -91,7 +108,7 @@ class _Builder:
         self.call, self.source = call, source
         self.space_id = self.job_id = self.base = 0
         self.in_ledger = False
-        self.expiring: list[tuple[int, int | None]] = []  # closed branches, and those that will be
+        self.expiring: list[tuple[int, int]] = []  # open branches, with their ends
 
     async def _refuse_taken_name(self, write: Any) -> None:
         if await write.row("space_by_name", name=self.call.space):
@@ -125,22 +142,20 @@ class _Builder:
                 **fields,
                 **config,
             )
-            job_id = await add_job(
-                session, "discard_restore", {"stage": "upload", "chore": space.shard}, delay=_ABANDONED_MS
-            )
+            job_id = await add_job(session, Discarding(), call.caller, chore=True, delay=_ABANDONED_MS)
         self.space_id, self.job_id, self.base = space.space_id, job_id, space.main_id
 
     @asynccontextmanager
-    async def _write(self) -> AsyncIterator[Write]:
-        async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
+    async def _write(self, *, last: bool = False) -> AsyncIterator[Write]:
+        call = self.call
+        async with call.acting() if last else call.service.database.transaction(call.caller.tenant_id) as session:
             alive = await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS)
             row = await session.row("lock_space_by_id", id=self.space_id)
             if not (alive and row and row["name"]):
                 raise Code.UNAVAILABLE.error("the upload paused for too long; send it again")
-            space = Space.from_row(row)
-            write = Write(session, self.call, space, space.main, None)
-            yield write
-            await write.save_space()
+            space, call.space_id = Space.from_row(row), self.space_id
+            async with Write(session, call, space, space.main) as write:
+                yield write
 
     def _placed(self, line: msgspec.Struct) -> dict[str, Any]:
         """The line's fields, with its ids moved into this space."""
@@ -212,7 +227,7 @@ class _Builder:
             item.links[0].target_id for item, line in zip(items, lines, strict=True) if line.threaded and item.links
         }
         known |= await write.items(needed - known.keys() | {self.base + line.slot_of for line in lines if line.slot_of})
-        states, vectors, embedding = [], [], write.space.vectors.active
+        states, vectors, embedding = [], {}, write.space.vectors.active
         for item, line in zip(items, lines, strict=True):
             if line.threaded:
                 place_in_thread(
@@ -221,15 +236,13 @@ class _Builder:
             keys = asdict(copy_keys(write.hasher, item, write.first_state(item)))
             keys |= {"slot": slot_of(write.hasher, known[self.base + line.slot_of])} if line.slot_of else {}
             states += [keys | self._placed(state) for state in line.states]
-            for part, vector in enumerate(line.vectors):
+            vectors[item.item_id] = line.vectors
+            for vector in line.vectors:
                 check_vector(vector, embedding.dimensions, "a vector in the archive")
-                vectors.append((item.item_id, part, encode(vector).decode()))
             embedding.waiting += embeds_on_server(embedding) and not line.vectors and bool(document(item))
         await write.insert_items(items)
         await write.fetch("insert_states", states=states)
-        if vectors:
-            ids, parts, literals = zip(*vectors, strict=True)
-            await write.fetch("insert_vectors", generation=embedding.generation, ids=ids, parts=parts, vectors=literals)
+        await insert_vectors(write, embedding.generation, vectors, scale=HalfVector)  # scaled again, they would drift
         uses = {
             name: [
                 [item.item_id, self.base + branch, *rest]
@@ -249,13 +262,12 @@ class _Builder:
             )
             if not (self.in_ledger or await write.fetch("ledger_terms", space_uid=self.source.uid)):
                 return
-            plan = {"ledger": "any", "source_uid": str(self.source.uid)}
-            erasure_id, _ = await start(write, "replay", self.call.caller.principal, [self.space_id], plan)
-        self.call.service.bell.ring()
+            plan = Erasing(spaces=[self.space_id], ledger="any", source_uid=self.source.uid)
+            await start(write, "replay", self.call.caller, plan)
 
         async def is_erased() -> bool:
             async with self._write() as write:
-                self.in_ledger = not (await write.fetch("erasure_by_id", id=erasure_id))[0]["level"]
+                self.in_ledger = not (await write.fetch("erasure_by_id", id=plan.erasure))[0]["level"]
             return not self.in_ledger
 
         await poll(_WORKER_SECONDS, is_erased)
@@ -265,20 +277,18 @@ class _Builder:
             )
 
     async def publish(self) -> Restored:
-        async with self._write() as write:
+        async with self._write(last=True) as write:
             await write.fetch("lock_tenant")
             await self._refuse_taken_name(write)
             await write.fetch("publish_space", name=self.call.space, job_id=self.job_id)
             space, config = write.space, write.config
             if space.vectors.active.waiting:
                 space.vectors.active = replace(space.vectors.active, done_to=space.main_id)
-                await write.start_chore("embed", {"generation": space.vectors.active.generation}, listed=True)
+                await write.start_chore(Embed(space.vectors.active.generation), listed=True)
             if config.history_retention_ms:
-                await write.start_chore("retention", {"retention": config.history_retention_ms})
+                await write.start_chore(Retaining(config.history_retention_ms))
             for branch_id, expires_at in self.expiring:
-                await write.start_chore(
-                    "reclaim", {}, branch_id=branch_id, delay=max((expires_at or 0) - write.now, 0) + 1
-                )
+                await write.start_chore(Reclaiming(), branch_id=branch_id, delay=max(expires_at - write.now, 0) + 1)
         self.job_id = 0
         same_key = Hasher(self.call.service.hash_key, space.salt).digest(b"archive") == self.source.key_fingerprint
         warning = "this server has another hash key, so the ids that the space had erased are no longer refused"
@@ -289,7 +299,7 @@ class _Builder:
         async def is_gone() -> bool:
             async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
                 if await session.row("delay_upload_job", job_id=self.job_id, delay=0):
-                    self.call.service.bell.ring()
+                    session.wake(JOBS)
                 return not await session.row("space_by_id", id=self.space_id)
 
         if self.job_id and not await is_gone():

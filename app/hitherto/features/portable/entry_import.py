@@ -19,7 +19,6 @@ from hitherto.features.intake.admission import Intake
 from hitherto.features.portable.entries import SOURCE, WRITTEN, Held, load, one_line
 from hitherto.files.markdown_text import tidy
 from hitherto.files.memory_md import first_words, names
-from hitherto.text.screening import screen
 from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation
 from hitherto.wire.codec import canonical
@@ -64,9 +63,8 @@ async def compare(scope: Scope, request: CompareEntries) -> Unknown:
 
 
 async def import_entries(write: Write, request: ImportEntries) -> None:
-    entries = [
-        screen(e, write.config.intake_screening, write.report.screening, f"line {e.line}") for e in request.entries
-    ]
+    entries = [write.screened(entry, f"line {entry.line}") for entry in request.entries]
+    write.always_revises = False  # a file that is imported again and again should leave no trail
     held, matching = await _match(write, entries)
     plan = _Import(write, request, held, matching)
     plan.counts["erased"] = len(entries) - len(matching.entries)
@@ -86,11 +84,8 @@ class _Import:
         self.new: list[tuple[Entry, Held | None]] = []  # each with the claim that it supersedes
 
     async def apply(self) -> None:
-        write, unknown = (
-            self.write,
-            self._sort_entries(await self.write.items(one.state.correction_id for one in self.held)),
-        )
-        self._find_edits(unknown)
+        write = self.write
+        self._find_edits(self._sort_entries(await write.items(one.state.correction_id for one in self.held)))
         left_out = self._follow_replaces()
         if self.request.prune:
             # A file that was renamed is known by the entries that it shares.
@@ -107,7 +102,7 @@ class _Import:
         drafts = {draft.item.name: draft for draft in intake.admitted if draft.state.slot is not None}
         items, edits = [], []
         for one in self.corrections:
-            write.caller.require_change(one.item.owner, one.item.private, "an entry to retire")
+            write.caller.require_change(one.item, "an entry to retire")
         changes = [(one.state, *what) for one, what in self.corrections.items()]
         changes += [
             (drafts[observations[i].assertions[0].id].state, "superseded", reason) for i, reason in left_out.items()
@@ -119,7 +114,6 @@ class _Import:
             self.counts["retired" if lifecycle == "superseded" else "restored"] += 1
         await write.insert_items(items)
         await store(write, intake.admitted, edits)
-        write.revises = bool(items or intake.admitted)
 
     def _sort_entries(self, corrections: dict[int, Item]) -> list[Entry]:
         """Returns those that need a new claim."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.vectors import literal
+from hitherto.core.memory.vectors import unit
 from hitherto.features.recall.selection import Selection
 from hitherto.infra.database import Row
 from hitherto.text.words import terms
@@ -72,7 +72,7 @@ async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) 
     """
     scope = selection.scope
     space, embedding = scope.space, scope.space.vectors.active
-    values = {"vector": literal(vector), "generation": embedding.generation, "limit": limit}
+    values = {"vector": unit(vector), "generation": embedding.generation, "limit": limit}
     if selection.filters.subject:
         return await selection.fetch("nearest_of_subject", **values)
     pool, rows = limit * _POOL_FACTOR, []

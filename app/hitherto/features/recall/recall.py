@@ -12,9 +12,7 @@ from hitherto.features.recall.meaning import embed_question
 from hitherto.features.recall.page import Hit, answer, token_budget
 from hitherto.features.recall.question import MAX_RANKED, Question
 from hitherto.features.recall.selection import Selection
-from hitherto.text.screening import screen
 from hitherto.wire.recall import Recall, Recollection
-from hitherto.wire.receipts import ScreeningCounts
 
 
 async def recall(call: Call, request: Recall) -> Recollection:
@@ -24,7 +22,7 @@ async def recall(call: Call, request: Recall) -> Recollection:
         scope.check_size(call.size)
         token_budget(scope, request.token_budget)
         check_offered(scope, request.embedding, request.embedding_model, "")
-        request = screen(request, scope.config.intake_screening, ScreeningCounts())
+        request = scope.screened(request)
         scope, position = await resume(scope, request, request.cursor, None)
         if not request.query.strip() and request.embedding is None:
             return await _by_filters(scope, request, position)

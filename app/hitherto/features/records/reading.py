@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-import msgspec
-
 from hitherto.core.call import Call
 from hitherto.core.memory.cursors import next_cursor, resume
 from hitherto.core.memory.model import State, state_and_item
@@ -15,9 +13,7 @@ from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.meaning import embed_question
 from hitherto.features.recall.selection import Selection
 from hitherto.infra.database import Row
-from hitherto.text.screening import screen
 from hitherto.wire.recall import Filters
-from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.records import GetRecord, ListRecords, Records, SearchRecords, StoredRecord
 from hitherto_sql.names import Kind
 
@@ -26,7 +22,7 @@ async def _describe(scope: Scope, rows: Sequence[Row], with_vectors: bool = Fals
     """From rows that begin with the query block `state_and_item`."""
     values = {"ids": [row["item_id"] for row in rows], "generation": scope.space.vectors.active.generation}
     found = await scope.fetch("first_vectors", **values) if with_vectors else []
-    vectors = {row["item_id"]: msgspec.json.decode(row["vector"], type=list[float]) for row in found}
+    vectors = {item_id: [*map(float, vector)] for item_id, vector in found}
     return [
         StoredRecord(
             id=state.name,
@@ -62,7 +58,7 @@ async def search_records(call: Call, request: SearchRecords) -> Records:
     warnings: list[str] = []
     async with AsyncExitStack() as transaction:
         scope = await transaction.enter_async_context(reading(call, request))
-        request = screen(request, scope.config.intake_screening, ScreeningCounts())
+        request = scope.screened(request)
         vector = request.embedding
         if vector is None:
             scope, vector = await embed_question(transaction, scope, request.query, warnings)

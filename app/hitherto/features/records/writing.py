@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 
 from hitherto.core.memory.bodies import body_of
-from hitherto.core.memory.storing import Draft, store
+from hitherto.core.memory.model import Draft
+from hitherto.core.memory.storing import store
 from hitherto.core.memory.vectors import check_vector
 from hitherto.core.memory.write import Write
-from hitherto.text.screening import screen
 from hitherto.wire.base import Named
 from hitherto.wire.errors import Code
 from hitherto.wire.records import PutRecords, Record
@@ -43,7 +43,6 @@ async def _write(write: Write, records: dict[str, Record], deletes: list[str]) -
 
 
 def _draft(write: Write, record: Record, at: str) -> Draft:
-    record = screen(record, write.config.intake_screening, write.report.screening, at)
     vectors = write.space.vectors
     if record.embedding is not None:
         check_vector(record.embedding, vectors.active.dimensions, f"{at}embedding")

@@ -1,5 +1,6 @@
 """The change feed. It stores row ids, so an entry about something erased can say only that."""
 
+from hitherto.core.caller import Audience
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.scope import Scope
 from hitherto.infra.database import Row
@@ -29,7 +30,7 @@ async def changes(scope: Scope, request: ListChanges) -> Changes:
     page, caught_up = rows[: request.limit], len(rows) <= request.limit
     reached = [max(revision, scope.revision), _PAST_ALL] if caught_up else [page[-1]["revision"], page[-1]["position"]]
     return Changes(
-        items=[_change(row) for row in page if scope.caller.may_read(row["owner"], row["private"])],
+        items=[_change(row) for row in page if scope.caller.sees(Audience(row["reader"]))],
         next_cursor=seal(scope.hasher, purpose, reached),
         caught_up=caught_up,
         revision=scope.revision,

@@ -3,11 +3,11 @@
 from typing import Any
 
 from hitherto.core.jobs.job import Job
-from hitherto.core.memory import expiry
 from hitherto.core.memory.model import Item, Rules, parse_config
 from hitherto.core.memory.postings import Indexer
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
+from hitherto.core.queue import JobCursor
 from hitherto.features.embedding.job import change_embedder, pending_config
 from hitherto.text.words import LANGUAGES
 from hitherto.wire.codec import decode, encode, to_json
@@ -15,6 +15,14 @@ from hitherto.wire.errors import Code, HithertoError, error
 from hitherto.wire.spaces import Config, Configure
 
 _SCAN_FACTOR = 20  # looking at an item costs far less than reconciling one
+
+
+class Configuring(JobCursor, tag="configure"):
+    gives_up, filtered = False, False
+    generation: int
+    until: int  # the last id that there was
+    after: int  # the slots are listed up to this id
+    indexed: int  # and the words are posted in the new language up to this one
 
 
 async def configure(write: Write, request: Configure) -> None:
@@ -33,9 +41,10 @@ async def configure(write: Write, request: Configure) -> None:
     same_rules = parse_config(encode(config).decode())[1] == write.branch.rules
     settled = space.settled and same_rules and not space.usage.old_languages
     if not settled:
-        cursor = {"generation": write.revision, "after": space.main_id, "until": space.last_id}
-        cursor["indexed"] = space.main_id if space.usage.old_languages else space.last_id
-        await write.enqueue("configure", cursor, lane=f"configure {space.space_id}")
+        indexed = space.main_id if space.usage.old_languages else space.last_id
+        await write.enqueue(
+            Configuring(write.revision, space.last_id, space.main_id, indexed), lane=f"configure {space.space_id}"
+        )
     await write.save_config(await adopt(write, config), settled=settled)
 
 
@@ -43,13 +52,9 @@ async def adopt(write: Write, config: Config) -> Config:
     """Check a config against what this server offers. Returns the part of it that applies at once."""
     if config.language not in LANGUAGES:
         raise Code.INVALID_CONFIG.at("config.language", f"must be one of {', '.join(LANGUAGES)}")
-    if config.retention_ms not in (None, write.config.retention_ms):
-        await expiry.schedule(write, write.now)
     for role in ("extractor", "generator", "decider"):
         if (model := getattr(config.models, role)) and model != getattr(write.config.models, role):
             write.call.service.endpoints.check(model, f"config.models.{role}")
-    if config.history_retention_ms not in (None, write.config.history_retention_ms):
-        await write.start_chore("retention", {"retention": config.history_retention_ms})
     return await change_embedder(write, config)
 
 
@@ -66,33 +71,25 @@ def _merge_patch(target: Any, patch: Any) -> Any:
     return merged
 
 
-async def step(job: Job) -> None:
+async def step(job: Job[Configuring]) -> None:
     """List the slots that new rules concern, reconcile them, and index the words again in a new language."""
     async with job.write() as write:
-        cursor, generation = job.cursor, job.cursor["generation"]
-        write.revises = False
-        if cursor["after"] < cursor["until"]:
-            until = min(cursor["after"] + write.batch_size * _SCAN_FACTOR, cursor["until"])
+        cursor, generation = job.cursor, job.cursor.generation
+        if cursor.after < cursor.until:
+            until = min(cursor.after + write.batch_size * _SCAN_FACTOR, cursor.until)
             history = [parse_config(text)[1] for text in await write.column("configs_since_settled")]
-            job.total += await write.value(
-                "unsettle_predicates",
-                after=cursor["after"],
-                until=until,
-                at=generation,
-                predicates=_concerned(history),
-            )
-            cursor["after"] = until
+            span = {"after": cursor.after, "until": until, "at": generation}
+            job.total += await write.value("unsettle_predicates", predicates=_concerned(history), **span)
+            cursor.after = until
         elif slots := await write.column("take_unsettled", at=generation, limit=write.batch_size):
             await settle(write, [], slots=slots)
             job.done += len(slots)
-            write.revises = True
-        elif cursor["indexed"] < cursor["until"]:
-            cursor["indexed"] = await _index_again(write, cursor["indexed"], cursor["until"])
+        elif cursor.indexed < cursor.until:
+            cursor.indexed = await _index_again(write, cursor.indexed, cursor.until)
         else:
             # If the config has changed again, the job behind this one settles the space.
             if write.space.generation == generation:
                 write.space.usage.old_languages = []
-                await write.save_space()
             await write.fetch("mark_settled", generation=generation, at=write.space.revision)
             job.finish({"slots": job.done})
 

@@ -80,17 +80,14 @@ async def inspect(scope: Scope, _request: Read) -> Inspection:
         created_at=space.created_at,
     )
     return Inspection(
-        state=state,
-        capabilities=Capabilities(
-            generator_available=bool(scope.call.service.endpoints.named), embedder_available=True
-        ),
+        state=state, capabilities=Capabilities(generator_available=bool(scope.call.service.endpoints.named))
     )
 
 
 async def list_spaces(call: Call, request: Page) -> Spaces:
     hasher = Hasher(call.service.hash_key)
     after = unseal(hasher, b"spaces", request.cursor) if request.cursor else ""
-    async with call.service.database.transaction(call.caller.tenant_id, read_only=True) as session:
+    async with call.looking() as session:
         rows = await session.fetch("list_spaces", after=after, allowed=call.caller.spaces, limit=request.limit + 1)
     page = [SpaceSummary(**row) for row in rows[: request.limit]]
     return Spaces(items=page, next_cursor=seal(hasher, b"spaces", page[-1].space) if len(rows) > len(page) else None)

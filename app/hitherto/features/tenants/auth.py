@@ -4,7 +4,8 @@ import hmac
 import secrets
 from hashlib import sha256
 
-from hitherto.core.call import Caller, Service
+from hitherto.core.call import Service
+from hitherto.core.caller import Caller
 from hitherto.settings import Settings
 from hitherto.wire.errors import Code
 from hitherto.wire.tenants import Grant, Limits

@@ -32,31 +32,26 @@ async def as_tenant(call: Call) -> AsyncIterator[Session]:
         tenant_id = await session.value("find_tenant", name=call.tenant)
     if tenant_id is None:
         raise Code.NOT_FOUND.error("no tenant has this name")
-    call.tenant_id = tenant_id
-    async with call.service.database.transaction(tenant_id) as session:
+    async with call.acting(tenant_id) as session:
         yield session
 
 
-@asynccontextmanager
-async def _as_new_tenant(database: Database) -> AsyncIterator[Session]:
+async def _new_id(database: Database) -> int:
     async with database.session() as session:
-        tenant_id = await session.value("next_tenant_id")
-    async with database.transaction(tenant_id) as session:
-        yield session
+        return int(await session.value("next_tenant_id"))
 
 
 async def create_tenant(call: Call, request: CreateTenant) -> NewTenant:
-    async with _as_new_tenant(call.service.database) as session:
+    async with call.acting(await _new_id(call.service.database)) as session:
         if not await session.row("insert_tenant", name=request.name):
             raise Code.TENANT_EXISTS.at("name", "a tenant has this name already")
-        call.tenant_id = session.bound["tenant_id"]
         await session.fetch("set_limits", limits=DEFAULT_LIMITS)
         return NewTenant(request.name, (await _insert_key(session, CreateKey(grants=ALL_GRANTS))).key)
 
 
 async def ensure_local_tenant(database: Database) -> bool:
     """Make the tenant that keyless requests act as. Returns whether there is still no key."""
-    async with _as_new_tenant(database) as session:
+    async with database.transaction(await _new_id(database)) as session:
         await session.fetch("insert_tenant", name=LOCAL_TENANT)
         return bool(await session.row("find_keyless_tenant"))
 
@@ -101,7 +96,9 @@ async def _insert_key(session: Session, request: CreateKey) -> NewKey:
 
 async def create_key(call: Call, request: CreateKey) -> NewKey:
     async with as_tenant(call) as session:
-        return await _insert_key(session, request)
+        created = await _insert_key(session, request)
+        call.target = created.id
+        return created
 
 
 async def list_keys(call: Call, _request: Nothing) -> Keys:
@@ -117,4 +114,5 @@ async def revoke_key(call: Call, request: Named) -> Key:
     async with as_tenant(call) as session:
         if not (row := await session.row("revoke_key", id=key_id)):
             raise Code.NOT_FOUND.at("id", "the tenant has no key with this id")
+        call.target = row["id"]
         return Key(**row)

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from hitherto.wire import antfly
 from hitherto.wire.actions import ACTIONS, SPACE, Action, Download
 from hitherto.wire.base import Json
 from hitherto.wire.codec import time_schema
@@ -86,10 +87,10 @@ def reference_page() -> str:
             f"<p>Takes {request}{' and an Idempotency-Key' * action.keyed}, and gives {action.download or response}. "
             f"Grant: {' or '.join(action.grants.split())}.</p>"
         )
-    for name, schema in sorted(schemas.items()):
+    for name, schema in sorted(item for item in schemas.items() if item[0] != antfly.SemanticDiscovery.__name__):
         rows = "".join(
             f"<tr><td><code>{field}{'*' * (field in schema['required'])}</code><td>{_type_name(kind)}"
-            for field, kind in schema["properties"].items()
+            for field, kind in antfly.in_use(schema["properties"]).items()
         )
         parts.append(f"<h3 id={name}>{name}</h3><p>{escape(schema.get('description', ''))}</p><table>{rows}</table>")
     style = "body{font:16px/1.5 system-ui;max-width:56rem;margin:2rem auto;padding:0 1rem}td{padding-right:1.5rem}"

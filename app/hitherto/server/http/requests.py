@@ -11,7 +11,8 @@ from urllib.parse import parse_qsl, unquote
 from litestar import Request
 from litestar.types import Scope
 
-from hitherto.core.call import DEFAULT_WAIT, Call, Caller
+from hitherto.core.call import DEFAULT_WAIT, Call
+from hitherto.core.caller import Caller
 from hitherto.features.tenants.auth import authenticate, is_operator, limit_rate
 from hitherto.settings import Settings
 from hitherto.wire.actions import Action

@@ -1,0 +1,38 @@
+"""Adding a job. It is a row in the caller's transaction, so it exists exactly if that commits."""
+
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from hitherto.core.caller import SYSTEM, Caller
+from hitherto.infra.bell import JOBS
+from hitherto.infra.database import Session
+
+_ATTEMPTS = 5
+
+
+class JobCursor(Struct):
+    """A job's arguments, and how far it has come. Each kind of job has a subclass, whose tag names the kind.
+
+    It is stored, so a later release must still read it. It holds ids and counts, and never content.
+    """
+
+    queue: ClassVar[str] = JOBS
+    gives_up: ClassVar[bool] = True
+    filtered: ClassVar[bool] = True  # it reads only what its caller may
+
+
+class Upkeep(JobCursor):
+    """A job that is done for the space, and not as whoever happened to cause it."""
+
+    gives_up = False
+
+
+async def add_job(session: Session, cursor: JobCursor, caller: Caller, **columns: Any) -> int:
+    values = dict.fromkeys(("space_id", "branch_id", "operation_id", "lane")) | {"total": 0, "delay": 0, "chore": False}
+    values = {**values, "max_attempts": _ATTEMPTS if cursor.gives_up else None, **session.bound, **columns}
+    values |= {"kind": cursor.__struct_config__.tag, "caller": SYSTEM if isinstance(cursor, Upkeep) else caller}
+    job_id: int = await session.value("insert_job", queue=cursor.queue, cursor=cursor, **values)
+    if not values["delay"]:
+        session.wake(cursor.queue)
+    return job_id

@@ -1,0 +1,42 @@
+"""What the jobs of an erasure have to do, and how far they have come. None of it is content."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Literal
+from uuid import UUID, uuid4
+
+import msgspec
+
+from hitherto.core.queue import JobCursor
+
+
+class Removing(JobCursor, kw_only=True):
+    gives_up, filtered = False, False
+    erasure: UUID = msgspec.field(default_factory=uuid4)
+    spaces: list[int] = []  # still to do
+    shards: list[int] = []  # to scrub afterwards
+    counts: dict[str, int] = {}
+
+    def count(self, counts: Mapping[str, int]) -> None:
+        self.counts = dict(Counter(self.counts) + Counter(counts))
+
+
+class Deleting(Removing, kw_only=True, tag="delete_spaces"):
+    tenant: bool = False  # the tenant's own rows are still to go
+
+
+class Erasing(Removing, kw_only=True, tag="erase"):
+    # What to find.
+    selects: bool = False  # by the erasure's row in `selector`
+    ids: list[int] = []
+    terms: list[int] = []
+    all_until: int = 0
+    ledger: Literal["own", "any"] | None = None
+    source_uid: UUID | None = None  # of the space that an archive was made from
+    cascades: bool = False  # to the claims that rest on what is found
+    # Where it is in the first of `spaces`.
+    stage: str = "begin"
+    position: list[int] = []
+    passes: int = msgspec.field(default=1, name="pass")
+    found: int = 0  # in this pass
+    at: int | None = None  # the revision under which the slots to reconcile are listed
