@@ -4,17 +4,7 @@ from typing import Any
 
 import click
 
-from hitherto.cli.shell import (
-    call,
-    json_option,
-    pages,
-    plain,
-    print_json,
-    print_listing,
-    say,
-    space_option,
-    when,
-)
+from hitherto.cli.shell import call, json_option, pages, plain, print_json, print_listing, say, space_option, when
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.errors import HithertoError

@@ -29,10 +29,7 @@ from hitherto.wire.errors import HithertoError, setup_error
 from hitherto.wire.zones import find_zone
 
 visibility_option = click.option(
-    "--visibility",
-    type=click.Choice(["private", "team"]),
-    default="private",
-    help="Who may read what is stored.",
+    "--visibility", type=click.Choice(["private", "team"]), default="private", help="Who may read what is stored."
 )
 
 

@@ -28,7 +28,6 @@ def main() -> None:
         hitherto(prog_name="hitherto")
     except HithertoError as failure:
         click.echo(
-            f"Error: {plain(failure.message if failure.code == 'Setup' else str(failure), lines=True)}",
-            err=True,
+            f"Error: {plain(failure.message if failure.code == 'Setup' else str(failure), lines=True)}", err=True
         )
         sys.exit(1)

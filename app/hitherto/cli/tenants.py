@@ -1,10 +1,13 @@
 """The operator's commands. They take HITHERTO_OPERATOR_KEY."""
 
+from typing import Any
+
 import click
 
 from hitherto.cli.erasure import follow, print_receipt
 from hitherto.cli.shell import call, json_option, print_json, print_table, say, when
 from hitherto.wire import actions
+from hitherto.wire.base import Json
 
 
 @click.group()
@@ -68,17 +71,9 @@ def key() -> None:
 @click.option("--space", "spaces", multiple=True, help="Limit the key to this space; may be repeated.")
 @click.option("--expires-at", metavar="DATE", help="When the key stops working.")
 @json_option
-def create_key(
-    tenant: str,
-    principal: str,
-    grants: tuple[str, ...],
-    spaces: tuple[str, ...],
-    expires_at: str | None,
-    as_json: bool,
-) -> None:
+def create_key(tenant: str, spaces: tuple[str, ...], as_json: bool, **body: Any) -> None:
     """Create a key, and print it."""
-    body = {"principal": principal, "grants": grants, "spaces": spaces or None, "expires_at": expires_at}
-    created = call(actions.CREATE_KEY, body, tenant=tenant)
+    created = call(actions.CREATE_KEY, body | {"spaces": spaces or None}, tenant=tenant)
     if as_json:
         return print_json(created)
     say(f"Created the key {created['id']}. It is not shown again:")
@@ -93,18 +88,12 @@ def list_keys(tenant: str, as_json: bool) -> None:
     listed = call(actions.KEYS, tenant=tenant)
     if as_json:
         return print_json(listed)
-    rows = (
-        [
-            k["id"],
-            k["principal"],
-            ",".join(k["grants"]),
-            ",".join(k["spaces"] or ["all"]),
-            when(k["expires_at"]),
-            when(k["revoked_at"]),
-        ]
-        for k in listed["items"]
-    )
-    print_table(["id", "principal", "grants", "spaces", "expires", "revoked"], rows)
+
+    def row(key: Json) -> list[object]:
+        lists = ",".join(key["grants"]), ",".join(key["spaces"] or ["all"])
+        return [key["id"], key["principal"], *lists, when(key["expires_at"]), when(key["revoked_at"])]
+
+    print_table(["id", "principal", "grants", "spaces", "expires", "revoked"], map(row, listed["items"]))
 
 
 @key.command("revoke")

@@ -50,16 +50,7 @@ class Share:
         while "api" not in (stack := folder.running(self.data) or {}):
             if not stack and not self._process:
                 environment = {name: value for name, value in os.environ.items() if name not in _SERVER_ONLY}
-                command = [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "hitherto",
-                    "serve",
-                    "--data-dir",
-                    str(self.data),
-                    "--for-clients",
-                ]
+                command = [sys.executable, "-P", "-m", "hitherto", "serve", f"--data-dir={self.data}", "--for-clients"]
                 with log.open("ab") as output:
                     self._process = subprocess.Popen(
                         [*command, "throwaway" if throwaway else "kept"],

@@ -106,13 +106,7 @@ class Stack:
         self._start("worker", command, self.data, signal.SIGKILL, None, inherited | self.settings.to_environment())
 
     def _start(
-        self,
-        name: str,
-        command: list[str],
-        cwd: Path,
-        stop: int,
-        user: int | None,
-        environment: dict[str, str],
+        self, name: str, command: list[str], cwd: Path, stop: int, user: int | None, environment: dict[str, str]
     ) -> None:
         program = Program(name, command, str(cwd), str(self.data / "logs" / f"{name}.log"), stop, user, environment)
         assert self._keeper.stdin
@@ -127,15 +121,7 @@ class Stack:
         postgres = [str(self.programs / "postgres"), "-D", self._reach(cluster)]
         postgres += [f"--{name}={value}" for name, value in options.items()]
         self._start("postgres", postgres, cluster, signal.SIGINT, self._user, {"LC_ALL": "C"})
-        valkey = [
-            str(self.programs / "valkey-server"),
-            "--port",
-            "0",
-            "--save",
-            "",
-            "--unixsocket",
-            str(broker),
-        ]
+        valkey = [str(self.programs / "valkey-server"), "--port", "0", "--save", "", "--unixsocket", str(broker)]
         self._start("valkey", valkey, self.sockets, signal.SIGTERM, self._user, {"LC_ALL": "C"})
         self._wait_until(lambda: broker.exists() and self._postgres_is_ready(cluster))
         self.settings = settings_for(self.settings, self.sockets)
@@ -175,14 +161,7 @@ class Stack:
         draft.mkdir(mode=0o700)
         user = None if self._user is None else pwd.getpwnam("nobody").pw_uid  # initdb insists on a name
         self._give(draft, user)
-        command = [
-            str(self.programs / "initdb"),
-            "-D",
-            self._reach(draft),
-            "-U",
-            OWNER_ROLE,
-            *_INITDB_OPTIONS.split(),
-        ]
+        command = [str(self.programs / "initdb"), "-D", self._reach(draft), "-U", OWNER_ROLE, *_INITDB_OPTIONS.split()]
         done = subprocess.run(command, cwd=draft, env={"LC_ALL": "C"}, user=user, capture_output=True, text=True)
         if done.returncode:
             raise setup_error(f"could not create a database in {self.data}: {done.stderr.strip()}")
@@ -195,10 +174,7 @@ class Stack:
     @staticmethod
     def _give(tree: Path, user: int | None) -> None:
         if user is not None and tree.stat().st_uid != user:
-            for path in [
-                *tree.rglob("*"),
-                tree,
-            ]:  # the root last, so that an interrupted change is done again
+            for path in [*tree.rglob("*"), tree]:  # the root last, so that an interrupted change is done again
                 os.chown(path, user, user, follow_symlinks=False)
 
 

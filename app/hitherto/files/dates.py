@@ -27,10 +27,7 @@ class DateReader:
     """`all_dates` gives every date in the file, and is asked only if the order of day and month matters."""
 
     def __init__(
-        self,
-        all_dates: Callable[[], Iterable[str]] = tuple,
-        date_format: str | None = None,
-        zone: tzinfo | None = None,
+        self, all_dates: Callable[[], Iterable[str]] = tuple, date_format: str | None = None, zone: tzinfo | None = None
     ) -> None:
         self._all_dates = all_dates
         self._zone = zone

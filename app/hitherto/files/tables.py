@@ -13,15 +13,7 @@ from hitherto.wire.errors import setup_error
 REQUIRED = ("subject", "predicate", "value")
 # Prefixed, so that a sheet's own column named "task" or "kind" is not taken for one of these.
 QUALIFIERS = ("scope", "environment", "task", "kind", "role", "modality", "stability", "visibility")
-COLUMNS = (
-    *REQUIRED,
-    "valid_from",
-    "valid_to",
-    "statement",
-    "id",
-    "evidence",
-    *(f"claim_{q}" for q in QUALIFIERS),
-)
+COLUMNS = (*REQUIRED, "valid_from", "valid_to", "statement", "id", "evidence", *(f"claim_{q}" for q in QUALIFIERS))
 
 _BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
 _SEPARATORS = ",;\t|"
@@ -158,8 +150,7 @@ class Table:
                 if "\r" in ending:  # then the line breaks inside cells were converted with the rest
                     cells = [cell.replace(ending, "\n") for cell in cells]
                 yield Row(
-                    line,
-                    {column: _read_cell(cell) for column, cell in zip(columns, cells, strict=False) if column},
+                    line, {column: _read_cell(cell) for column, cell in zip(columns, cells, strict=False) if column}
                 )
 
     def _find_header(self, head: list[str]) -> tuple[int, str]:

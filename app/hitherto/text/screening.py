@@ -52,12 +52,7 @@ _PLAIN_ANSWERS = frozenset(
     redacted missing disabled enabled string str""".split()
 )
 _NEXT_WORD = re.compile(r",? +\w")
-_ALPHABETS = {
-    "alphanumeric": "A-Za-z0-9",
-    "base64url": r"A-Za-z0-9_\-",
-    "base64": "A-Za-z0-9+/=",
-    "hex": "0-9a-fA-F",
-}
+_ALPHABETS = {"alphanumeric": "A-Za-z0-9", "base64url": r"A-Za-z0-9_\-", "base64": "A-Za-z0-9+/=", "hex": "0-9a-fA-F"}
 
 
 def screen(request: T, policy: Screening, counts: ScreeningCounts, at: str = "") -> T:

@@ -73,11 +73,7 @@ def judge_alone(claim: Contender) -> Verdict:
         _end(verdict, end, first.item_id, Rule.SUPERSEDES)
         holds = holds and first.start > claim.start
     if not holds:
-        verdict.lifecycle, verdict.holds_from, verdict.competes = (
-            Lifecycle.SUPERSEDED,
-            verdict.valid_to,
-            False,
-        )
+        verdict.lifecycle, verdict.holds_from, verdict.competes = (Lifecycle.SUPERSEDED, verdict.valid_to, False)
     if claim.marked_revision is not None:  # it ends others when its claim would have, and holds nothing itself
         return Verdict(Lifecycle.ACTIVE, claim.start, claim.start, verdict.competes)
     return verdict

@@ -16,12 +16,8 @@ def put_into_words(state: State, memory: Memory, correction: Item | None) -> tup
         found.append(("correction", f"{correction.owner} corrected it to {lifecycle}: {reason.rstrip('.')}."))
     if memory.conflicts_total:
         others = ", ".join(memory.conflicts_with[:3]) + (" and others" if memory.conflicts_total > 3 else "")
-        found.append(
-            (
-                "conflict",
-                f"It is disputed with {others}: different values hold at one time, and {_tie(state)}.",
-            )
-        )
+        why = f"different values hold at one time, and {_tie(state)}"
+        found.append(("conflict", f"It is disputed with {others}: {why}."))
     if state.rule != Rule.NONE:
         found.append(_ending(state, memory))
     if state.valid_from == UNDATED and state.competes and state.holds_from != UNDATED:
@@ -44,11 +40,8 @@ def _ending(state: State, memory: Memory) -> tuple[str, str]:
     if state.rule == Rule.SUPERSEDES:
         effect = f"so it ends at {when}" if when else "and has no start, so this holds at no time"
         return "supersedes", f"{memory.superseded_by} says that it supersedes this claim, {effect}."
-    predicate = memory.assertion.predicate
-    return (
-        "later_value",
-        f"{memory.superseded_by} gives another value from {when}, and {predicate} has one at a time.",
-    )
+    why = f"{memory.assertion.predicate} has one at a time"
+    return "later_value", f"{memory.superseded_by} gives another value from {when}, and {why}."
 
 
 def _standing(state: State, memory: Memory) -> tuple[str, str]:

@@ -76,23 +76,15 @@ def _examine(
     if state.competes and state.valid_from == UNDATED:
         yield "unordered", "It has no valid_from, so another value can only dispute it.", [], None
     if usage.last_verified_at is None and (state.provisional or claim.role in ("inferred", "hypothesized")):
-        yield (
-            "unverified",
-            f"It is {'provisional' if state.provisional else claim.role} and was never verified.",
-            [],
-            None,
-        )
+        doubt = "provisional" if state.provisional else claim.role
+        yield "unverified", f"It is {doubt} and was never verified.", [], None
     if memory.stale:
         yield "stale", "A claim that it depends on no longer holds.", [], None
     elif max(state.recorded_from, usage.last_recalled_at or 0, usage.last_verified_at or 0) < fresh_after:
         yield "stale", "It has been neither used nor verified within stale_after_ms.", [], None
     if utility.failures >= 2 and utility.failures > utility.successes:
-        yield (
-            "harmful",
-            f"{utility.failures} of the {utility.failures + utility.successes} tasks that used it failed.",
-            [],
-            None,
-        )
+        tasks = utility.failures + utility.successes
+        yield "harmful", f"{utility.failures} of the {tasks} tasks that used it failed.", [], None
     for target in around["dangling"] or ():
         yield "dangling_link", f"It refers to something that is {'retracted' if target else 'erased'}.", [], target
     if not usage.pinned and utility.successes >= 3 and utility.score >= 0.5:
