@@ -1,6 +1,6 @@
 """Long-term memory for AI agents. Importing this loads the client, and none of the server."""
 
-from hitherto.client.connection import Client, connect, connect_async
+from hitherto.client.connection import Client, connect, connect_async, create
 from hitherto.client.space import Branch, Space
 from hitherto.integrations.agent_branch import BranchConflictError, BranchError
 from hitherto.integrations.agent_memory import AgentMemory
@@ -28,4 +28,5 @@ __all__ = [
     "UnavailableError",
     "connect",
     "connect_async",
+    "create",
 ]

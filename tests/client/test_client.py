@@ -46,6 +46,38 @@ async def test_the_async_client_has_the_same_methods(tenant):
         assert [found.assertion.id async for found in memory.memories()] == [id]
 
 
+async def test_memory_is_callable_and_has_execute_on_both_clients(tenant):
+    envelope = {"action": "recall", "body": {"subject": "production"}}
+    with hitherto.connect(tenant.url, api_key=tenant.key) as client:
+        client.space("agent").remember("It runs in Dublin.", subject="production")
+        client.space("agent").remember("It runs on a laptop.", subject="staging")
+        found = client.memory.execute("agent", "recall", body={"subject": "production"})
+        assert [item["memory"]["assertion"]["statement"] for item in found["items"]] == ["It runs in Dublin."]
+        assert client.memory("agent", envelope) == found
+    async with await hitherto.connect_async(tenant.url, api_key=tenant.key) as client:
+        assert await client.memory.execute("agent", "recall", body={"subject": "production"}) == found
+        assert await client.memory("agent", envelope) == found
+
+
+def test_create_starts_a_new_folder_and_refuses_it_from_then_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with hitherto.create("agent.aflite") as db:
+        receipt = db.memory("agent", {"action": "create", "body": {}, "idempotency_key": "k"})
+        assert db.space("agent").revision() == receipt["revision"]
+    with pytest.raises(hitherto.HithertoError, match="holds data already"):
+        hitherto.create("agent.aflite")
+
+
+def test_create_refuses_a_url_and_leaves_other_files_alone(tenant, tmp_path):
+    with pytest.raises(hitherto.HithertoError, match="not a URL"):
+        hitherto.create(tenant.url)
+    (file := tmp_path / ".notes").write_text("Mine.")
+    for taken in (tmp_path, file):
+        with pytest.raises(hitherto.HithertoError, match="holds data already"):
+            hitherto.create(taken)
+    assert list(tmp_path.iterdir()) == [file]
+
+
 def test_a_retry_keeps_its_key_and_honours_retry_after():
     flow = flows.call(actions.REMEMBER, flows.Target("s"), {"text": "x"}, patience=30)
     key = next(flow).headers["Idempotency-Key"]

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from hitherto.client import flows
@@ -15,14 +16,59 @@ from hitherto.embedded.sharing import Share
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.erasure import Erasure
-from hitherto.wire.errors import ConflictError, NotFoundError, error
+from hitherto.wire.errors import ConflictError, NotFoundError, error, setup_error
 
 Where = str | os.PathLike[str] | None
 THROWAWAY = ":temporary:"
 
 
-class Client(Handle[Over]):
-    """Made by `connect` or `connect_async`."""
+class _ByName(Handle[Over]):
+    @runs
+    def execute(
+        self,
+        /,
+        space: str,
+        action: str,
+        *,
+        body: Mapping[str, Any] | None = None,
+        id: str | None = None,
+        idempotency_key: str | None = None,
+        branch: str = "",
+    ) -> Flow[Any]:
+        """Run any action by name, and return its JSON; for a download, its bytes."""
+        return self._execute(space, action, dict(body or {}), id, idempotency_key, branch)
+
+    def _execute(
+        self, space: str, name: str, body: Json, id: str | None, key: str | None, branch: str | None
+    ) -> Flow[Any]:
+        action = actions.ACTIONS.get(name)
+        if not action or action.upload:
+            offered = ", ".join(known.name for known in actions.ACTIONS.values() if not known.upload)
+            raise error("MemoryRouteNotFound", f"action: must be one of {offered}")
+        if action is actions.CREATE:
+            body = {"space": space, **body} if body.keys() & {"space", "config"} else {"space": space, "config": body}
+        chunks: list[bytes] = []
+        target, sink = Target(space, branch or "", tenant=space), chunks.append if action.download else None
+        body |= {} if id is None else {"id": id}
+        answer = yield from flows.call(action, target, body, patience=self._patience, key=key, sink=sink)
+        return b"".join(chunks) if sink else answer
+
+
+class MemoryActions(_ByName[Over]):
+    @runs
+    def __call__(self, /, space: str, request: Mapping[str, Any]) -> Flow[Any]:
+        """The same as `execute`, with `action`, `body`, `id`, `idempotency_key` and `branch` in one mapping."""
+        known = ("id", "idempotency_key", "branch")
+        if unknown := request.keys() - {"action", "body", *known}:
+            raise error(
+                "UnknownField", f"{min(unknown)}: no such field; the fields are action, body, {', '.join(known)}"
+            )
+        id, key, branch = map(request.get, known)
+        return self._execute(space, request.get("action", ""), dict(request.get("body") or {}), id, key, branch)
+
+
+class Client(_ByName[Over]):
+    """Made by `connect`, `create` or `connect_async`."""
 
     _share: Share | None = None
 
@@ -42,46 +88,10 @@ class Client(Handle[Over]):
         """Erase a person, and wait for the highest level. Takes the fields of POST /memory/v1/erasures."""
         return self._call(actions.ERASE, **selectors)
 
-    @runs
-    def execute(
-        self,
-        /,
-        space: str,
-        action: str,
-        *,
-        body: Mapping[str, Any] | None = None,
-        id: str | None = None,
-        idempotency_key: str | None = None,
-        branch: str = "",
-    ) -> Flow[Any]:
-        """Run any action by name, and return its JSON; for a download, its bytes."""
-        return self._execute(space, action, dict(body or {}), id, idempotency_key, branch)
-
-    @runs
-    def memory(self, /, space: str, request: Mapping[str, Any]) -> Flow[Any]:
-        """The same as `execute`, with `action`, `body`, `id`, `idempotency_key` and `branch` in one mapping."""
-        known = ("id", "idempotency_key", "branch")
-        if unknown := request.keys() - {"action", "body", *known}:
-            raise error(
-                "UnknownField", f"{min(unknown)}: no such field; the fields are action, body, {', '.join(known)}"
-            )
-        id, key, branch = map(request.get, known)
-        return self._execute(space, request.get("action", ""), dict(request.get("body") or {}), id, key, branch)
-
-    def _execute(
-        self, space: str, name: str, body: Json, id: str | None, key: str | None, branch: str | None
-    ) -> Flow[Any]:
-        action = actions.ACTIONS.get(name)
-        if not action or action.upload:
-            offered = ", ".join(known.name for known in actions.ACTIONS.values() if not known.upload)
-            raise error("MemoryRouteNotFound", f"action: must be one of {offered}")
-        if action is actions.CREATE:
-            body = {"space": space, **body} if body.keys() & {"space", "config"} else {"space": space, "config": body}
-        chunks: list[bytes] = []
-        target, sink = Target(space, branch or "", tenant=space), chunks.append if action.download else None
-        body |= {} if id is None else {"id": id}
-        answer = yield from flows.call(action, target, body, patience=self._patience, key=key, sink=sink)
-        return b"".join(chunks) if sink else answer
+    @property
+    def memory(self) -> MemoryActions[Over]:
+        """Actions by name, as Antfly's clients spell them: `memory(space, request)` and `memory.execute(...)`."""
+        return MemoryActions(self._transport, self._target, self._patience)
 
     def close(self: "Client[Transport]") -> None:
         """If this was the last user of an embedded stack, the stack has stopped when this returns."""
@@ -126,6 +136,15 @@ def connect(where: Where = None, *, api_key: str | None = None, retry_seconds: f
     HITHERTO_API_KEY. A request that is safe to repeat is retried for up to `retry_seconds`.
     """
     return _client(Transport, *_join(where), api_key, retry_seconds)
+
+
+def create(folder: str | os.PathLike[str], *, retry_seconds: float = 30) -> Client[Transport]:
+    """The same as `connect`, for a folder that is empty or does not exist yet."""
+    if "://" in os.fspath(folder):
+        raise setup_error("create takes a folder, and not a URL; reach a server with hitherto.connect")
+    if (path := Path(folder).expanduser()).is_file() or any(path.glob("*")):
+        raise setup_error(f"{path} holds data already; open it with hitherto.connect, or name a new folder")
+    return connect(folder or path, retry_seconds=retry_seconds)
 
 
 async def connect_async(
