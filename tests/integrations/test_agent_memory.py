@@ -109,13 +109,43 @@ def test_purge_waits_for_branches_and_ends_history(at):
         empty = memory.branch("empty", snapshot=0)
         memory.add("a", [1, 0], n=2)
         assert empty.search([1, 0]) == empty.as_of_fork([1, 0]) == []
-        with pytest.raises(ValueError, match="open branch"):
-            memory.purge()
+        assert memory.purge() == 0
+        assert empty.search([1, 0]) == empty.as_of_fork([1, 0]) == []
         empty.discard()
         assert memory.purge() == 1
         assert memory.search([1, 0], as_of=10**6)[0][1].payload == {"n": 2}
         with pytest.raises(NotFoundError):
             memory.search([1, 0], as_of=old)
+
+
+@pytest.mark.parametrize("names_snapshot", [True, False])
+def test_a_purge_past_an_open_branch_keeps_all_that_the_branch_sees(at, names_snapshot):
+    def payloads(found):
+        return {record.id: record.payload["n"] for _, record in found}
+
+    with AgentMemory(2, **at) as memory:
+        old = memory.add("a", [1, 0], n=1)
+        memory.add("a", [1, 0], n=2), memory.add("b", [0, 1], n=2)
+        branch = memory.branch("older")
+        branch.add("c", [1, 1], n=3)
+        memory.add("a", [1, 0], n=4), memory.delete("b")
+        assert (memory.purge(oldest_snapshot=memory.snapshot()) if names_snapshot else memory.purge()) == 1
+        with pytest.raises(NotFoundError):
+            memory.search([1, 0], as_of=old)
+        assert payloads(branch.search([1, 0])) == {"a": 2, "b": 2, "c": 3}
+        assert payloads(branch.as_of_fork([1, 0])) == {"a": 2, "b": 2}
+        assert branch.merge() == 1
+        assert memory.purge() == 2
+        assert payloads(memory.search([1, 0])) == {"a": 4, "c": 3}
+
+
+@pytest.mark.parametrize("engine", ["delta", "labels"])
+def test_both_engine_names_give_branches_that_keep_their_writes_apart(at, engine):
+    with AgentMemory(dimensions=3, branch_engine=engine, **at) as memory:
+        memory.branch("trial").add("a", [1, 0, 0])
+        assert memory.search([1, 0, 0]) == []
+        memory.get_branch("trial").merge()
+        assert [hit.id for hit, _ in memory.search([1, 0, 0])] == ["a"]
 
 
 def test_mistakes_are_refused(at):
@@ -130,6 +160,7 @@ def test_mistakes_are_refused(at):
             (ValueError, lambda: memory.add(1, [1, 0, 0])),
             (ValueError, lambda: memory.branch("future", snapshot=10**6)),
             (ValueError, lambda: AgentMemory(2, metric="l2", **at)),
+            (ValueError, lambda: AgentMemory(2, branch_engine="other", **at)),
             (ValueError, lambda: AgentMemory(3, **at)),
             (BranchError, lambda: memory.branch("b")),
             (BranchError, lambda: memory.get_branch("missing")),

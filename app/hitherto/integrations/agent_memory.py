@@ -19,7 +19,7 @@ _SETTINGS = "settings"  # a record, so that a saved file is an ordinary archive
 
 
 class AgentMemory:
-    """With no `where`, it lasts as long as the process. The page capacities and `nprobe` have no effect."""
+    """With no `where`, it lasts as long as the process. `branch_engine`, `nprobe` and capacities do nothing."""
 
     def __init__(
         self,
@@ -38,8 +38,8 @@ class AgentMemory:
     ) -> None:
         if metric != "cosine":
             raise ValueError("metric: only cosine is offered")
-        if branch_engine != "delta":
-            raise ValueError("branch_engine: only delta is offered")
+        if branch_engine not in ("delta", "labels"):
+            raise ValueError("branch_engine: must be delta or labels")
         if dimensions < 1:
             raise ValueError("dimensions: must be at least 1")
         settings = {"dimensions": int(dimensions), "strategy": branch_merge_strategy or "last_writer_wins"}
@@ -123,12 +123,13 @@ class AgentMemory:
         return iter(self._forks())
 
     def purge(self, oldest_snapshot: int | None = None) -> int:
-        """Give up reading before this snapshot, by default the present. Returns the number of versions reclaimed."""
-        now, bases = self.clock, self._forks().values()
-        horizon = now + 1 if oldest_snapshot is None else int(oldest_snapshot)
-        if any(horizon > base + 1 for base in bases):
-            raise ValueError("oldest_snapshot: an open branch was forked before it; merge or discard that first")
-        receipt = self._backing.do("purge", before_revision=max(min(horizon, now, *bases), self._first))
+        """Give up reading before this snapshot, by default the present. Returns the number of versions reclaimed.
+
+        It stops at the fork of the oldest open branch, since `as_of_fork` reads main at that revision.
+        """
+        asked = [] if oldest_snapshot is None else [int(oldest_snapshot)]
+        horizon = min([self.clock, *asked, *self._forks().values()])
+        receipt = self._backing.do("purge", before_revision=max(horizon, self._first))
         self._written()
         return int(receipt["result"]["reclaimed"])
 
