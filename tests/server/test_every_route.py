@@ -17,6 +17,24 @@ from tests.support.api import claim, new_tenant, unique
 from tests.support.deployment import OPERATOR_KEY
 
 GRANTS = {"read", "write", "curator", "admin"}
+# Which keys get past the door of each action. Written out, so that a change in the action table has to be made twice.
+_ADMITTED = {
+    "read admin": """spaces operations changes recall list get history evidence explain brief usage outcomes consolidate
+        branches lineage diff checkpoints get_record list_records search_records memory_md compare_entries
+        supersession_proposals""",
+    "write admin": """remember observe assertions import outcome access branch fork_lineage merge discard
+        checkpoint_lineage release_checkpoint revert_lineage put_record put_records delete_record import_entries
+        retry""",
+    "read write admin": "inspect",
+    "write curator admin": "correct pin forget verdict",
+    "read write curator admin": "operation",
+    "admin": "create put_space configure purge erase erasure erasures access_request delete_space export restore",
+    "operator": """create_tenant tenants set_limits create_key keys revoke_key delete_tenant any_erasure export_ledger
+        replay_ledger audit""",
+}
+ADMITTED = {name: set(keys.split()) for keys, names in _ADMITTED.items() for name in names.split()}
+# The reads that show Ann her canary, and so could show it to someone else.
+SHOW_CANARY = set("recall list get history evidence explain brief usage outcomes diff memory_md".split())
 # Bodies that are valid, and that aim at Ann's private things where the action can name one.
 BODIES = {
     "create": {"space": "made"},
@@ -48,13 +66,24 @@ def callers(service):
     space = new_tenant(service.url).new_space()
     ann = space.new_key(principal="ann")
     ann.add(claim("secret", "CANARY")), ann.checkpoint_lineage("secret"), ann.call("branch", {"id": "secret"})
+    ann.but(branch="secret").add(claim("draft", "CANARY draft")), ann.pin("secret", reason="CANARY")
+    ann.outcome("ann", task_id="t", success=True, used_memory_ids=["secret"], detail="CANARY")
     revoked = space.but(key=OPERATOR_KEY).create_key(grants=["admin"])
     space.but(key=OPERATOR_KEY).revoke_key(revoked["id"])
     found = {"none": None, "revoked": revoked["key"], "operator": OPERATOR_KEY, "stranger": new_tenant(service.url).key}
     found |= {grant: space.new_key(principal="bob", grants=[grant]).key for grant in GRANTS}
+    found["ann"] = ann.key
     found["bob"] = space.new_key(principal="bob", grants=["read", "write", "curator"]).key
     yield {name: space.but(key=key) for name, key in found.items()}
     assert ann.get("secret")["lifecycle"] == "active" and ann.branches()["items"]
+
+
+@pytest.fixture(scope="module")
+def one_grant_each(service):
+    """In a tenant with nothing to lose, as these keys are let in."""
+    space = new_tenant(service.url).new_space()
+    keys = {grant: space.new_key(grants=[grant]).key for grant in GRANTS} | {"operator": OPERATOR_KEY}
+    return {name: space.but(key=key, tenant="nobody") for name, key in keys.items()}
 
 
 def over_rest(api, action, method, path, body):
@@ -83,21 +112,52 @@ CASES = [(over_rest, action, *endpoint) for action in ACTIONS.values() for endpo
 CASES += [(over_mcp, action, *action.endpoints[0]) for action in EVERYTHING]
 
 
-@pytest.mark.parametrize(("edge", "action", "method", "path"), CASES, ids=lambda part: getattr(part, "name", None))
+every_case = pytest.mark.parametrize(
+    ("edge", "action", "method", "path"), CASES, ids=lambda part: getattr(part, "name", None)
+)
+
+
+def body_for(action, path):
+    return ({"id": "secret"} if "{id}" in path or action.name == "explain" else {}) | BODIES.get(action.name, {})
+
+
+def makes_its_space(edge, action):
+    return edge is over_mcp and action.name in ("remember", "observe")
+
+
+def test_the_tables_here_name_the_actions_that_there_are():
+    assert ADMITTED.keys() == ACTIONS.keys(), "list each action in _ADMITTED, under the keys that may use it"
+    assert ACTIONS.keys() >= SHOW_CANARY | BODIES.keys()
+
+
+@every_case
+def test_an_action_admits_exactly_the_keys_listed(one_grant_each, edge, action, method, path):
+    """In a space that does not exist, only the lack of a grant can be forbidden."""
+    admitted = set()
+    for name, api in one_grant_each.items():
+        aimed = api if makes_its_space(edge, action) else api.but(space=unique("missing"))
+        if edge(aimed, action, method, path, body_for(action, path))[0] != "Forbidden":
+            admitted.add(name)
+    assert admitted == ADMITTED[action.name]
+
+
+@every_case
 def test_only_the_right_caller_gets_in(callers, edge, action, method, path):
     def attempt(who):
-        named = {"id": "secret"} if "{id}" in path or action.name == "explain" else {}
-        code, text = edge(callers[who], action, method, path, named | BODIES.get(action.name, {}))
+        code, text = edge(callers[who], action, method, path, body_for(action, path))
         assert "CANARY" not in text and code != "InternalError"
         return code
 
+    if action.reads_only:
+        shown = "CANARY" in edge(callers["ann"], action, method, path, body_for(action, path))[1]
+        assert shown == (action.name in SHOW_CANARY)
     assert attempt("none") == attempt("revoked") == "Unauthorized"
-    if action.grants == "operator":
+    if ADMITTED[action.name] == {"operator"}:
         assert attempt("admin") == attempt("stranger") == "Forbidden"
         return
-    for lacking in {"operator", *GRANTS} - {"admin", *action.grants.split()}:
+    for lacking in {"operator", *GRANTS} - ADMITTED[action.name]:
         assert attempt(lacking) == "Forbidden"
-    creates = action.name in ("put_space", "restore") or (edge is over_mcp and action.name in ("remember", "observe"))
+    creates = action.name in ("put_space", "restore") or makes_its_space(edge, action)
     if "{space}" in path and not creates:
         assert attempt("stranger") == "TableNotFound"
     aims_at_ann = "secret" in str(BODIES.get(action.name)) or re.search(r"(memories|branches)/\{id}", path)
