@@ -14,11 +14,44 @@ SOURCE = "".join(path.read_text() for path in (Path(__file__).parents[2] / "app"
 QUERIES = [name for name in hitherto_sql.blocks() if f'"{name}"' in SOURCE]
 # Small tables, where a tenant's rows may be read in any way.
 DIRECTORIES = {"tenant", "api_key", "space", "shard", "deployment", "migration", "job", "erasure", "selector"}
+# Queries that name no shard, and whose plans are not checked: they touch no sharded table, or have to look in all.
+# A line begins for each file.
+EXEMPT = """
+    restore_space publish_space
+    insert_erasure insert_selector selectors_of running_selectors erasure_by_id list_erasures find_erasure
+        waits_for_scrub conclude_erasure spaces_named spaces_being_deleted retire_tenant retire_spaces clear_tenant
+        delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger record_terms
+        ledger_terms find_in_ledger
+    token_cap_reached count_tokens
+    hold_space delay_upload_job start_upload_job
+    pgvector_has_sound_hnsw count_indexes request_indexes drop_index_statements index_statements
+    insert_job due_queues lease_job leased hold_job renew_lease save_job release_job retry_job
+    save_space space_by_name lock_space space_by_id lock_space_by_id
+    insert_audit read_audit service_statistics server_facts owns_tables backend_pid
+    lock_migrations create_migration_table applied_migrations record_migration create_partitions current_role_name
+        role_statements role_power server_encoding offer_fingerprint key_fingerprint
+    try_scrub_lock scrub_state note_erasure horizon_holders scrub_sharers shard_tables table_files rewrite_statements
+        may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
+        checkpoint_now segments_through finish_scrubs add_shard_if_full
+    common_weight
+    lock_tenant insert_space count_spaces list_spaces
+    find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
+        set_limits insert_key list_keys revoke_key
+""".split()
 
 
 def test_every_query_is_used():
     included = set(re.findall(r"(?<=[{?|])([a-z_]+)[}|]", "".join(hitherto_sql.blocks().values())))
     assert set(hitherto_sql.blocks()) == set(QUERIES) | included
+
+
+def test_only_the_listed_queries_name_no_shard():
+    found = {name for name in QUERIES if ":shard" not in hitherto_sql.expand(name)}
+    assert not (new := sorted(found - set(EXEMPT))), (
+        f"{new} lack `shard = :shard`, without which a query of a sharded table locks and reads every partition. "
+        "Add it, or if they touch no such table, add them to EXEMPT."
+    )
+    assert not (gone := sorted(set(EXEMPT) - found)), f"{gone} are gone or now name a shard; take them out of EXEMPT"
 
 
 def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(deployment):
@@ -33,7 +66,7 @@ def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(deploy
             run(f"SET LOCAL {setting}")
         for name, options in product(QUERIES, (0, 1)):  # on main with no option, and on a branch with every one
             query = hitherto_sql.query(name, defaultdict(repeat(options).__next__, shard=1))
-            if ":shard" not in hitherto_sql.expand(name) or name == "nearest_by_graph":  # see test_cost.py
+            if name in EXEMPT or name == "nearest_by_graph":  # see test_cost.py
                 continue
             run(f"PREPARE {name}_{options} AS {query.sql}")
             nulls = f"({', '.join(['NULL'] * len(query.parameters))})" if query.parameters else ""
