@@ -1,6 +1,5 @@
 """The token estimate against real tokenizers: a byte-level one, and the built-in model's."""
 
-import re
 import uuid
 from pathlib import Path
 from random import Random
@@ -11,18 +10,17 @@ from tokenizers import Tokenizer
 
 from hitherto.features.recall.context import estimate_tokens
 
-ROOT = Path(__file__).parents[2]
+CORPUS = Path(__file__).parents[1] / "data/tokens"
 _random = Random(0)
 ENGLISH = [
     "[deploy-tool] Production deploys with Terraform. (from 2026-03-02; cites runbook)",
     "The customer prefers short replies, and would rather be called in the morning than written to.",
     "Caroline went to a support group yesterday, and found the stories there so inspiring that she stayed late.",
     "Authentication failures increased significantly after the infrastructure migration was completed.",
-    *(p for p in re.split(r"\n\n", (ROOT / "MEMORY.md").read_text()) if len(p) > 150 and "|" not in p),
+    *(CORPUS / "prose.txt").read_text("utf-8").splitlines(),
 ]
 OTHER = [
-    *(ROOT / "app/hitherto/core/reconcile/rules.py").read_text().split("\n\n\n"),
-    *(ROOT / "sql/hitherto_sql/queries/search.sql").read_text().split("\n\n"),
+    *(CORPUS / "code.txt").read_text("utf-8").split("\n\n"),
     *(str(uuid.UUID(int=_random.getrandbits(128))) for _ in range(200)),
     *(_random.randbytes(24).hex() for _ in range(50)),
     "他每天早上在公园跑步，然后去图书馆看书。",
