@@ -1,13 +1,13 @@
-"""What is stored keeps its meaning. `data/format-1.archive` is never made again: a new format adds a file."""
+"""What is stored keeps its meaning. The files in `data/format-1` are never made again: a new format adds a folder."""
 
-from hashlib import sha256
-from pathlib import Path
+import json
 
 import pytest
 
 from hitherto.wire.base import Strict
 from hitherto.wire.codec import to_hash
 from tests.support.api import claim, observation
+from tests.support.upgrade import DATA
 
 TURN = {"thread_id": "standup", "author": "Zoë", "data_subjects": ["zoe"]}
 QUOTE = {"id": "ev-terraform", "span": {"start": 0, "end": 4}}
@@ -18,7 +18,7 @@ SENT = observation(
     claim("rollback", "manual", predicate="rolls_back", depends_on=["terraform"]),
 )
 KEYS = """
-    SELECT i.name, ARRAY(SELECT unnest(i.terms) ORDER BY 1), i.thread_key, i.author_key,
+    SELECT i.name, ARRAY(SELECT unnest(i.terms) ORDER BY 1) AS terms, i.thread_key, i.author_key,
            s.subject_key, s.slot, s.value_key, s.fact_key
     FROM item i JOIN state s USING (tenant_id, item_id) JOIN tenant t USING (tenant_id) WHERE t.name = $1
 """
@@ -27,7 +27,7 @@ KEYS = """
 @pytest.fixture
 def restored(tenant):
     space = tenant.but(space="restored")
-    space.call("restore", content=(Path(__file__).parents[1] / "data/format-1.archive").read_bytes())
+    space.call("restore", content=(DATA / "format-1/small.archive").read_bytes())
     return space
 
 
@@ -52,8 +52,16 @@ def test_what_it_holds_is_recognised_when_it_is_sent_again(restored):
 
 def test_keys_and_terms_are_those_that_databases_hold(service, restored):
     """If this fails, stored claims can no longer be found, reconciled or erased: the change needs a migration."""
-    keys = sorted({repr(tuple(row)) for row in service.sql(KEYS, restored.tenant)})
-    assert sha256("\n".join(keys).encode()).hexdigest()[:16] == "b7e61b9792138666"
+    stored = json.loads((DATA / "format-1/small-keys.json").read_text())
+    rows = service.sql(KEYS, restored.tenant)
+    assert {row["name"] for row in rows} == stored.keys()
+    changed = {
+        f"{column} of {row['name']}"
+        for row in rows
+        for column, key in stored[row["name"]].items()
+        if row[column] != key
+    }
+    assert not changed, f"these are no longer derived as they were: {', '.join(sorted(changed))}"
 
 
 def test_a_new_field_changes_no_stored_hash():
