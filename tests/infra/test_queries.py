@@ -25,7 +25,8 @@ EXEMPT = """
     token_cap_reached count_tokens
     hold_space delay_upload_job start_upload_job
     pgvector_has_sound_hnsw count_indexes request_indexes drop_index_statements index_statements
-    insert_job due_queues lease_job leased hold_job renew_lease save_job delete_chore tenant_limits release_job retry_job
+    insert_job due_queues lease_job leased hold_job renew_lease save_job delete_chore tenant_limits release_job
+        retry_job
     save_space space_by_name lock_space space_by_id lock_space_by_id
     insert_audit read_audit service_statistics server_facts owns_tables vector_schema backend_pid
     lock_migrations create_migration_table applied_migrations record_migration create_partitions current_role_name

@@ -16,7 +16,7 @@ from hitherto.embedded.sharing import Share
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.erasure import Erasure
-from hitherto.wire.errors import ConflictError, NotFoundError, error, setup_error
+from hitherto.wire.errors import Code, ConflictError, NotFoundError, setup_error
 
 Where = str | os.PathLike[str] | None
 THROWAWAY = ":temporary:"
@@ -44,7 +44,7 @@ class _ByName(Handle[Over]):
         action = actions.ACTIONS.get(name)
         if not action or action.upload:
             offered = ", ".join(known.name for known in actions.ACTIONS.values() if not known.upload)
-            raise error("MemoryRouteNotFound", f"action: must be one of {offered}")
+            raise Code.ROUTE_NOT_FOUND.at("action", f"must be one of {offered}")
         if action is actions.CREATE:
             body = {"space": space, **body} if body.keys() & {"space", "config"} else {"space": space, "config": body}
         chunks: list[bytes] = []
@@ -60,9 +60,7 @@ class MemoryActions(_ByName[Over]):
         """The same as `execute`, with `action`, `body`, `id`, `idempotency_key` and `branch` in one mapping."""
         known = ("id", "idempotency_key", "branch")
         if unknown := request.keys() - {"action", "body", *known}:
-            raise error(
-                "UnknownField", f"{min(unknown)}: no such field; the fields are action, body, {', '.join(known)}"
-            )
+            raise Code.UNKNOWN_FIELD.at(min(unknown), f"no such field; the fields are action, body, {', '.join(known)}")
         id, key, branch = map(request.get, known)
         return self._execute(space, request.get("action", ""), dict(request.get("body") or {}), id, key, branch)
 

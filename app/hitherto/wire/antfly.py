@@ -1,53 +1,18 @@
 """The fields of Antfly's API that mean nothing here, kept so that its programs and generated clients work.
 
-Each class is the base of the struct with its name. A reply gives these constants. A request may send them too, and is
-refused if it asks for the feature behind one. /docs and the MCP schemas leave them out.
+A reply gives these constants. A request may send them too, and is refused if it asks for the feature behind one.
+/docs and the MCP schemas leave them out.
 """
 
-from typing import Annotated, Any, Literal, TypeVar
+from operator import attrgetter
+from typing import Annotated, Any, Literal, TypeVar, cast
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, defstruct, field
 
 from hitherto.wire.base import Json, Strict
 from hitherto.wire.errors import Code
 
-T = TypeVar("T")
-Unused = Annotated[T, Meta(extra_json_schema={"x-unused": True})]
-
-
-def in_use(properties: Json) -> Json:
-    """Of the properties in a JSON Schema."""
-    return {name: schema for name, schema in properties.items() if "x-unused" not in schema}
-
-
-def refuse_unoffered(request: Strict, at: str, *fields: str) -> None:
-    for name in fields:
-        if getattr(request, name) not in (None, False, []):
-            raise Code.CAPABILITY_UNAVAILABLE.at(at + name, "Hitherto does not offer this; leave it out")
-
-
-class Evidence(Strict, kw_only=True):
-    resource: Unused[Any] = None
-    resource_selector: Unused[Any] = None
-
-
-class Observation(Strict, kw_only=True):
-    scoped_evidence_ids: Unused[bool] = False  # the client made up the ids, which needs no other handling
-    entities: Unused[list[Any]] = []
-    mentions: Unused[list[Any]] = []
-    origin: Unused[Any] = None
-    context_evidence_ids: Unused[list[Any]] = []
-
-
-class Features(Strict, kw_only=True):
-    lineage: Unused[bool] = True
-    entity_extraction: Unused[bool] = False
-    summaries: Unused[bool] = False
-
-
-class Predicate(Strict, kw_only=True):
-    subject_type: Unused[str | None] = None
-    object_type: Unused[str | None] = None
+S = TypeVar("S", bound=type[Struct])
 
 
 class SemanticDiscovery(Strict, kw_only=True):
@@ -57,47 +22,49 @@ class SemanticDiscovery(Strict, kw_only=True):
     neighbors: int = 32
 
 
-class Config(Strict, kw_only=True):
-    version: Unused[Annotated[int, Meta(ge=1, le=1)]] = 1
-    ontology_version: Unused[str] = "memory/v1"
-    policy_version: Unused[str] = "memory/v1"
-    ontology_pack: Unused[Literal["none", "software_team_v1"]] = "none"
-    semantic_discovery: Unused[SemanticDiscovery] = field(default_factory=SemanticDiscovery)
+_ANY, _LIST, _NULL, _TRUE, _FALSE = (Any, None), (list[Any], list[Any]()), (None, None), (bool, True), (bool, False)
+_FIELDS: dict[str, dict[str, tuple[Any, Any]]] = {  # by struct, each with its type and its default
+    "Evidence": {"resource": _ANY, "resource_selector": _ANY},
+    "Observation": {"entities": _LIST, "mentions": _LIST, "origin": _ANY, "context_evidence_ids": _LIST}
+    | {"scoped_evidence_ids": _FALSE},  # says that the client made up the ids, which needs no other handling
+    "Recall": {"graph": _ANY},
+    "ListClaims": {"query": (str, "")},
+    "Features": {"lineage": _TRUE, "entity_extraction": _FALSE, "summaries": _FALSE},
+    "Predicate": {"subject_type": (str | None, None), "object_type": (str | None, None)},
+    "Config": {
+        "version": (Annotated[int, Meta(ge=1, le=1)], 1),
+        "ontology_version": (str, "memory/v1"),
+        "policy_version": (str, "memory/v1"),
+        "ontology_pack": (Literal["none", "software_team_v1"], "none"),
+        "semantic_discovery": (SemanticDiscovery, field(default_factory=SemanticDiscovery)),
+    },
+    "StoredEvidence": {"forgotten": _FALSE, "context_only": _FALSE, "materialization": _NULL},
+    "Recollection": {"entities": _LIST, "episodes": _LIST, "graph": _NULL},
+    "Receipt": {"proposal_id": _NULL, "evaluation_id": _NULL},
+    "Lineage": {"complete": _TRUE, "cursor": _NULL},
+    "Explanation": {"schema_version": (int, 1), "justification": (str, "recorded")},
+    "SpaceState": {"database": (str, "default"), "namespace": (str, "public")},
+    "Capabilities": {"native": _TRUE, "model_free": _TRUE, "embedder_available": _TRUE},
+    "Utility": {"complete": _TRUE},
+    "Finding": {"entity_id": _NULL},
+    "Statistics": {"entities": (int, 0)},
+}
+_UNUSED = Meta(extra_json_schema={"x-unused": True})
 
 
-class StoredEvidence(Struct, kw_only=True):
-    forgotten: Unused[bool] = False
-    context_only: Unused[bool] = False
-    materialization: Unused[None] = None
+def extended(kind: S) -> S:
+    """The struct with its unused fields after its own. The type checker does not see them, so no code can use one."""
+    fields: Any = [(name, Annotated[of, _UNUSED], default) for name, (of, default) in _FIELDS[kind.__name__].items()]
+    described = {"__doc__": kind.__doc__, "__module__": kind.__module__}
+    return cast(S, defstruct(kind.__name__, fields, bases=(kind,), namespace=described, kw_only=True))
 
 
-class Recollection(Struct, kw_only=True):
-    entities: Unused[list[Any]] = []
-    episodes: Unused[list[Any]] = []
-    graph: Unused[None] = None
+def in_use(properties: Json) -> Json:
+    """Of the properties in a JSON Schema."""
+    return {name: schema for name, schema in properties.items() if "x-unused" not in schema}
 
 
-class Receipt(Struct, kw_only=True):
-    proposal_id: Unused[None] = None
-    evaluation_id: Unused[None] = None
-
-
-class Lineage(Struct, kw_only=True):
-    complete: Unused[bool] = True
-    cursor: Unused[None] = None
-
-
-class Explanation(Struct, kw_only=True):
-    schema_version: Unused[int] = 1
-    justification: Unused[str] = "recorded"
-
-
-class SpaceState(Struct, kw_only=True):
-    database: Unused[str] = "default"
-    namespace: Unused[str] = "public"
-
-
-class Capabilities(Struct, kw_only=True):
-    native: Unused[bool] = True
-    model_free: Unused[bool] = True
-    embedder_available: Unused[bool] = True
+def refuse_unoffered(request: Strict, at: str, *fields: str) -> None:
+    for name in fields:
+        if attrgetter(name)(request) not in (None, False, [], "none"):
+            raise Code.CAPABILITY_UNAVAILABLE.at(at + name, "Hitherto does not offer this; leave it out")

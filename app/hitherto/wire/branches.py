@@ -60,7 +60,8 @@ class Purge(Strict, kw_only=True):
     budget: Annotated[int, Meta(ge=1, lt=2**62, description="The most versions to reclaim.")] | None = None
 
 
-class Lineage(antfly.Lineage, kw_only=True):
+@antfly.extended
+class Lineage(Struct, kw_only=True):
     id: str
     root: bool
     revision: int

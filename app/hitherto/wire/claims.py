@@ -45,7 +45,8 @@ Vector = Annotated[list[float], Meta(max_length=3072)]
 MAX_LISTED = 32  # citations and conflicts shown; a total stands beside them
 
 
-class Evidence(antfly.Evidence, kw_only=True):
+@antfly.extended
+class Evidence(Strict, kw_only=True):
     id: str
     text: str = ""
     source_id: str | None = None
@@ -149,7 +150,8 @@ class Claim(Strict, kw_only=True):
             check_ids(at + name, getattr(self, name))
 
 
-class Observation(antfly.Observation, kw_only=True):
+@antfly.extended
+class Observation(Strict, kw_only=True):
     evidence: Annotated[list[Evidence], Meta(min_length=1, max_length=256)]
     assertions: list[Claim] = []
 
@@ -284,7 +286,8 @@ class History(ReadOne, kw_only=True):
     cursor: str | None = None
 
 
-class StoredEvidence(antfly.StoredEvidence, kw_only=True):
+@antfly.extended
+class StoredEvidence(Struct, kw_only=True):
     evidence: Evidence
     owner: str
     recorded_at: int

@@ -69,7 +69,8 @@ class Decision(Struct, kw_only=True):
     recorded_at: int
 
 
-class Explanation(antfly.Explanation, kw_only=True):
+@antfly.extended
+class Explanation(Struct, kw_only=True):
     nodes: list[Node]
     complete: bool
     truncated: bool

@@ -24,11 +24,11 @@ class Access(Strict, kw_only=True):
         check_ids("memory_ids", self.memory_ids)
 
 
+@antfly.extended
 class Utility(Struct):
     successes: int
     failures: int
     score: float
-    complete: antfly.Unused[bool] = True
 
 
 class MemoryUsage(Struct, kw_only=True):
@@ -118,12 +118,12 @@ class Consolidate(Read, kw_only=True):
 FindingKind = Literal["duplicate", "dispute", "unordered", "unverified", "stale", "harmful", "dangling_link", "promote"]
 
 
+@antfly.extended
 class Finding(Struct, kw_only=True):
     kind: FindingKind
     reason: str
     suggested_action: str
     memory_ids: list[str]
-    entity_id: antfly.Unused[None] = None
     target_id: str | None = None
 
 
@@ -132,10 +132,10 @@ class Count(Struct):
     memories: int
 
 
+@antfly.extended
 class Statistics(Struct, kw_only=True):
     memories: int
     pinned: int
-    entities: antfly.Unused[int] = 0
     by_kind: list[Count]
     by_lifecycle: list[Count]
     by_stability: list[Count]

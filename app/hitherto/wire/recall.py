@@ -1,6 +1,6 @@
 """Asking for claims."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -50,13 +50,13 @@ class Filters(Read, kw_only=True):
             check_id(name, getattr(self, name))
 
 
+@antfly.extended
 class ListClaims(Filters, kw_only=True):
     limit: PageSize = 64
-    query: antfly.Unused[str] = ""
 
     def check(self, at: str = "") -> None:
         super().check()
-        if self.query:
+        if getattr(self, "query"):  # noqa: B009
             raise Code.INVALID_REQUEST.at("query", "list does not search; use recall")
 
 
@@ -65,6 +65,7 @@ def check_query(query: str) -> None:
         raise Code.INPUT_TOO_LARGE.at("query", f"is longer than {MAX_QUERY_BYTES} bytes; shorten it")
 
 
+@antfly.extended
 class Recall(Filters, kw_only=True):
     query: Annotated[str, Meta(description="A question or keywords. Empty matches every claim.")] = ""
     limit: PageSize = 20
@@ -75,7 +76,6 @@ class Recall(Filters, kw_only=True):
     utility_weight: Annotated[float, Meta(ge=0, le=1)] = 0
     interpret_dates: bool = True
     debug: bool = False
-    graph: antfly.Unused[Any] = None
 
     def check(self, at: str = "") -> None:
         super().check()
@@ -100,7 +100,8 @@ class Period(Struct):
     valid_to: int
 
 
-class Recollection(antfly.Recollection, kw_only=True):
+@antfly.extended
+class Recollection(Struct, kw_only=True):
     items: list[Recalled]
     context: str
     next_cursor: str | None

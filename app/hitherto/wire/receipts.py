@@ -27,7 +27,8 @@ class Progress(Struct):
     total: int
 
 
-class Receipt(antfly.Receipt, kw_only=True):
+@antfly.extended
+class Receipt(Struct, kw_only=True):
     id: str
     request_hash: str
     action: str

@@ -13,13 +13,15 @@ from hitherto.wire.errors import Code
 MAX_INPUT_BYTES = 4 * 2**20
 
 
-class Features(antfly.Features, kw_only=True):
+@antfly.extended
+class Features(Strict, kw_only=True):
     reconciliation: Literal["explicit", "deterministic", "model"] = "deterministic"
     semantic_recall: bool = False
     assertion_distillation: bool = False
 
 
-class Predicate(antfly.Predicate, kw_only=True):
+@antfly.extended
+class Predicate(Strict, kw_only=True):
     name: str
     cardinality: Literal["one", "many"] = "many"
 
@@ -62,7 +64,8 @@ class Screening(Strict, kw_only=True):
     allow_fingerprints: Annotated[list[Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]], Meta(max_length=1024)] = []
 
 
-class Config(antfly.Config, kw_only=True):
+@antfly.extended
+class Config(Strict, kw_only=True):
     features: Features = field(default_factory=Features)
     predicates: Annotated[list[Predicate], Meta(max_length=4096)] = []
     source_rules: Annotated[list[SourceRule], Meta(max_length=1024)] = []
@@ -84,9 +87,7 @@ class Config(antfly.Config, kw_only=True):
     def check(self, at: str = "") -> None:
         self._check_rules(at)
         refuse_unoffered(self.features, f"{at}features.", "entity_extraction", "summaries")
-        refuse_unoffered(self.semantic_discovery, f"{at}semantic_discovery.", "enabled")
-        if self.ontology_pack != "none":
-            refuse_unoffered(self, at, "ontology_pack")
+        refuse_unoffered(self, at, "semantic_discovery.enabled", "ontology_pack")
         for index, rule in enumerate(self.intake_screening.custom_rules):
             if not max(rule.min_length, len(rule.prefix) + 1) <= rule.max_length:
                 where = f"{at}intake_screening.custom_rules[{index}].max_length"
@@ -136,7 +137,8 @@ class Configure(Strict, kw_only=True):
     expected_revision: Revision | None = None
 
 
-class SpaceState(antfly.SpaceState, kw_only=True):
+@antfly.extended
+class SpaceState(Struct, kw_only=True):
     table_id: int
     space: str
     config: Config
@@ -147,7 +149,8 @@ class SpaceState(antfly.SpaceState, kw_only=True):
     created_at: int
 
 
-class Capabilities(antfly.Capabilities, kw_only=True):
+@antfly.extended
+class Capabilities(Struct, kw_only=True):
     generator_available: bool
 
 
