@@ -8,7 +8,7 @@ x-hitherto: &hitherto
   restart: unless-stopped
   stop_grace_period: 30s
   cap_drop: [ALL]
-  volumes: ["models:/home/hitherto/.cache"]
+  volumes: ["models:/home/hitherto/.cache", "ledger:/home/hitherto/ledger"]
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -23,6 +23,7 @@ x-environment: &environment
   HITHERTO_HASH_KEY: ${HITHERTO_HASH_KEY:?run make .env}
   HITHERTO_OPERATOR_KEY: ${HITHERTO_OPERATOR_KEY:?run make .env}
   HITHERTO_ENDPOINTS: ${HITHERTO_ENDPOINTS:-}
+  HITHERTO_LEDGER_FILE: ledger/ledger.jsonl
 
 x-owner-environment: &owner-environment
   <<: *environment
@@ -102,3 +103,4 @@ services:
 volumes:
   postgres:
   models:
+  ledger:  # of erasures; never restore an older one

@@ -10,7 +10,7 @@ RUN pip install --no-cache-dir uv && uv venv /opt/hitherto \
     && uv pip uninstall --python /opt/hitherto py-rattler
 
 FROM python:3.11-slim
-RUN useradd --create-home --uid 10001 hitherto && install -d -o hitherto /home/hitherto/.cache
+RUN useradd --create-home --uid 10001 hitherto && install -d -o hitherto /home/hitherto/.cache /home/hitherto/ledger
 COPY --from=build /opt/hitherto /opt/hitherto
 ENV PATH=/opt/hitherto/bin:$PATH
 USER 10001

@@ -31,6 +31,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     hash_key: Annotated[str, Meta(min_length=8)] | None = None
     data_dir: str | None = None
     cache_dir: str | None = None
+    ledger_file: str | None = None
     endpoints: str = "{}"
     pool_size: Positive = 10
     max_queued: Positive = 512

@@ -22,6 +22,7 @@ class Kind(IntEnum):
 
 SEARCHED = frozenset({Kind.CLAIM, Kind.RECORD})
 WITH_STATES = frozenset(Kind) - {Kind.CORRECTION}  # the states of what it corrects name a correction
+OWNED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # changing another principal's takes the curator grant
 REFUSED_ONCE_ERASED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # by their ids
 
 

@@ -14,6 +14,7 @@ SETS = {
     "states": names.WITH_STATES,
     "refused": names.REFUSED_ONCE_ERASED,
     "counted": COUNTED,
+    "owned": names.OWNED,
 }
 
 
@@ -23,10 +24,10 @@ def test_each_relation_is_in_exactly_one_set():
 
 def test_each_kind_keeps_its_number_and_its_sets():
     assert {(kind.value, kind.name, *(name for name in SETS if kind in SETS[name])) for kind in Kind} == {
-        (1, "EVIDENCE", "states", "refused", "counted"),
-        (2, "CLAIM", "searched", "states", "refused", "counted"),
+        (1, "EVIDENCE", "states", "refused", "counted", "owned"),
+        (2, "CLAIM", "searched", "states", "refused", "counted", "owned"),
         (3, "RECORD", "searched", "states", "counted"),
-        (4, "OUTCOME", "states", "refused", "counted"),
+        (4, "OUTCOME", "states", "refused", "counted", "owned"),
         (5, "CORRECTION", "counted"),
         (6, "END_MARK", "states"),
         (7, "PROPOSAL", "states", "counted"),

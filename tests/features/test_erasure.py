@@ -202,3 +202,72 @@ def test_a_note_goes_with_the_evidence_of_an_erased_claim(space):
     cited = [{"id": space.remember(text="Ann has a cat.")["result"]["evidence_id"]}]
     space.assertions(assertions=[fact("a", "Ann", evidence=cited)])
     assert counts(space.erase(subjects=["Ann"], scrub=False)) == {"claims": 2, "evidence": 1}
+
+
+def test_forgetting_a_note_takes_its_evidence_unless_something_else_cites_that(space):
+    alone, cited = (space.remember(text=text)["result"] for text in ("Only noted.", "Cited too."))
+    space.assertions(assertions=[claim("c", evidence=[{"id": cited["evidence_id"]}])])
+    space.import_entries(entries=[{"fact": "From a file."}]), space.add(claim("observed", predicate="uses"))
+    space.cli("ingest", "-", "--space", space.space, input='[{"role": "user", "content": "A turn."}]')
+    space.cli("import", "-", "--space", space.space, input="subject,predicate,value\nAnn,likes,tea\n")
+    (copy := space.but(space="copy")).call("restore", content=space.send("export").content)
+    for api in (space, copy):
+        assert counts(api.forget(assertion_ids=sorted(api.memories().keys() - {"c"}))["result"]) == {
+            "claims": 6,
+            "evidence": 4,
+        }
+        assert api.evidence(cited["evidence_id"]) and api.evidence("ev-observed")
+        assert api.refused("evidence", {"id": alone["evidence_id"]})["status"] == 404
+
+
+def test_a_short_quotation_does_not_make_a_claim_a_copy(space):
+    space.add(claim("a", "Helm", source={"text": "Helm", "source_id": "chat"}))
+    assert counts(space.erase(source_ids=["chat"], scrub=False)) == {"evidence": 1}
+
+
+def test_what_a_revert_has_dropped_can_be_forgotten_by_its_owner(space):
+    ann, bob = space.new_key(principal="ann"), space.new_key(principal="bob")
+    stored = ann.add(claim("a", visibility="team"))["revision"]
+    space.revert_lineage(revision=2)
+    assert bob.refused("forget", {"assertion_ids": ["a"]})["status"] == 403
+    ann.forget(assertion_ids=["a"], evidence_ids=["ev-a"])
+    assert space.memories(as_of=stored) == {} and ann.refused("forget", {"assertion_ids": ["a"]})["status"] == 404
+
+
+def test_the_preview_and_the_command_say_which_mentions_would_remain(service, space):
+    (
+        space.add(fact("ann", "Ann Lee")),
+        space.remember(text="Lunch with ann lee."),
+        space.remember(text="Annie Lee left."),
+    )
+    left = space.erase(subjects=["Ann Lee"], dry_run=True)["mentions_left"]
+    assert (left["mentions"], counts(left), left["unread_spaces"]) == (["Ann Lee"], {"claims": 1, "evidence": 1}, 0)
+    assert space.erase(subjects=["Ann Lee"], mentions=["Ann Lee"], dry_run=True)["mentions_left"] is None
+    said = space.cli("erase", "--subject", "Ann Lee", "--yes", "--no-scrub").stderr
+    assert "would remain: claims: 1, evidence: 1" in said and "--mention 'Ann Lee'" in said
+    trail = [
+        entry["action"] for entry in Api(service.url, OPERATOR_KEY).audit()["items"] if entry["tenant"] == space.tenant
+    ]
+    assert trail == ["erase", *["preview_erasure"] * 3, "create_tenant"]
+
+
+def test_an_action_and_its_audit_entry_commit_together(deployment):
+    deployment.start_api()
+    space = new_tenant(deployment.url).new_space()
+    operator = space.but(key=OPERATOR_KEY)
+    deployment.sql("ALTER TABLE audit ADD CONSTRAINT broken CHECK (false) NOT VALID")
+    calls = [(space, "erase", {"subjects": ["x"]}), (space, "forget", {"all": True}), (space, "delete_space", {})]
+    calls += [(operator, "create_key", {}), (operator, "delete_tenant", {}), (operator, "create_tenant", {"name": "t"})]
+    assert {api.refused(action, body)["status"] for api, action, body in calls} == {500}
+    assert space.erasures()["items"] == [] and len(operator.keys()["items"]) == len(operator.tenants()["items"]) == 1
+
+
+def test_an_erasure_works_only_on_the_spaces_that_hold_something(service, space):
+    others = [space.new_space() for _ in range(30)]
+    others[0].put_record("r", text="Ann"), space.add(fact("ann", "Ann"))
+    versions = "SELECT s.name, s.xmin::text FROM space s JOIN tenant t USING (tenant_id) WHERE t.name = $1"
+    for selector, holder in [({"subjects": ["Ann"]}, space), ({"mentions": ["Ann"]}, others[0])]:
+        before = set(map(tuple, service.sql(versions, space.tenant)))
+        started = space.send("erase", selector | {"scrub": False}, headers={"Prefer": "wait=60"}).json()
+        assert started["verified"] and counts(started)
+        assert [name for name, _ in set(map(tuple, service.sql(versions, space.tenant))) - before] == [holder.space]

@@ -20,10 +20,12 @@ EXEMPT = """
     restore_space publish_space
     insert_erasure insert_selector selectors_of running_selectors erasure_by_id list_erasures find_erasure
         waits_for_scrub conclude_erasure spaces_named spaces_being_deleted retire_tenant retire_spaces clear_tenant
-        delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger record_terms
-        ledger_terms find_in_ledger
+        delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger erasure_at_work
+    tenant_uid mark_saved mark_unsaved entry_is_saved record_selectors selectors_since ledger_of ledger_size
+        find_in_ledger
+    spaces_importing idle_spaces
     token_cap_reached count_tokens
-    hold_space delay_upload_job start_upload_job
+    save_upload_cursor delay_upload_job start_upload_job
     pgvector_has_sound_hnsw count_indexes request_indexes drop_index_statements index_statements
     insert_job due_queues lease_job leased hold_job renew_lease save_job delete_chore tenant_limits release_job
         retry_job
@@ -67,7 +69,7 @@ def test_every_query_seeks_by_the_leading_column_of_an_index_in_one_shard(deploy
             run(f"SET LOCAL {setting}")
         for name, options in product(QUERIES, (0, 1)):  # on main with no option, and on a branch with every one
             query = hitherto_sql.query(name, defaultdict(repeat(options).__next__, shard=1))
-            if name in EXEMPT or name == "nearest_by_graph":  # see test_cost.py
+            if name in EXEMPT or name in ("nearest_by_graph", "link_notes"):  # see test_cost.py; a call has no plan
                 continue
             run(f"PREPARE {name}_{options} AS {query.sql}")
             nulls = f"({', '.join(['NULL'] * len(query.parameters))})" if query.parameters else ""

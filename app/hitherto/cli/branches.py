@@ -22,7 +22,13 @@ def list_branches(space: str, as_json: bool) -> None:
     """List the open branches."""
 
     def row(b: Json) -> list[object]:
-        return [b["id"], b["parent"] or "(main)", b["inherited_revision"], b["owner"], when(b["expires_at"])]
+        return [
+            b["id"],
+            {"": "(main)", None: "(private)"}.get(b["parent"], b["parent"]),
+            b["inherited_revision"],
+            b["owner"],
+            when(b["expires_at"]),
+        ]
 
     print_listing(actions.BRANCHES, as_json, ["branch", "parent", "forked at", "owner", "expires"], row, space=space)
 

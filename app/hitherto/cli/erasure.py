@@ -1,5 +1,7 @@
 """Erasure, access requests and the ledger."""
 
+import shlex
+import sys
 import time
 from collections.abc import Callable
 from typing import IO, Any
@@ -69,6 +71,24 @@ def print_receipt(erasure: Json) -> None:
             click.echo(f"{name.replace('_', ' '):<14}{plain(shown[name])}")
 
 
+def _show(preview: Json) -> None:
+    say(f"This selects {_counted(preview)}.")
+    for item in preview["sample"]:
+        say("  " + plain(f"{item['space']}: {item['kind']} {item['id']}: {item['text']}"))
+
+
+def _offer_mentions(left: Json | None, *, ask: bool) -> bool:
+    """Say what would still name the person. Returns whether the user wants that erased too."""
+    if not left or not (any(left["counts"].values()) or left["unread_spaces"]):
+        return False
+    unread = f", and perhaps more in {left['unread_spaces']} spaces too large to count" * bool(left["unread_spaces"])
+    say(f"Mentions of the name would remain: {_counted(left)}{unread}.")
+    if ask and sys.stdin.isatty():  # a script's answer is meant for the question that follows
+        return click.confirm("Erase those mentions too?", err=True)
+    say(f"To erase them too, add {shlex.join(part for name in left['mentions'] for part in ('--mention', name))}")
+    return False
+
+
 @click.command()
 @_selector_options
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
@@ -80,9 +100,10 @@ def erase(dry_run: bool, scrub: bool, yes: bool, as_json: bool, **selectors: Any
     preview = call(actions.ERASE, selectors | {"dry_run": True})
     if dry_run and as_json:
         return print_json(preview)
-    say(f"This selects {_counted(preview)}.")
-    for item in preview["sample"]:
-        say("  " + plain(f"{item['space']}: {item['kind']} {item['id']}: {item['text']}"))
+    _show(preview)
+    if _offer_mentions(preview["mentions_left"], ask=not (dry_run or yes)):
+        selectors["mentions"] = [*selectors["mentions"], *preview["mentions_left"]["mentions"]]
+        _show(call(actions.ERASE, selectors | {"dry_run": True}))
     if dry_run:
         return None
     if not yes:
@@ -105,10 +126,12 @@ def erasures(as_json: bool) -> None:
 @click.command("access-request")
 @_selector_options
 @output_option
-def access_request(path: str, **selectors: Any) -> None:
-    """Write all that is held about a person, as JSON Lines."""
+@click.option("--format", type=click.Choice(["text", "jsonl"]), help="By default text for FILE.txt or FILE.md.")
+def access_request(path: str, format: str | None, **selectors: Any) -> None:
+    """Write all that is held about a person, for them to read or as JSON Lines."""
+    format = format or ("text" if path.lower().endswith((".txt", ".md")) else "jsonl")
     with output(path) as file:
-        call(actions.ACCESS_REQUEST, selectors, sink=file.write)
+        call(actions.ACCESS_REQUEST, selectors | {"format": format}, sink=file.write)
 
 
 @click.group()

@@ -60,7 +60,7 @@ def export_entries(space: str, path: str, force: bool, branch: str) -> None:
     call(actions.MEMORY_MD, space=space, branch=branch, sink=received.write)
     text = received.getvalue().decode()
     kept = present.introduction + text.removeprefix(TITLE)
-    with output(path) as file:
+    with output(path, private=False) as file:  # it belongs in a repository
         file.write(
             (kept if present.introduction and parse(kept).introduction == present.introduction else text).encode()
         )

@@ -25,7 +25,7 @@ from hitherto.files.tables import Table
 from hitherto.files.text import text_file
 from hitherto.wire import actions
 from hitherto.wire.base import Json
-from hitherto.wire.errors import HithertoError, setup_error
+from hitherto.wire.errors import HithertoError, NotFoundError, setup_error
 from hitherto.wire.zones import find_zone
 
 visibility_option = click.option(
@@ -71,7 +71,9 @@ def import_(
     zone = zone_named(timezone)
     with text_file(file, encoding, say) as source, tempfile.TemporaryFile() as spool:
         table = Table(source)
-        reader = RowReader(table, date_format=date_format, zone=zone, visibility=visibility)
+        reader = RowReader(
+            table, date_format=date_format, zone=zone, visibility=visibility, single_valued=_single_valued(space, one)
+        )
         lines, invalid = _spool(reader, spool)
         if table.ignored:
             say(f"Not imported, as they mean nothing here: the columns {', '.join(sorted(table.ignored))}.")
@@ -144,6 +146,16 @@ def _reporting(place: Callable[[int], str]) -> Iterator[Callable[[Json], None]]:
 def _refusal(invalid: int, stored: int = 0) -> HithertoError:
     outcome = f"only the first {stored} were stored" if stored else "nothing was stored"
     return setup_error(f"{invalid} invalid row{'s' * (invalid > 1)}, so {outcome}. Mend them, or give --skip-invalid.")
+
+
+def _single_valued(space: str, one: Sequence[str]) -> set[str]:
+    """The predicates whose later values will end earlier ones, once those of `one` are declared."""
+    try:
+        config = call(actions.INSPECT, space=space)["state"]["config"]
+    except NotFoundError:
+        return set(one)
+    declared = {predicate["name"] for predicate in config["predicates"] if predicate["cardinality"] == "one"}
+    return set() if config["features"]["reconciliation"] == "explicit" else {*declared, *one}
 
 
 def _declare(space: str, single_valued: Sequence[str]) -> None:

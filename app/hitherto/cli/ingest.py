@@ -18,7 +18,8 @@ from hitherto.text.parts import part_end
 from hitherto.text.screening import holds_secret
 from hitherto.wire import actions
 from hitherto.wire.base import MAX_ID_BYTES, Json
-from hitherto.wire.codec import convert
+from hitherto.wire.claims import Evidence, Observation, note
+from hitherto.wire.codec import convert, encode
 from hitherto.wire.errors import Code, HithertoError, setup_error
 from hitherto.wire.spaces import Config, Screening
 from hitherto.wire.times import DAY
@@ -127,7 +128,7 @@ def _store_notes(evidence: list[Json], target: dict[str, str]) -> tuple[int, int
 
     def load(batch: Iterable[Json]) -> Json:
         with tempfile.TemporaryFile() as spool:
-            spool.writelines(json.dumps(_as_note(said)).encode() + b"\n" for said in batch)
+            spool.writelines(encode(_as_note(said)) + b"\n" for said in batch)
             result: Json = upload(spool, skip_invalid=True, space=target["space"], branch=target["branch"])["result"]
         return result
 
@@ -140,20 +141,9 @@ def _store_notes(evidence: list[Json], target: dict[str, str]) -> tuple[int, int
     return added, result["invalid"]
 
 
-def _as_note(said: Json) -> Json:
-    text = f"{said['author']}: {said['text']}" if said["author"] else said["text"]
-    note = {
-        "id": said["id"],
-        "subject": said["author"] or "note",
-        "predicate": "note",
-        "value": text,
-        "statement": text,
-        "kind": "episodic" if said["author"] else "semantic",
-        "valid_from": said["event_time"],
-        "visibility": said["visibility"],
-        "evidence": [{"id": said["id"]}],
-    }
-    return {"evidence": [said], "assertions": [note]}
+def _as_note(said: Json) -> Observation:
+    turn = {"statement": f"{said['author']}: {said['text']}", "subject": said["author"], "kind": "episodic"}
+    return note(Evidence(**said), valid_from=said["event_time"], **turn if said["author"] else {})
 
 
 def _extract(evidence: list[Json], target: dict[str, str]) -> tuple[int, int]:

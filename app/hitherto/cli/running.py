@@ -111,8 +111,13 @@ def doctor(data_dir: str | None) -> None:
 @click.option("--restore", is_flag=True, help="Restore FILE into an empty data folder instead.")
 @data_option
 def backup(file: Path, restore: bool, data_dir: str | None) -> None:
-    """Write all of the embedded stack's data, and its hash key, to FILE."""
+    """Write all of the embedded stack's data, and its hash key, to FILE.
+
+    FILE.ledger is written too, and is kept current, so that restoring FILE brings back nobody erased since.
+    """
     from hitherto.embedded import backup
+    from hitherto.embedded.stack import ledger_of
+    from hitherto.files.ledger import keep_copy
 
     settings = load_settings(data_dir)
     if settings.database_url:
@@ -120,11 +125,19 @@ def backup(file: Path, restore: bool, data_dir: str | None) -> None:
     if restore:
         if not file.is_file():
             raise click.BadParameter("there is no such file", param_hint="FILE")
-        backup.restore(settings, file, lambda _: None)
-        return say(f"Restored into {settings.data_folder}. If anything was erased since, replay the ledger next.")
+        if backup.restore(settings, file, lambda _: None):
+            return say(
+                f"Restored into {settings.data_folder}. Whatever was erased since goes again at the first start."
+            )
+        missing = backup.ledger_beside(file)
+        return say(
+            f"Restored into {settings.data_folder}, without {missing}. If anything was erased since, replay a ledger."
+        )
     os.umask(0o077)
     with output(str(file)) as target:
         backup.back_up(settings, target, say)
+        if str(file) != "-" and (file.is_file() or not file.exists()):  # and not a pipe or a device
+            keep_copy(ledger_of(settings), backup.ledger_beside(file))
 
 
 COMMANDS = [serve, migrate, worker, scheduler, mcp, doctor, backup]

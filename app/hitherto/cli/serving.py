@@ -86,10 +86,12 @@ async def _prepare(settings: Settings) -> bool:
 def _run(
     settings: Settings, sockets: list[socket.socket], local: bool, on_ready: Callable[[Callable[[], None]], None]
 ) -> None:
+    from hitherto.features.erasure.ledger_file import catch_up
     from hitherto.server.http.app import create_app
 
     settings.require("broker_url")
     asyncio.run(schema.check_database(settings.require("database_url"), settings.load_hash_key()))
+    asyncio.run(catch_up(settings, say))
     api = server.create_server(create_app(settings, local=local))
     collector.calm()
     uvloop.run(server.serve(api, sockets, lambda: on_ready(lambda: setattr(api, "should_exit", True))))

@@ -85,10 +85,10 @@ def ensure_space(space: str) -> Json:
 
 
 @contextmanager
-def output(path: str) -> Iterator[IO[bytes]]:
+def output(path: str, *, private: bool = True) -> Iterator[IO[bytes]]:
     """Standard output for `-`. A file is replaced only once all of it has been written."""
     try:
-        with nullcontext(sys.stdout.buffer) if path == "-" else replacing(Path(path)) as file:
+        with nullcontext(sys.stdout.buffer) if path == "-" else replacing(Path(path), private=private) as file:
             yield file
     except BrokenPipeError:
         raise

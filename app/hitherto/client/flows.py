@@ -19,6 +19,7 @@ from hitherto.wire.receipts import UNFINISHED
 from hitherto.wire.times import format_time
 
 T = TypeVar("T")
+_TAIL_BYTES = 4096
 
 
 @dataclass
@@ -29,6 +30,12 @@ class Exchange:
     headers: dict[str, bytes] = field(default_factory=dict)
     content: bytes | Iterable[bytes] | None = None
     sink: Callable[[bytes], object] | None = None  # takes a successful response's body as it arrives
+    tail: bytes | None = None  # the end of what has arrived for the sink
+
+    def receive(self, chunk: bytes) -> None:
+        assert self.sink
+        self.sink(chunk)
+        self.tail = ((self.tail or b"") + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
 
 
 Flow = Generator[Exchange | float, Any, T]  # a float asks for a pause of that many seconds
@@ -113,6 +120,10 @@ def _send(
     while True:
         exchange.content = upload() if upload else exchange.content
         response: httpx.Response | httpx.TransportError = yield exchange
+        if isinstance(response, httpx.TransportError) and exchange.tail is not None:
+            raise _told(exchange.tail.rstrip().rpartition(b"\n")[2]) or Code.UNAVAILABLE.error(
+                f"the download broke off: {response}"
+            )
         if isinstance(response, httpx.TransportError):
             failure = Code.UNAVAILABLE.error(
                 f"cannot reach the server at {response.request.url.netloc.decode()}: {response}"
@@ -131,19 +142,22 @@ def _send(
         yield pause
 
 
+def _told(body: bytes, retry_after: float | None = None) -> HithertoError | None:
+    """The error that these bytes tell of, if they are one of Hitherto's."""
+    try:
+        fields = msgspec.json.decode(body, type=dict[str, Any])
+        code, message, _ = fields.pop("code"), fields.pop("error"), fields.pop("retryable", None)
+    except (msgspec.DecodeError, KeyError):
+        return None
+    return error(code, message, **fields | {"retry_after": retry_after})
+
+
 def _refusal(response: httpx.Response) -> HithertoError:
     asked = response.headers.get("retry-after", "")
     retry_after = float(asked) if asked.isdecimal() else None
-    try:
-        body = msgspec.json.decode(response.content, type=dict[str, Any])
-        code, message = body.pop("code"), body.pop("error")
-    except (msgspec.DecodeError, KeyError):  # a proxy's answer, or another service's
-        code = Code.UNAVAILABLE if response.status_code in (429, 502, 503, 504) else Code.INTERNAL
-        return code.error(
-            f"the server answered {response.status_code}, and not as Hitherto does", retry_after=retry_after
-        )
-    body.pop("retryable", None)
-    return error(code, message, **body | {"retry_after": retry_after})
+    code = Code.UNAVAILABLE if response.status_code in (429, 502, 503, 504) else Code.INTERNAL
+    foreign = f"the server answered {response.status_code}, and not as Hitherto does"  # a proxy, or another service
+    return _told(response.content, retry_after) or code.error(foreign, retry_after=retry_after)
 
 
 def ping() -> Flow[None]:

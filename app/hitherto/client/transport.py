@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import aclosing
 from typing import Any, TypeVar
 
 import httpx
@@ -53,7 +54,7 @@ class Transport:
             try:
                 if exchange.sink and response.is_success:
                     for chunk in response.iter_bytes():
-                        exchange.sink(chunk)
+                        exchange.receive(chunk)
                 else:
                     response.read()
             finally:
@@ -90,11 +91,14 @@ class AsyncTransport:
 
     async def _exchange(self, exchange: Exchange) -> httpx.Response | httpx.TransportError:
         try:
-            response = await self._client.send(_request(self._client, exchange))
+            async with aclosing(await self._client.send(_request(self._client, exchange), stream=True)) as response:
+                if exchange.sink and response.is_success:
+                    async for chunk in response.aiter_bytes():
+                        exchange.receive(chunk)
+                else:
+                    await response.aread()
         except httpx.TransportError as failure:
             return failure
-        if exchange.sink and response.is_success:
-            exchange.sink(response.content)
         return response
 
     async def iterate(self, page: Callable[[str | None], Flow[tuple[Sequence[T], str | None]]]) -> AsyncIterator[T]:

@@ -19,7 +19,8 @@ TEAM = Audience()
 
 
 class Owned(Protocol):
-    owner: str
+    @property
+    def owner(self) -> str: ...
 
     @property
     def audience(self) -> Audience: ...
@@ -52,10 +53,13 @@ class Caller(Struct, frozen=True):
         if not self.sees(audience):
             raise Code.FORBIDDEN.at(path, "is private to another principal")
 
+    def may_change(self, thing: Owned) -> bool:
+        return self.sees(thing.audience) and (thing.owner == self.principal or self.has("curator"))
+
     def require_change(self, thing: Owned, path: str) -> None:
         self.require_sight(thing.audience, path)
-        if thing.owner != self.principal:
-            self.require("curator", f"change what another principal wrote ({path})")
+        if not self.may_change(thing):
+            raise Code.FORBIDDEN.error(f"it takes a key with the curator grant to change what another wrote ({path})")
 
 
 SYSTEM = Caller(0, "hitherto", frozenset(["admin"]))  # does the work that nobody asked for

@@ -48,11 +48,16 @@ def _url(sockets: Path | str, role: str, database: str = "postgres") -> str:
     return f"postgresql://{role}@/{database}?host={quote(str(sockets))}"
 
 
+def ledger_of(settings: Settings) -> Path:
+    return Path(settings.ledger_file or settings.data_folder / "ledger.jsonl").resolve()
+
+
 def settings_for(settings: Settings, sockets: Path | str) -> Settings:
     """The settings that reach the stack whose sockets are in this folder."""
     return replace(
         settings,
         data_dir=str(settings.data_folder),
+        ledger_file=str(ledger_of(settings)),
         database_url=_url(sockets, SERVICE_ROLE),
         maintenance_url=_url(sockets, OWNER_ROLE),
         broker_url=f"redis+socket://{sockets}/valkey.sock",

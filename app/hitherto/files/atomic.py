@@ -10,7 +10,8 @@ from typing import IO
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[IO[bytes]]:
+def replacing(target: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
+    """A `private` file can be read by its owner alone, from its first byte on and whatever it replaces."""
     target = target.resolve()  # a link stays a link
     if target.exists() and not target.is_file():  # such as /dev/stdout
         with target.open("wb") as device:
@@ -18,8 +19,8 @@ def replacing(target: Path) -> Iterator[IO[bytes]]:
         return
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600 if private else 0o666)) as file:
+            if target.exists() and not private:
                 shutil.copymode(target, draft)
             yield file
             file.flush()

@@ -1,20 +1,20 @@
 """From the rows of a table to observations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import tzinfo
 from hashlib import sha256
 from typing import Any
 
 from hitherto.files.dates import AmbiguousDateError, DateReader
-from hitherto.files.tables import QUALIFIERS, REQUIRED, Row, Table
+from hitherto.files.tables import QUALIFIERS, REPLACED_AT, REQUIRED, Row, Table
 from hitherto.files.text import UNDECODED
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Observation
 from hitherto.wire.codec import canonical, decode
 from hitherto.wire.errors import HithertoError, setup_error
 
-_DATES = ("valid_from", "valid_to")
+_DATES = ("valid_from", "valid_to", REPLACED_AT)
 
 
 def state_plainly(subject: str, predicate: str, value: str) -> str:
@@ -23,7 +23,16 @@ def state_plainly(subject: str, predicate: str, value: str) -> str:
 
 
 class RowReader:
-    def __init__(self, table: Table, *, date_format: str | None, zone: tzinfo | None, visibility: str) -> None:
+    def __init__(
+        self,
+        table: Table,
+        *,
+        date_format: str | None,
+        zone: tzinfo | None,
+        visibility: str,
+        single_valued: Collection[str] = (),
+    ) -> None:
+        self.single_valued = single_valued
         self.table = table
         self.visibility = visibility
         self.predicates: set[str] = set()
@@ -64,6 +73,9 @@ class RowReader:
             raise ValueError(f"{' and '.join(empty)}: {'is' if len(empty) == 1 else 'are'} empty")
         claim: Json = {name: texts[name] for name in REQUIRED}
         claim |= {name: time for name in _DATES if (time := self._time(name, cells.get(name))) is not None}
+        replaced_at = claim.pop(REPLACED_AT, None)
+        if replaced_at is not None and claim["predicate"] not in self.single_valued:  # else its successor ends it
+            claim["valid_to"] = replaced_at
         claim["statement"] = texts.get("statement") or state_plainly(*(texts[name] for name in REQUIRED))
         claim["visibility"] = self.visibility
         claim |= {name: text for name in QUALIFIERS if (text := texts.get(f"claim_{name}"))}
@@ -71,7 +83,7 @@ class RowReader:
         digest = sha256(canonical([claim, quoted, texts.get("id") or None])).hexdigest()[:16]
         evidence = {"id": f"row-{digest}", "text": quoted, "visibility": claim["visibility"]}
         claim |= {"id": texts.get("id") or digest, "evidence": [{"id": evidence["id"]}]}
-        return {"evidence": [evidence], "assertions": [claim]}
+        return {"evidence": [evidence], "assertions": [claim], "note": quoted == claim["statement"]}
 
     def _time(self, name: str, cell: Any) -> Any:
         try:

@@ -2,6 +2,7 @@
 
 import atexit
 import copy
+import os
 import threading
 import uuid
 from collections.abc import Iterator
@@ -34,6 +35,8 @@ def _throwaway() -> Client[Transport]:
 
 class Backing:
     def __init__(self, where: Where, api_key: str | None, space: str | None, default_space: str) -> None:
+        if where is None and space:  # whoever names a space means to find it again
+            where = os.environ.get("HITHERTO_URL") or None
         self._shared = where in (None, THROWAWAY)
         if self._shared and api_key:
             raise ValueError("api_key: a throwaway store takes none; give the server's URL as `where`")
@@ -83,7 +86,7 @@ class Backing:
         return int(self.do("inspect")["state"]["revision"])
 
     def export(self, path: Path) -> None:
-        with replacing(path) as file:
+        with replacing(path, private=True) as file:
             self._stream(actions.EXPORT, sink=file.write)
 
     def restore(self, path: Path) -> None:

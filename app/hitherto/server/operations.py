@@ -14,7 +14,7 @@ from hitherto.features.branches import diff, lineage, merge, purge
 from hitherto.features.claims import explain, reading, writing
 from hitherto.features.embedding import indexing
 from hitherto.features.embedding import job as embedding_job
-from hitherto.features.erasure import deletion, expiry, ledger, preview, scrub
+from hitherto.features.erasure import access, deletion, expiry, ledger, scrub
 from hitherto.features.erasure import job as erasure_job
 from hitherto.features.erasure import requests as erasures
 from hitherto.features.erasure.plan import Deleting, Erasing
@@ -108,7 +108,7 @@ _writes(a.FORGET, erasures.forget)
 _answers(a.ERASE, erasures.erase)
 _answers(a.ERASURE, erasures.get_erasure)
 _answers(a.ERASURES, erasures.list_erasures)
-_answers(a.ACCESS_REQUEST, preview.access_request)
+_answers(a.ACCESS_REQUEST, access.access_request)
 _answers(a.DELETE_SPACE, erasures.delete_space)
 
 _reads(a.MEMORY_MD, entries.export)

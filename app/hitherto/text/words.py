@@ -20,7 +20,6 @@ INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are not letters to `re
 _RUNS = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[{INDIC}])+)")
 _ASCII_WORDS = re.compile("[a-z0-9]+")
 _IS_HAN = re.compile(f"[{_HAN}]")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ACCENTS = re.compile("(?<!и)\u0306|[\u0300-\u0305\u0307-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 
@@ -61,10 +60,6 @@ def phrase(text: str) -> str:
     text = fold(text)
     runs = _ASCII_WORDS.findall(text) if text.isascii() else [" ".join(run) or w for run, w in _RUNS.findall(text)]
     return f" {' '.join(runs)} "
-
-
-def is_unspaced(character: str) -> bool:
-    return bool(_IS_UNSPACED.match(character))
 
 
 @cache

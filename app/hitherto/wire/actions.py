@@ -226,8 +226,8 @@ ERASURES = Action(
     "erasures", "GET /memory/v1/erasures", Page, erasure.Erasures, "admin",
     "List erasures, newest first.")
 ACCESS_REQUEST = Action(
-    "access_request", "POST /memory/v1/access-requests", erasure.Selectors, Download, "admin",
-    "Stream all that is held about a person.", download="application/x-ndjson")
+    "access_request", "POST /memory/v1/access-requests", erasure.AccessRequest, Download, "admin",
+    "Stream all that is held about a person.", download="application/x-ndjson text/plain")
 DELETE_SPACE = Action(
     "delete_space", "DELETE ~", Nothing, erasure.Erasure, "admin",
     "Erase a whole space and free its name.", keyed=True, destructive=True)

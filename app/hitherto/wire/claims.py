@@ -1,6 +1,6 @@
 """Evidence and claims. The wire calls a claim an "assertion", and a claim with its state a "memory"."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -20,6 +20,7 @@ from hitherto.wire.base import (
     check_ids,
     check_text,
 )
+from hitherto.wire.codec import given_fields
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
 
@@ -154,11 +155,22 @@ class Claim(Strict, kw_only=True):
 class Observation(Strict, kw_only=True):
     evidence: Annotated[list[Evidence], Meta(min_length=1, max_length=256)]
     assertions: list[Claim] = []
+    note: Annotated[
+        bool, Meta(description="The claims only repeat this evidence, so forgetting or erasing one removes the other.")
+    ] = False
 
     def check(self, at: str = "") -> None:
         refuse_unoffered(self, at, "entities", "mentions", "origin", "context_evidence_ids")
         check_each(f"{at}evidence", self.evidence)
         check_each(f"{at}assertions", self.assertions)
+
+
+def note(evidence: Evidence, **fields: Any) -> Observation:
+    """A text as evidence and as the claim that is that text. `fields` are the claim's."""
+    text = fields.get("statement", evidence.text)
+    claim: Json = {"id": evidence.id, "subject": "note", "predicate": "note", "value": text, "statement": text}
+    claim |= {"visibility": evidence.visibility, "evidence": [Citation(evidence.id)], **fields}
+    return Observation(evidence=[evidence], assertions=[Claim(**claim)], note=True)
 
 
 class Remember(Strict, kw_only=True):
@@ -186,11 +198,9 @@ class Remember(Strict, kw_only=True):
 
     def as_observation(self, memory_id: str, evidence_id: str) -> Observation:
         def fields(kind: type[Strict]) -> Json:
-            return {name: getattr(self, name) for name in self.__struct_fields__ if name in kind.__struct_fields__}
+            return {name: value for name, value in given_fields(self).items() if name in kind.__struct_fields__}
 
-        claim = Claim(id=memory_id, statement=self.text, evidence=[Citation(evidence_id)], **fields(Claim))
-        claim.value = self.text if self.value is None else self.value
-        return Observation(evidence=[Evidence(id=evidence_id, **fields(Evidence))], assertions=[claim])
+        return note(Evidence(id=evidence_id, **fields(Evidence)), id=memory_id, **fields(Claim))
 
 
 class AddClaims(Strict, kw_only=True):

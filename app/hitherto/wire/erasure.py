@@ -48,6 +48,10 @@ class Erase(Selectors, kw_only=True):
     scrub: Annotated[bool, Meta(description="Clear the disk now, rather than at the next scheduled scrub.")] = True
 
 
+class AccessRequest(Selectors, kw_only=True):
+    format: Annotated[Literal["jsonl", "text"], Meta(description="For a program, or for the person to read.")] = "jsonl"
+
+
 class Counts(Struct, kw_only=True):
     claims: int = 0
     evidence: int = 0
@@ -67,6 +71,14 @@ class Sample(Struct, kw_only=True):
     text: str
 
 
+class MentionsLeft(Struct, kw_only=True):
+    """What an erasure would leave that names the person. Adding these `mentions` to it removes that too."""
+
+    mentions: list[str]
+    counts: Counts
+    unread_spaces: Annotated[int, Meta(description="Spaces too large to count in, which may hold more.")]
+
+
 class Erasure(Struct, kw_only=True):
     id: str | None  # null for a dry run
     kind: str  # erasure, forget, expiry, space, tenant or replay
@@ -81,6 +93,7 @@ class Erasure(Struct, kw_only=True):
     progress: Progress | None = None
     dry_run: bool = False
     sample: list[Sample] = []
+    mentions_left: MentionsLeft | None = None  # of a dry run
 
 
 class Erasures(Struct, kw_only=True):
@@ -92,9 +105,10 @@ class LedgerEntry(Strict, kw_only=True):
     tenant: UUID
     space_uid: UUID
     uid: UUID
-    what: Literal["item", "reason", "tombstone", "term", "space", "tenant"]
+    what: Literal["item", "reason", "tombstone", "term", "selector", "space", "tenant"]
     key: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
     until: Annotated[int, Meta(ge=0, lt=2**62)] | None = None
+    words: Annotated[int, Meta(ge=1, le=4096)] | None = None
 
 
 class Replayed(Struct, kw_only=True):

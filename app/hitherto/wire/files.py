@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hitherto.wire.base import Read, Strict, Visibility, check_each, check_id, check_text
+from hitherto.wire.erasure import Counts
 from hitherto.wire.errors import Code
 from hitherto.wire.times import parse_time
 
@@ -55,4 +56,5 @@ class Restored(Struct, kw_only=True):
     space: str
     revision: int
     items: int
+    held_back: Annotated[Counts, Meta(description="What the archive holds that has been erased since.")]
     warnings: list[str]

@@ -62,6 +62,9 @@ INSERT INTO access (tenant_id, shard, item_id, branch_id, principal, recalls, la
 SELECT :tenant_id, :shard, a[0]::bigint, a[1]::bigint, a ->> 2, a[3]::bigint, a[4]::bigint
 FROM jsonb_array_elements(:accesses::jsonb) a;
 
+-- name: link_notes
+CALL link_notes(:shard, :first_id, :last_id::bigint + 1);
+
 -- name: publish_space
 WITH kept AS (DELETE FROM job WHERE job_id = :job_id)
 UPDATE space SET name = :name WHERE space_id = :space_id;

@@ -17,9 +17,28 @@ SELECT * FROM branch b WHERE b.shard = :shard AND b.space_id = :space_id AND b.s
 -- name: sees_branch
 (SELECT {sees} FROM (SELECT CASE WHEN b.private THEN b.owner END AS reader) s)
 
+-- name: seen_branch_name
+-- Of t.branch_id. Null for main, and for another principal's private branch.
+(SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = t.branch_id AND {sees_branch})
+
+-- name: written_by_others
+-- The items that other principals have stored on a branch, or have merged into it.
+SELECT s.item_id FROM state s
+WHERE s.shard = :shard AND {any_kind} AND s.branch_id = :id AND s.known_to = forever() AND s.origin_id >= :id
+  AND s.lifecycle <> @Lifecycle.ABSENT AND s.kind + 0 IN (@OWNED)
+  AND (SELECT i.owner FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id) <> :principal;
+
+-- name: once_named
+-- The items that had one of these names at some revision of the view.
+SELECT DISTINCT s.item_id, s.name FROM unnest(:names::text[]) wanted (name),
+unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (
+    SELECT * FROM state s WHERE s.shard = :shard AND s.kind = :kind AND s.branch_id = b.id AND s.name = wanted.name OFFSET 0
+) s
+WHERE s.known_from <= b.cap AND {sees};
+
 -- name: list_branches
 SELECT {branch_columns},
-       (SELECT p.name FROM branch p WHERE p.shard = :shard AND p.branch_id = b.ancestors[1]) AS parent,
+       (SELECT {seen_branch_name} FROM (SELECT b.ancestors[1] AS branch_id) t) AS parent,
        (SELECT max(r.revision) FROM revision r WHERE r.shard = :shard AND r.branch_id = b.branch_id) AS revision
 FROM ({open_branches}) b
 WHERE b.name > :after AND coalesce(b.expires_at > :now, true) AND {sees_branch}

@@ -17,7 +17,7 @@ ORDER BY CASE WHEN :newest THEN -s.known_from ELSE s.known_from END LIMIT :limit
 
 -- name: writes_of_states
 SELECT r.operation_id, r.action, r.principal,
-       (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = s.origin_id) AS origin
+       (SELECT {seen_branch_name} FROM (SELECT s.origin_id AS branch_id) t) AS origin
 FROM json_populate_recordset(NULL::state, :states::json) WITH ORDINALITY s LEFT JOIN LATERAL (
     SELECT * FROM revision r WHERE r.shard = :shard AND r.branch_id = s.branch_id AND r.revision = s.known_from OFFSET 0
 ) r ON true

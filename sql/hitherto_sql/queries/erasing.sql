@@ -3,11 +3,23 @@ SELECT item_id FROM posting p WHERE shard = :shard AND term = :term AND item_id 
   AND (:until::bigint IS NULL OR (SELECT i.created_at FROM item i WHERE i.shard = :shard AND i.item_id = p.item_id) <= :until)
 ORDER BY item_id LIMIT :limit;
 
+-- name: spaces_with_terms
+SELECT DISTINCT t.space_id FROM unnest(:spaces::bigint[], :terms::bigint[]) t (space_id, term), LATERAL (
+    SELECT FROM posting p WHERE p.shard = :shard AND p.term = t.term
+      AND p.item_id BETWEEN t.space_id << 36 AND (t.space_id + 1 << 36) - 1 LIMIT 1
+) p;
+
+-- name: spaces_importing
+SELECT DISTINCT space_id FROM job WHERE space_id = ANY (:ids::integer[]) AND kind = 'import' AND phase <> 'succeeded';
+
+-- name: idle_spaces
+SELECT {space_columns} FROM space WHERE space_id = ANY (:ids::integer[]) AND name IS NOT NULL FOR SHARE SKIP LOCKED;
+
 -- name: existing_items
 SELECT item_id FROM item WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind <> @Kind.END_MARK;
 
 -- name: content_after
-SELECT i.item_id, i.uid, i.kind, i.name, i.body,
+SELECT i.item_id, i.uid, i.kind, i.name, i.body, i.created_at,
        ARRAY(SELECT p.reason FROM pin p WHERE p.shard = :shard AND p.item_id = i.item_id) AS pin_reasons
 FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id
 ORDER BY i.item_id LIMIT :limit;
@@ -25,22 +37,50 @@ SELECT item_id, cause FROM doomed WHERE shard = :shard AND job_id = :job_id AND 
 
 -- name: roles_in_slots
 -- Whether each claim ever competed. If it ended another, in any state that is kept: whether only by `supersedes`.
-WITH ended AS MATERIALIZED (
-    SELECT s.successor_id, bool_and(s.rule = @Rule.SUPERSEDES) AS only_targets FROM unnest(:slots::bigint[]) w (slot), LATERAL (
-        SELECT * FROM state s WHERE s.shard = :shard AND s.slot = w.slot AND s.item_id >> 36 = :space_id::integer OFFSET 0
+-- Only a claim that competed can have ended one that it does not name, so the slot of all notes is never read.
+WITH claims AS MATERIALIZED (
+    SELECT c.id AS item_id,
+           (SELECT s.slot FROM state s WHERE s.shard = :shard AND s.item_id = c.id AND s.competes LIMIT 1) AS slot
+    FROM unnest(:ids::bigint[]) c (id)
+), ended AS MATERIALIZED (
+    SELECT successor_id, bool_and(rule = @Rule.SUPERSEDES) AS only_targets FROM (
+        SELECT s.* FROM (SELECT DISTINCT slot FROM claims WHERE :with_endings) w,
+        LATERAL (SELECT s.successor_id, s.rule {in_the_slot} OFFSET 0) s
+        UNION ALL
+        SELECT s.* FROM claims c,
+        LATERAL (SELECT * FROM link l WHERE l.shard = :shard AND l.item_id = c.item_id AND l.relation = @Relation.SUPERSEDES OFFSET 0) l,
+        LATERAL (SELECT s.successor_id, s.rule FROM state s WHERE s.shard = :shard AND s.item_id = l.target_id OFFSET 0) s
     ) s
-    WHERE s.successor_id IS NOT NULL GROUP BY 1
+    WHERE successor_id IS NOT NULL GROUP BY 1
 )
-SELECT c.id AS item_id, (SELECT only_targets FROM ended WHERE successor_id = c.id) AS only_targets,
-       EXISTS (SELECT FROM state s WHERE s.shard = :shard AND s.item_id = c.id AND s.competes OFFSET 0) AS competed
-FROM unnest(:ids::bigint[]) c (id);
+SELECT c.item_id, (SELECT only_targets FROM ended WHERE successor_id = c.item_id) AS only_targets,
+       c.slot IS NOT NULL AS competed
+FROM claims c;
 
 -- name: links_to
 -- What decides whether a claim stands goes on deciding that of its end mark.
 SELECT l.* FROM unnest(:ids::bigint[]) c (id), LATERAL (
-    SELECT l.item_id, l.position, l.relation, l.target_id FROM link l WHERE l.shard = :shard AND l.target_id = c.id OFFSET 0
+    SELECT l.item_id, l.position, l.relation, l.target_id, l.note FROM link l WHERE l.shard = :shard AND l.target_id = c.id OFFSET 0
 ) l
 WHERE NOT (l.relation IN (@Relation.SUPERSEDES, @Relation.CORRECTS) AND c.id = ANY (:marks::bigint[])) LIMIT :limit;
+
+-- name: unlinked_copies
+-- The claims that repeat all of the evidence that they cite. A few words within a longer text are no copy.
+SELECT DISTINCT c.item_id FROM unnest(:ids::bigint[]) w (id), LATERAL (
+    SELECT e.body ->> 'text' AS text, coalesce(length(e.body ->> 'author') + 2, 0) AS lead
+    FROM item e WHERE e.shard = :shard AND e.item_id = w.id OFFSET 0
+) e, LATERAL (
+    SELECT l.item_id FROM link l WHERE l.shard = :shard AND l.target_id = w.id AND l.relation = @Relation.CITES AND NOT l.note OFFSET 0
+) l, LATERAL (
+    SELECT * FROM item c WHERE c.shard = :shard AND c.item_id = l.item_id OFFSET 0
+) c
+WHERE (strpos(c.body ->> 'statement', e.text) > 0 OR strpos(c.body ->> 'value', e.text) > 0)
+  AND length(e.text) >= least(24, (length(c.body ->> 'statement') - e.lead) / 2)
+  AND (w.id = ANY (:selected::bigint[]) OR c.body ->> 'predicate' = 'note');
+
+-- name: uncited
+SELECT c.id FROM unnest(:ids::bigint[]) c (id)
+WHERE NOT EXISTS (SELECT FROM link l WHERE l.shard = :shard AND l.target_id = c.id OFFSET 0);
 
 -- name: blank_link
 UPDATE link SET target_id = NULL, span_start = NULL, span_end = NULL
@@ -159,14 +199,12 @@ UPDATE staged SET body = :body WHERE shard = :shard AND job_id = :job AND line =
 coalesce((SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = t.branch_id), '')
 
 -- name: item_details
+-- A vector that was made from a text says nothing more than the text.
 SELECT c.id AS item_id,
-       (SELECT json_agg(json_build_object(
-                   'branch', {branch_name}, 'from_revision', t.known_from, 'until_revision', t.known_to,
-                   'recorded_at', t.recorded_at, 'lifecycle', t.lifecycle, 'valid_to', t.valid_to) ORDER BY t.known_from)
+       (SELECT json_agg(json_build_array({branch_name}, t.recorded_at, t.lifecycle, t.valid_to) ORDER BY t.known_from)
         FROM state t WHERE t.shard = :shard AND t.item_id = c.id) AS states,
-       (SELECT json_agg(json_build_object('branch', {branch_name}, 'reason', t.reason))
-        FROM pin t WHERE t.shard = :shard AND t.item_id = c.id) AS pins,
-       (SELECT json_agg(json_build_object('principal', t.principal, 'recalls', t.recalls, 'last_at', t.last_recalled_at))
-        FROM access t WHERE t.shard = :shard AND t.item_id = c.id) AS accesses,
-       (SELECT json_agg(t.vector::real[]) FROM embedding t WHERE t.shard = :shard AND t.item_id = c.id) AS vectors
+       ARRAY(SELECT t.reason FROM pin t WHERE t.shard = :shard AND t.item_id = c.id) AS pins,
+       (SELECT sum(t.recalls)::bigint FROM access t WHERE t.shard = :shard AND t.item_id = c.id) AS uses,
+       (SELECT to_json(t.vector::real[]) FROM embedding t
+        WHERE t.shard = :shard AND t.item_id = c.id AND c.id = ANY (:without_text::bigint[]) LIMIT 1) AS embedding
 FROM unnest(:ids::bigint[]) c (id);

@@ -38,6 +38,10 @@ UPDATE erasure SET level = 'erased', counts = :counts, job_id = :scrub_id, unscr
                    erased_xid = pg_current_xact_id(), finished_at = CASE WHEN NOT waits_for_scrub THEN now_ms() END
 WHERE erasure_id = :id;
 
+-- name: erasure_at_work
+SELECT 1 FROM erasure e, LATERAL (SELECT * FROM job j WHERE j.job_id = e.job_id OFFSET 0) j
+WHERE e.level IS NULL AND (j.cursor -> 'spaces') || coalesce(j.cursor -> 'unsifted', '[]') @> to_jsonb(:space_id::integer) LIMIT 1;
+
 -- name: spaces_named
 SELECT {space_columns} FROM space WHERE name IS NOT NULL AND coalesce(name = ANY (:names::text[]), true) ORDER BY name;
 
@@ -102,11 +106,13 @@ WITH revisions AS (
     DELETE FROM expiry WHERE shard = :shard AND space_id = :space_id AND item_id = ANY (ARRAY(
         SELECT item_id FROM expiry WHERE shard = :shard AND space_id = :space_id LIMIT :limit)) RETURNING 1
 ), slots AS (DELETE FROM unsettled WHERE shard = :shard AND space_id = :space_id RETURNING 1),
+corpora AS (DELETE FROM corpus WHERE shard = :shard AND space_id = :space_id RETURNING 1),
 checkpoints AS (DELETE FROM checkpoint WHERE shard = :shard AND space_id = :space_id RETURNING 1),
 configurations AS (DELETE FROM configuration WHERE shard = :shard AND space_id = :space_id RETURNING 1)
 SELECT count(*) FROM (
     TABLE revisions UNION ALL TABLE operations UNION ALL TABLE branches UNION ALL TABLE tombstones UNION ALL
-    TABLE expiries UNION ALL TABLE slots UNION ALL TABLE checkpoints UNION ALL TABLE configurations
+    TABLE expiries UNION ALL TABLE slots UNION ALL TABLE checkpoints UNION ALL TABLE configurations UNION ALL
+    TABLE corpora
 ) deleted;
 
 -- name: in_this_space
@@ -136,37 +142,3 @@ SELECT min(expires_at) FROM expiry WHERE shard = :shard AND space_id = :space_id
 SELECT item_id, created_at FROM item WHERE shard = :shard AND item_id > :after AND item_id < :end_id AND kind = @Kind.EVIDENCE
 ORDER BY item_id LIMIT :limit;
 
--- name: list_tenant_uids
-SELECT * FROM list_tenant_uids();
-
--- name: ledger_after
-SELECT space_uid, uid, what, key, until FROM ledger
-WHERE (space_uid, what, uid) > (:space_uid::uuid, :what::text, :uid::uuid) ORDER BY space_uid, what, uid LIMIT :limit;
-
--- name: merge_ledger
-INSERT INTO ledger (tenant_id, uid, what, space_uid, key, until)
-SELECT :tenant_id::integer, uid, what, space_uid, key, until FROM json_populate_recordset(NULL::ledger, :entries::json)
-ON CONFLICT DO NOTHING;
-
--- name: tenant_in_ledger
-SELECT 1 FROM tenant t WHERE name IS NOT NULL AND EXISTS (SELECT FROM ledger l WHERE l.uid = t.uid AND l.what = 'tenant');
-
--- name: spaces_in_ledger
-SELECT space_id, EXISTS (SELECT FROM ledger l WHERE l.uid = s.uid AND l.what = 'space') AS whole
-FROM space s WHERE name IS NOT NULL AND EXISTS (SELECT FROM ledger l WHERE l.space_uid = s.uid OFFSET 0);
-
--- name: record_terms
-INSERT INTO ledger (tenant_id, uid, what, space_uid, key, until)
-SELECT :tenant_id::integer, gen_random_uuid(), 'term', :space_uid::uuid, unnest(:terms::bigint[]), :until::bigint;
-
--- name: ledger_terms
-SELECT key, until FROM ledger WHERE space_uid = :space_uid AND what = 'term' ORDER BY until, uid;
-
--- name: find_in_ledger
-SELECT * FROM find_in_ledger(:uids);
-
--- name: restore_tombstones
-INSERT INTO tombstone (tenant_id, shard, space_id, key)
-SELECT tenant_id, :shard, :space_id::integer, key FROM ledger
-WHERE space_uid = ANY (:space_uids::uuid[]) AND what IN ('item', 'tombstone') AND key IS NOT NULL
-ON CONFLICT DO NOTHING RETURNING 1;

@@ -5,9 +5,11 @@ SELECT model_tokens >= (limits ->> 'max_model_tokens')::bigint FROM tenant;
 UPDATE tenant SET model_tokens = model_tokens + :tokens;
 
 -- name: evidence_around
-(SELECT item_id FROM item WHERE shard = :shard AND thread_key = :thread_key AND position < :position ORDER BY position DESC LIMIT 4)
+(SELECT item_id FROM item WHERE shard = :shard AND thread_key = :thread_key AND position < :position {of_this_space}
+ ORDER BY position DESC LIMIT 4)
 UNION ALL
-(SELECT item_id FROM item WHERE shard = :shard AND thread_key = :thread_key AND position > :position ORDER BY position LIMIT 2);
+(SELECT item_id FROM item WHERE shard = :shard AND thread_key = :thread_key AND position > :position {of_this_space}
+ ORDER BY position LIMIT 2);
 
 -- name: older_of_subject
 SELECT {state_columns} FROM (SELECT * FROM {visible} s WHERE s.subject_key = :subject_key OFFSET 0) s

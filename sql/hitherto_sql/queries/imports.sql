@@ -2,8 +2,8 @@
 INSERT INTO staged (tenant_id, shard, job_id, line, body)
 SELECT :tenant_id::integer, :shard, :job_id::bigint, * FROM unnest(:lines::bigint[], :bodies::bytea[]);
 
--- name: hold_space
-SELECT 1 FROM space WHERE space_id = :space_id AND name IS NOT NULL FOR KEY SHARE;
+-- name: save_upload_cursor
+UPDATE job SET cursor = :cursor WHERE {still_uploading};
 
 -- name: still_uploading
 job_id = :job_id AND cursor ->> 'stage' = 'upload' AND lease IS NULL

@@ -50,7 +50,7 @@ RETURNING queue;
 -- The receipt of the operation o.
 SELECT o.*, j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result,
        j.revision AS job_revision, j.revised_at,
-       (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = o.branch_id) AS branch
+       (SELECT {seen_branch_name} FROM (SELECT o.branch_id) t) AS branch
 FROM o LEFT JOIN LATERAL (SELECT * FROM job j WHERE j.job_id = o.job_id OFFSET 0) j ON true
 
 -- name: operation_by_id

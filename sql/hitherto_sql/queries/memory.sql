@@ -25,9 +25,9 @@ i.item_id, i.kind, i.name, i.owner, i.private, i.revision, i.created_at, i.diges
 (SELECT json_agg(json_build_array(
             l.relation, l.target_id,
             (SELECT t.name FROM item t WHERE t.shard = :shard AND t.item_id = l.target_id),
-            l.ground, l.span_start, l.span_end) ORDER BY l.position)
+            l.ground, l.span_start, l.span_end, l.note) ORDER BY l.position)
  FROM link l WHERE l.shard = :shard AND l.item_id = i.item_id) AS links,
-i.uid, i.thread_key, i.position, i.author_key
+i.uid, i.thread_key, i.position, i.author_key, i.corpus
 
 -- name: items_by_id
 SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.item_id = ANY (:ids::bigint[]);
@@ -49,20 +49,27 @@ WITH given AS (
     SELECT * FROM json_to_recordset(:items::json) i (
         item_id bigint, uid uuid, kind smallint, name text, owner text, private boolean, revision bigint,
         created_at bigint, digest bytea, body jsonb, bytes integer, words integer, terms bigint[], counts integer[],
-        thread_key bigint, position bigint, author_key bigint)
+        thread_key bigint, position bigint, author_key bigint, corpus integer)
 ), links AS (
-    INSERT INTO link (tenant_id, shard, item_id, position, relation, target_id, ground, span_start, span_end)
+    INSERT INTO link (tenant_id, shard, item_id, position, relation, target_id, ground, span_start, span_end, note)
     SELECT :tenant_id::integer, :shard, l[0]::bigint, l[1]::integer, l[2]::smallint, (l ->> 3)::bigint,
-           l[5]::smallint, (l ->> 6)::integer, (l ->> 7)::integer
+           l[5]::smallint, (l ->> 6)::integer, (l ->> 7)::integer, l[8]::boolean
     FROM jsonb_array_elements(:links::jsonb) l
 ), postings AS (
     {insert_postings}
+), counted AS (
+    SELECT corpus, 1 AS documents, words FROM given WHERE kind IN (@SEARCHED)
+), corpora AS (
+    {add_to_corpora}
 )
 INSERT INTO item (tenant_id, shard, item_id, uid, kind, name, owner, private, revision, created_at, digest, body,
-                  bytes, words, terms, thread_key, position, author_key)
+                  bytes, words, terms, thread_key, position, author_key, corpus)
 SELECT :tenant_id, :shard, item_id, coalesce(uid, gen_random_uuid()), kind, name, owner, private, revision,
-       created_at, digest, body, bytes, words, terms, thread_key, position, author_key
+       created_at, digest, body, bytes, words, terms, thread_key, position, author_key, corpus
 FROM given;
+
+-- name: owners_of
+SELECT item_id, owner, private FROM item WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
 
 -- name: replace_states
 -- The exclusion constraint is checked row by row, so the count makes sure that all are closed before any is inserted.

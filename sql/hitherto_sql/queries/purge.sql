@@ -41,12 +41,15 @@ WHERE NOT EXISTS (SELECT FROM state s WHERE s.shard = :shard AND s.item_id = c.i
 -- name: delete_items
 WITH links AS (DELETE FROM link WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) RETURNING target_id),
      states AS (DELETE FROM state WHERE shard = :shard AND item_id = ANY (:ids) AND item_id <> ALL (:keep_states::bigint[])),
-     vectors AS (DELETE FROM embedding WHERE shard = :shard AND item_id = ANY (:ids)),
+     vectors AS (DELETE FROM embedding WHERE shard = :shard AND item_id = ANY (:ids) RETURNING {vector_bytes}),
      pins AS (DELETE FROM pin WHERE shard = :shard AND item_id = ANY (:ids)),
      accesses AS (DELETE FROM access WHERE shard = :shard AND item_id = ANY (:ids)),
-     items AS (DELETE FROM item WHERE shard = :shard AND item_id = ANY (:ids) RETURNING kind, bytes, words)
-SELECT count(*) AS items, coalesce(sum(bytes), 0) AS bytes, count(*) FILTER (WHERE kind IN (@SEARCHED)) AS documents,
-       coalesce(sum(words), 0) AS words, ARRAY(SELECT DISTINCT target_id FROM links WHERE target_id IS NOT NULL) AS targets
+     items AS (DELETE FROM item WHERE shard = :shard AND item_id = ANY (:ids) RETURNING kind, bytes, words, corpus),
+     counted AS (SELECT corpus, -1 AS documents, -words AS words FROM items WHERE kind IN (@SEARCHED)),
+     corpora AS ({add_to_corpora})
+SELECT count(*) AS items, coalesce(sum(bytes), 0) + (SELECT coalesce(sum(bytes), 0) FROM vectors) AS bytes,
+       count(*) FILTER (WHERE kind IN (@SEARCHED)) AS documents, coalesce(sum(words), 0) AS words,
+       ARRAY(SELECT DISTINCT target_id FROM links WHERE target_id IS NOT NULL) AS targets
 FROM items;
 
 -- name: purge_log

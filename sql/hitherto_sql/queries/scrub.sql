@@ -3,8 +3,12 @@
 -- name: try_scrub_lock
 SELECT pg_try_advisory_lock(hashtext('hitherto scrub'));
 
+-- name: erased_by
+-- One that this cluster has not reached came with a restored backup, in which the rows had gone already.
+CASE WHEN erased_xid < pg_snapshot_xmax(pg_current_snapshot()) THEN erased_xid::text::bigint ELSE 0 END
+
 -- name: scrub_state
-SELECT unscrubbed, erased_xid::text::bigint FROM erasure WHERE erasure_id = :id AND log_pending;
+SELECT unscrubbed, {erased_by} AS erased_xid FROM erasure WHERE erasure_id = :id AND log_pending;
 
 -- name: note_erasure
 UPDATE erasure SET note = :note WHERE erasure_id = :id AND log_pending AND note IS DISTINCT FROM :note;
@@ -23,7 +27,7 @@ FROM (
 WHERE xid IS NOT NULL;
 
 -- name: scrub_sharers
-SELECT erasure_id FROM erasure WHERE log_pending AND :number = ANY (unscrubbed) AND erased_xid::text::bigint < :horizon;
+SELECT erasure_id FROM erasure WHERE log_pending AND :number = ANY (unscrubbed) AND {erased_by} < :horizon;
 
 -- name: shard_tables
 SELECT name || '_' || :number::integer FROM sharded_table ORDER BY name;

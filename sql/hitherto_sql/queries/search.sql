@@ -1,16 +1,40 @@
 -- name: insert_postings
 -- Of the rows of `given`.
-INSERT INTO posting (tenant_id, shard, term, item_id, count, length)
-SELECT :tenant_id::integer, :shard, term, item_id, least(count, 32767), least(words, 32767)
-FROM (SELECT item_id, words, unnest(terms) AS term, unnest(counts) AS count FROM given) p;
+INSERT INTO posting (tenant_id, shard, term, item_id, count, length, corpus)
+SELECT :tenant_id::integer, :shard, term, item_id, least(count, 32767), least(words, 32767), corpus
+FROM (SELECT item_id, words, corpus, unnest(terms) AS term, unnest(counts) AS count FROM given) p;
+
+-- name: add_to_corpora
+-- The rows of `counted`, which may be negative.
+INSERT INTO corpus AS c (tenant_id, shard, space_id, corpus, documents, words)
+SELECT :tenant_id::integer, :shard, :space_id::integer, corpus, sum(documents), sum(words) FROM counted GROUP BY corpus
+ON CONFLICT (space_id, corpus, tenant_id, shard)
+DO UPDATE SET documents = c.documents + excluded.documents, words = c.words + excluded.words;
+
+-- name: share_items
+WITH shared AS (
+    UPDATE item SET corpus = 0 WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND corpus <> 0
+    RETURNING item_id, (SELECT o.corpus FROM item o WHERE o.shard = :shard AND o.item_id = item.item_id), words
+), counted AS (
+    SELECT corpus, -1 AS documents, -words AS words FROM shared UNION ALL SELECT 0, 1, words FROM shared
+), corpora AS (
+    {add_to_corpora}
+)
+SELECT item_id FROM shared WHERE words > 0;
+
+-- name: postings_of_item
+shard = :shard AND item_id = :id AND term = ANY ((SELECT terms FROM item WHERE shard = :shard AND item_id = :id)::bigint[])
+
+-- name: share_postings
+UPDATE posting SET corpus = 0 WHERE {postings_of_item};
 
 -- name: delete_postings
-DELETE FROM posting WHERE shard = :shard AND item_id = :id AND term = ANY (
-    (SELECT terms FROM item WHERE shard = :shard AND item_id = :id)::bigint[]);
+DELETE FROM posting WHERE {postings_of_item};
 
 -- name: post_again
 WITH given AS (
-    SELECT * FROM json_to_recordset(:items::json) i (item_id bigint, terms bigint[], counts integer[], words integer)
+    SELECT * FROM json_to_recordset(:items::json) i (
+        item_id bigint, terms bigint[], counts integer[], words integer, corpus integer)
 ), postings AS (
     {insert_postings}
 )
@@ -44,29 +68,34 @@ LATERAL (
 -- BM25 with k1 = 1.2 and b = 0.3. Items are scored, and then checked in order until there are enough.
 -- The union is in order already, and is not sorted again, which would check every item.
 -- A common term offers only its newest :offered postings. Its older ones are looked up for as many of the best items.
-WITH weighted AS MATERIALIZED (
+WITH totals AS MATERIALIZED (
+    SELECT documents, greatest(words / greatest(documents, 1), 1) AS mean_length,
+           CASE WHEN documents < :small::bigint THEN 'Infinity' ELSE greatest(documents * :common_share::float8, :least_common::float8) END AS common
+    FROM ({reader?totals_of_corpora|totals_of_space}) t
+), weighted AS MATERIALIZED (
     SELECT t.term, f.common, CASE WHEN f.common THEN newest.first ELSE :main_id END AS first,
-           t.weight * ln(1 + (greatest(:documents::float8 - f.items, 0) + 0.5) / (f.items + 0.5)) AS weight
+           t.weight * ln(1 + (greatest((SELECT documents FROM totals) - f.items, 0) + 0.5) / (f.items + 0.5)) AS weight
     FROM unnest(:terms::bigint[], :weights::float8[]) t (term, weight), LATERAL (
         SELECT count(*) AS items, min(item_id) AS first
         FROM (SELECT p.item_id FROM {postings_of_term} BETWEEN :main_id AND :end_id ORDER BY 1 DESC LIMIT :offered) p
     ) newest, LATERAL (
         SELECT CASE WHEN newest.items = :offered::bigint THEN ({sampled_items}) END AS items OFFSET 0
     ) sampled, LATERAL (
-        SELECT coalesce(sampled.items >= :common::float8, false) AS common, newest.items + CASE
+        SELECT coalesce(sampled.items >= (SELECT common FROM totals), false) AS common, newest.items + CASE
             WHEN sampled.items IS NULL THEN 0
-            WHEN sampled.items >= :common THEN sampled.items
+            WHEN sampled.items >= (SELECT common FROM totals) THEN sampled.items
             ELSE (SELECT count(*) FROM {postings_of_term} BETWEEN :main_id AND newest.first - 1)
         END AS items OFFSET 0
     ) f
 ), scored AS MATERIALIZED (
     SELECT p.item_id, sum({term_score}) AS score FROM weighted t, LATERAL (
-        SELECT p.item_id, p.count, p.length FROM {postings_of_term} BETWEEN t.first AND :end_id OFFSET 0
+        SELECT p.item_id, p.count, p.length FROM {matches_of_term} BETWEEN t.first AND :end_id OFFSET 0
     ) p
     WHERE true {subject_key?posted_for_subject}
     GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC
 )
-SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score, {common_weight} AS common_weight
+SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score, {common_weight} AS common_weight,
+       (SELECT common FROM totals)
 FROM (
     (SELECT item_id, score + ({older_score}) AS score
      FROM (SELECT * FROM scored LIMIT {rescored_items}) scored ORDER BY 2 DESC, 1 DESC)
@@ -76,7 +105,27 @@ FROM (
 LIMIT :limit;
 
 -- name: postings_of_term
-posting p WHERE p.shard = :shard AND p.term = t.term AND p.item_id
+posting p WHERE p.shard = :shard {reader?in_corpora} AND p.term = t.term AND p.item_id
+
+-- name: matches_of_term
+-- A branch may inherit from a private one, whose corpus its reader does not count but does see.
+posting p WHERE p.shard = :shard {inherits?whichever_corpus|readers_corpora} AND p.term = t.term AND p.item_id
+
+-- name: whichever_corpus
+AND true
+
+-- name: readers_corpora
+{reader?in_corpora}
+
+-- name: in_corpora
+AND corpus = ANY (:corpora::integer[])
+
+-- name: totals_of_space
+SELECT :documents::float8 AS documents, :words::float8 AS words
+
+-- name: totals_of_corpora
+SELECT coalesce(sum(documents), 0)::float8 AS documents, coalesce(sum(words), 0)::float8 AS words FROM corpus
+WHERE shard = :shard AND space_id = :space_id {in_corpora}
 
 -- name: sampled_items
 -- About how many older items have the term, from 32 runs of 64 ids spread among them. The fullest run is left out,
@@ -97,14 +146,14 @@ FROM (
 CASE WHEN {common_weight} IS NULL THEN 0 ELSE :offered::bigint END
 
 -- name: term_score
-t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / :mean_length::float8)
+t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / (SELECT mean_length FROM totals))
 
 -- name: posted_for_subject
 AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key)
 
 -- name: older_score
 SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
-    SELECT p.count, p.length FROM {postings_of_term} = scored.item_id AND scored.item_id < t.first OFFSET 0
+    SELECT p.count, p.length FROM {matches_of_term} = scored.item_id AND scored.item_id < t.first OFFSET 0
 ) p
 
 -- name: cosine_distance
@@ -146,17 +195,21 @@ FROM (
     FROM unnest(:matches::float8[], :thread_keys::bigint[], :positions::bigint[]) t (match, thread_key, position),
     LATERAL (
         (SELECT i.item_id, dense_rank() OVER (ORDER BY i.position) AS turns FROM item i
-         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position > t.position
+         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position > t.position {of_this_space} {reader?in_corpora}
          ORDER BY i.position LIMIT 2)
         UNION ALL
         (SELECT i.item_id, -dense_rank() OVER (ORDER BY i.position DESC) FROM item i
-         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position < t.position
+         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position < t.position {of_this_space} {reader?in_corpora}
          ORDER BY i.position DESC LIMIT 2)
     ) n
     GROUP BY n.item_id
 ) c LEFT JOIN LATERAL (
     SELECT {candidate} FROM {admitted}, {its_item} WHERE c.item_id <> ALL (:known::bigint[]) OFFSET 0
 ) found ON true;
+
+-- name: of_this_space
+-- A restored copy has the salt of its original, and so the same keys.
+AND item_id >> 36 = :space_id::integer
 
 -- name: facts_of
 -- For each candidate, the earliest selected claim that states its fact, or itself if it has no fact to fold by.
@@ -172,19 +225,26 @@ INSERT INTO embedding (tenant_id, shard, item_id, generation, part, vector)
 SELECT :tenant_id::integer, :shard, v.id, :generation::bigint, v.part, v.vector
 FROM unnest(:ids::bigint[], :parts::smallint[], :vectors::halfvec[]) v (id, part, vector)
 WHERE (SELECT i.kind IN (@SEARCHED) FROM item i WHERE i.shard = :shard AND i.item_id = v.id)
-ON CONFLICT DO NOTHING;
+ON CONFLICT DO NOTHING RETURNING {vector_bytes};
+
+-- name: vector_bytes
+2 * vector_dims(vector) AS bytes
+
+-- name: count_unembedded
+SELECT count(*) FROM (SELECT FROM item i WHERE {lacks_vector} {in_corpora} LIMIT :limit) i;
+
+-- name: lacks_vector
+i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id
+AND (i.kind = @Kind.CLAIM OR i.kind = @Kind.RECORD AND i.body ? 'text')
+AND NOT EXISTS (
+    SELECT FROM embedding e WHERE e.shard = :shard AND e.item_id = i.item_id AND e.generation = :generation OFFSET 0)
 
 -- name: unembedded
 SELECT item_id, text FROM (
     SELECT *, sum(octet_length(text)) OVER (ORDER BY item_id) - octet_length(text) AS before
     FROM (
         SELECT i.item_id, coalesce(i.body ->> 'statement', i.body ->> 'text') AS text FROM item i
-        WHERE i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id
-          AND (i.kind = @Kind.CLAIM OR i.kind = @Kind.RECORD AND i.body ? 'text')
-          AND NOT EXISTS (
-              SELECT FROM embedding e
-              WHERE e.shard = :shard AND e.item_id = i.item_id AND e.generation = :generation OFFSET 0)
-        ORDER BY i.item_id LIMIT :limit
+        WHERE {lacks_vector} ORDER BY i.item_id LIMIT :limit
     ) i
 ) i
 WHERE before < :bytes::bigint ORDER BY item_id;
@@ -196,4 +256,5 @@ WHERE i.shard = :shard AND i.item_id BETWEEN :main_id AND :end_id AND i.kind = @
 LIMIT 1;
 
 -- name: drop_vectors
-DELETE FROM embedding WHERE shard = :shard AND item_id > :after AND item_id <= :until AND generation = :generation;
+DELETE FROM embedding WHERE shard = :shard AND item_id > :after AND item_id <= :until AND generation = :generation
+RETURNING {vector_bytes};

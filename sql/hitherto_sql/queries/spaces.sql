@@ -55,7 +55,7 @@ RETURNING slot;
 
 -- name: changes_after
 SELECT c.*, i.kind, i.name, CASE WHEN i.private THEN i.owner END AS reader,
-       (SELECT b.name FROM branch b WHERE b.shard = :shard AND b.branch_id = c.branch_id) AS branch
+       (SELECT {seen_branch_name} FROM (SELECT c.branch_id) t) AS branch
 FROM (
     SELECT c.* FROM unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (
         SELECT r.branch_id, r.revision, r.created_at, c.*

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from hitherto.core.call import Call, Service
 from hitherto.core.caller import Caller
-from hitherto.core.memory.model import Space
-from hitherto.core.memory.scope import Scope, branch_by_id
+from hitherto.core.memory.scope import Scope, branch_by_id, space_by_id
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import JobCursor
 from hitherto.infra.database import Session
@@ -78,12 +77,10 @@ class Job(Generic[Cursor]):
 
     async def scope(self, session: Session, *, lock: bool = False) -> Scope:
         """The job's branch as it is now, seen by whoever asked for the job."""
-        row = await session.row("lock_space_by_id" if lock else "space_by_id", id=self.space_id)
-        if not row or row["name"] is None:
+        if not (space := await space_by_id(session, self.space_id, lock=lock)):
             raise SpaceGoneError
-        space = Space.from_row(row)
         caller = replace(self.caller, tenant_id=self.tenant_id, limits=Limits(**await session.value("tenant_limits")))
-        call = Call(service=self.service, caller=caller, action=self.kind, space=row["name"])
+        call = Call(service=self.service, caller=caller, action=self.kind, space=space.name or "")
         branch = await branch_by_id(session, space, self.branch_id or space.main_id)
         return Scope(session, call, space, branch, space.revision, filtered=self.cursor.filtered)
 

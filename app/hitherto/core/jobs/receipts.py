@@ -116,7 +116,9 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
     async def has_ended() -> bool:
         nonlocal receipt
         async with call.looking() as session:
-            row = await in_space(session, space).row("operation_by_id", id=bytes.fromhex(receipt.id))
+            row = await in_space(session, space).row(
+                "operation_by_id", id=bytes.fromhex(receipt.id), reader=call.caller.reader
+            )
         receipt = _receipt(row) if row else receipt
         return not row or receipt.phase not in UNFINISHED
 

@@ -23,6 +23,7 @@ class Link(NamedTuple):
     ground: int = 0
     span_start: int | None = None
     span_end: int | None = None
+    note: bool = False  # the claim is this evidence's text, and they go together
 
 
 class Item(Struct):
@@ -40,6 +41,7 @@ class Item(Struct):
     thread_key: int | None = None
     position: int | None = None
     author_key: int | None = None
+    corpus: int = 0
 
     @classmethod
     def from_row(cls, row: Row, start: int = 0) -> Self:
@@ -160,7 +162,7 @@ class Usage(Struct, kw_only=True):
     documents: int = 0  # claims and records, on any branch
     words: int = 0  # the sum of their lengths, for BM25
     removals: int = 0  # counts the steps that deleted rows, so that an export can notice one
-    exporting_until: int = 0
+    exports: dict[str, int] = {}  # until when each running export wants nothing removed
     has_tombstones: bool = False
     expire_at: int | None = None  # when the job that forgets expired evidence is due
     retained_after: int = 0  # retention has dealt with the evidence up to this id
@@ -208,6 +210,10 @@ class Space(Struct, kw_only=True):
         fields: dict[str, Any] = {**row, "usage": msgspec.convert(row["usage"], Usage)}
         fields["vectors"] = msgspec.convert(row["vectors"], Vectors)
         return cls(**fields)
+
+    @property
+    def is_being_exported(self) -> bool:
+        return any(until > self.now for until in self.usage.exports.values())
 
     @property
     def config(self) -> Config:

@@ -1,6 +1,7 @@
 """The terms under which an item is found. Each is a keyed hash, so the index holds no words."""
 
 from functools import cache, partial
+from hashlib import sha256
 
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope
@@ -15,6 +16,17 @@ _NAME_LENGTH = 48  # a subject or value this short may be a name made of stop wo
 def document(item: Item) -> str:
     """The text of a claim or record that is searched."""
     return str(item.body.get("statement" if item.kind == Kind.CLAIM else "text", "")) if item.is_searched else ""
+
+
+def corpus_of(principal: str, *, private: bool) -> int:
+    """Of a principal's private items, or of the team items that only its private branches hold. The team's is 0."""
+    return int.from_bytes(sha256((principal if private else f"{principal}\1").encode()).digest()[:4], signed=True)
+
+
+def corpora_seen(scope: Scope) -> list[int]:
+    """Those that a caller without the admin grant counts words in."""
+    own = [corpus_of(scope.caller.principal, private=True)]
+    return [0, *own, *[corpus_of(scope.caller.principal, private=False)] * bool(scope.branch.ancestors)]
 
 
 def _count_terms(item: Item, language: str) -> dict[str, int]:
@@ -45,4 +57,5 @@ class Indexer:
             "terms": [*posted],
             "counts": [*posted.values()],
             "words": sum(counts.values()),
+            "corpus": item.corpus,
         }

@@ -145,6 +145,12 @@ async def find_space(session: Session, call: Call, *, lock: bool = False) -> Spa
     return Space.from_row(row)
 
 
+async def space_by_id(session: Session, space_id: int | None, *, lock: bool = False) -> Space | None:
+    """None once it is being deleted. Whoever works on a space in several transactions reads it again in each."""
+    row = await session.row("lock_space_by_id" if lock else "space_by_id", id=space_id)
+    return Space.from_row(row) if row and row["name"] is not None else None
+
+
 def check_space_allowed(call: Call, name: str) -> None:
     if call.caller.spaces is not None and name not in call.caller.spaces:
         raise Code.FORBIDDEN.error("this key is limited to other spaces")

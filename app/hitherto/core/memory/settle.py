@@ -8,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from hitherto.core.memory.model import Item, State
+from hitherto.core.memory.rights import require_rights
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import FOREVER, Contender, Superseder, Verdict, judge_alone
 from hitherto.core.reconcile.window import Window, reconcile_window, whole_slot
 from hitherto.infra.database import Row
-from hitherto_sql.names import Kind, Lifecycle, Relation
+from hitherto_sql.names import OWNED, Kind, Lifecycle, Relation
 
 
 class _Facts(Struct, gc=False):
@@ -38,19 +39,29 @@ class _Facts(Struct, gc=False):
 _BODY_FACTS = ("predicate", "valid_to", "modality", "role", "stability", "only_targets")
 
 
-async def settle(write: Write, edits: Sequence[State], *, slots: Iterable[int] = (), new: Sequence[Item] = ()) -> None:
+async def settle(
+    write: Write,
+    edits: Sequence[State],
+    *,
+    slots: Iterable[int] = (),
+    new: Sequence[Item] = (),
+    authors: Mapping[int, str] | None = None,
+) -> None:
     """Apply edits to the write's branch, and reconcile whatever they affect.
 
     An edit is the state that an item should have: its first, or a copy of a stored one that has another
     `correction_id` or is absent. What reconciliation decides is ignored in it.
     `slots` are reconciled whole, edited or not. `new` are items that this write has just stored.
+    The edits are the caller's, who must have the right to them, unless `authors` names who made one on a branch.
     """
-    await _Settlement(write, edits, new).run(set(slots))
+    await _Settlement(write, edits, new, authors or {}).run(set(slots))
 
 
 class _Settlement:
-    def __init__(self, write: Write, edits: Sequence[State], new: Sequence[Item]) -> None:
+    def __init__(self, write: Write, edits: Sequence[State], new: Sequence[Item], authors: Mapping[int, str]) -> None:
         self.write = write
+        self.authors = authors
+        self.new = {item.item_id for item in new}
         self.view = write.unfiltered
         self.rules = write.branch.rules
         self.edits = {state.item_id: state for state in edits}
@@ -182,7 +193,35 @@ class _Settlement:
             differs = _belief(state) != _belief(before) if before else state.lifecycle != Lifecycle.ABSENT
             if differs:
                 changed.append(state)
+        await require_rights(self.view, self._authors_of(changed), "an item that this would change")
         await self.write.put_states(changed, replaces=any(state.item_id in self.before for state in changed))
+        await self.write.share([s for s in changed if s.item_id not in self.before and s.item_id not in self.new])
+
+    def _authors_of(self, changed: Sequence[State]) -> dict[int, str | None]:
+        """Who is behind each change, other than one that the rules merely make of somebody's own claims."""
+        authors: dict[int, str | None] = {}
+
+        def credit(item_ids: Iterable[int], author: str | None) -> None:
+            for item_id in item_ids:  # of two authors of one change, neither vouches for it
+                authors[item_id] = author if authors.get(item_id, author) == author else None
+
+        marked_slots = set()
+        for item_id, edit in self.edits.items():
+            before, author = self.before.get(item_id), self.authors.get(item_id)
+            if before and edit.lifecycle != Lifecycle.ABSENT and edit.correction_id == before.correction_id:
+                continue
+            if edit.kind in OWNED and item_id not in self.new:
+                credit([item_id], author)
+            if edit.kind == Kind.END_MARK and author is None:  # it has no owner, so what it ends or frees counts
+                marked_slots.add(edit.slot)
+            stood = before and before.lifecycle != Lifecycle.RETRACTED
+            if edit.kind == Kind.CLAIM and not stood and self._stands(item_id, False):
+                credit(self.facts[item_id].supersedes or (), author)
+        credit((s.item_id for s in changed if s.kind == Kind.CLAIM and s.slot in marked_slots), None)
+        return {i: author for i, author in authors.items() if i in self.edits or self._is_claim_here(i)}
+
+    def _is_claim_here(self, item_id: int) -> bool:
+        return item_id in self.before and self.before[item_id].kind == Kind.CLAIM
 
 
 def _facts(row: Row) -> _Facts:

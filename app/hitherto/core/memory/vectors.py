@@ -58,9 +58,12 @@ async def insert_vectors(
     write: Write,
     generation: int,
     parts: Mapping[int, Sequence[Sequence[float]]],
+    *,
     scale: Callable[[Any], HalfVector] = unit,
+    within_quota: bool = True,
 ) -> None:
     rows = [(item_id, part, scale(vector)) for item_id, some in parts.items() for part, vector in enumerate(some)]
     if rows:
         ids, numbers, vectors = zip(*rows, strict=True)
-        await write.fetch("insert_vectors", generation=generation, ids=ids, parts=numbers, vectors=vectors)
+        sizes = await write.column("insert_vectors", generation=generation, ids=ids, parts=numbers, vectors=vectors)
+        await write.charge(0, sum(sizes), within_quota=within_quota)

@@ -9,8 +9,9 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from hitherto.core.call import Call
+from hitherto.core.caller import TEAM
 from hitherto.core.memory.model import Branch, Draft, Item, Link, Space, State
-from hitherto.core.memory.postings import Indexer
+from hitherto.core.memory.postings import Indexer, corpus_of
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import running_erasures
 from hitherto.core.queue import JobCursor, add_job
@@ -22,7 +23,7 @@ from hitherto.wire.errors import Code
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
-from hitherto_sql.names import ChangeKind, Kind, Lifecycle
+from hitherto_sql.names import SEARCHED, ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
 _CHUNK = 100
@@ -67,6 +68,7 @@ class Write(Scope):
         self.stored: list[Draft] = []
         self.observed: list[Draft] = []
         self.old_config: Config | None = None
+        self._charged = (0, 0)
         self._changed = False
         self._changes: list[tuple[int, int]] = []
 
@@ -108,7 +110,10 @@ class Write(Scope):
         """An item, not yet stored. `said` is all that the caller sent, so that a repeat can be recognised."""
         owner = self.caller.principal
         digest = sha256(self.space.salt + to_hash(kind, owner, said)).digest()
-        return Item(self.new_id(), kind, name, owner, private, self.revision, self.created_at, digest, body, [*links])
+        item = Item(self.new_id(), kind, name, owner, private, self.revision, self.created_at, digest, body, [*links])
+        if item.is_searched and (private or self.branch.private):
+            item.corpus = corpus_of(owner, private=private)
+        return item
 
     def first_state(self, item: Item) -> State:
         return State(item.item_id, item.kind, item.name, item.audience.reader, self.branch.branch_id, self.created_at)
@@ -130,10 +135,8 @@ class Write(Scope):
                 (item.kind, item.name, item.body) for item in items if item.kind != Kind.END_MARK
             )
         usage, sizes = self.space.usage, {item.item_id: len(encode(item.body)) for item in items}
-        if any(item.kind not in (Kind.CORRECTION, Kind.END_MARK) for item in items):  # a full tenant can still retract
-            await check_quota(self, self.caller.limits, len(items), sum(sizes.values()))
-        usage.items += len(items)
-        usage.bytes += sum(sizes.values())
+        grows = any(item.kind not in (Kind.CORRECTION, Kind.END_MARK) for item in items)
+        await self.charge(len(items), sum(sizes.values()), within_quota=grows)  # a full tenant can still retract
         usage.documents += sum(item.is_searched for item in items)
 
         indexer = Indexer(self)
@@ -147,6 +150,19 @@ class Write(Scope):
             return {"items": rows, "links": links}
 
         await self.stream("insert_items", map(values, _chunks(items)))
+
+    async def charge(self, items: int, size: int, *, within_quota: bool) -> None:
+        self._charged = self._charged[0] + items, self._charged[1] + size
+        if within_quota:
+            await check_quota(self, self.caller.limits, *self._charged)
+        self.space.usage.items += items
+        self.space.usage.bytes += size
+
+    async def share(self, arrived: Sequence[State]) -> None:
+        """Team items that come from a private branch are counted in the team's corpus from now on."""
+        ids = [state.item_id for state in arrived if state.kind in SEARCHED and state.audience == TEAM]
+        if ids and not self.branch.private and (shared := await self.column("share_items", ids=ids)):
+            await self.stream("share_postings", ({"id": item_id} for item_id in shared))
 
     async def put_states(self, states: Sequence[State], *, replaces: bool) -> None:
         """Make `states` current. `replaces` says whether the branch sees any of their items already."""

@@ -22,6 +22,8 @@ async def diff(call: Call, request: AskDiff) -> Diff:
         scope, start = await resume(scope, request, request.cursor, 0)
         parent = scope.at(scope.revision, await branch_by_id(scope, scope.space, scope.branch.ancestors[0]))
         comparison = await Comparison.of(scope.unfiltered, parent.unfiltered)
+        if not scope.caller.sees(parent.branch.audience):  # what it has done since the fork is its owner's affair
+            comparison.clashes = []
         end = start + request.limit
         lists: dict[str, list[Difference]] = {"added": [], "changed": [], "removed": []}
         for name, difference in _differences(comparison):

@@ -4,6 +4,7 @@ from hitherto.core.call import Call
 from hitherto.core.jobs.receipts import write_once
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.model import Branch, Space
+from hitherto.core.memory.rights import require_rights
 from hitherto.core.memory.scope import Scope, branch_by_id, find_branch, find_space, in_space, require_open
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
@@ -123,7 +124,11 @@ async def own_branch(write: Write, request: NamedWrite) -> Branch:
 
 async def discard(call: Call, request: NamedWrite) -> Receipt:
     async def apply(write: Write, request: NamedWrite) -> None:
-        await close(write, await own_branch(write, request), "discarded")
+        branch = await own_branch(write, request)
+        if not branch.private and not write.caller.has("admin"):
+            others = await write.column("written_by_others", id=branch.branch_id)
+            await require_rights(write, dict.fromkeys(others), "an item on the branch")
+        await close(write, branch, "discarded")
 
     return await write_once(call, request, apply, parent_of_named, needs_open=False)
 
@@ -157,7 +162,7 @@ def _lineage(branch: Branch, parent: str | None, revision: int | None) -> Lineag
         visibility="private" if branch.private else "team",
         created_at=branch.created_at,
         expires_at=branch.expires_at,
-        parent=(parent or "") if branch.ancestors else None,
+        parent="" if len(branch.ancestors) == 1 else parent,
         inherited_revision=branch.caps[0] if branch.caps else None,
         depth=len(branch.ancestors),
     )
@@ -166,7 +171,7 @@ def _lineage(branch: Branch, parent: str | None, revision: int | None) -> Lineag
 async def lineage(scope: Scope, _request: Read) -> Lineage:
     branch = scope.branch
     parent = await branch_by_id(scope, scope.space, branch.ancestors[0]) if branch.ancestors else None
-    return _lineage(branch, (parent and parent.name) or None, scope.revision)
+    return _lineage(branch, parent.name if parent and scope.caller.sees(parent.audience) else None, scope.revision)
 
 
 async def _page(scope: Scope, query: str, request: Page) -> tuple[list[Row], str | None]:

@@ -3,7 +3,7 @@
 A write to the branch either commits before that transaction, and is merged, or finds the branch closed.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import chain
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from hitherto.core.call import Call
 from hitherto.core.jobs.job import Job
 from hitherto.core.jobs.receipts import write_once
-from hitherto.core.memory.model import Item, State
+from hitherto.core.memory.model import State
 from hitherto.core.memory.scope import branch_by_id, require_open
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
@@ -23,7 +23,7 @@ from hitherto.features.claims.writing import draft_correction
 from hitherto.wire.branches import Merge, Revert, Strategy
 from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.receipts import Receipt
-from hitherto_sql.names import ChangeKind, Kind, Lifecycle, Relation
+from hitherto_sql.names import ChangeKind, Lifecycle
 
 _LISTED_CONFLICTS = 100
 _SETTLED_BY = {"fail_on_conflict": (), "reconcile": ("slot",), "branch_wins": ("slot", "record", "id", "correction")}
@@ -68,10 +68,9 @@ async def merge_step(job: Job[Merging]) -> None:
         if open_ := [clash for clash in comparison.clashes if clash.kind not in _SETTLED_BY[job.cursor.strategy]]:
             raise _conflict(open_)
         edits = _edits(write, comparison.changes, comparison.in_parent)
-        _check_rights(write, comparison, await write.items(_superseded_by(comparison)))
         if job.cursor.strategy == "branch_wins":
             edits |= await _overrule(write, comparison)
-        await settle(write, list(edits.values()))
+        await settle(write, list(edits.values()), authors=_authors(comparison))
         await close(write, source, "merged")
         job.done = len(edits)
         job.finish({"changes": len(comparison.changes), "settled_conflicts": len(comparison.clashes)})
@@ -102,21 +101,16 @@ def _edits(write: Write, changes: Mapping[int, Change], present: Mapping[int, St
     return edits
 
 
-def _superseded_by(comparison: Comparison) -> Iterable[int]:
-    added = (comparison.items[item_id] for item_id, change in comparison.changes.items() if not change.before)
-    return (target for item in added for target in item.targets(Relation.SUPERSEDES))
-
-
-def _check_rights(write: Write, comparison: Comparison, superseded: Mapping[int, Item]) -> None:
-    """What an owner did to their own may be merged by anyone. The rest takes the rights to do it directly."""
+def _authors(comparison: Comparison) -> dict[int, str]:
+    """Who stored each item or correction on the branch. What a revert or a strategy does is the merger's doing."""
+    branch, authors = comparison.branch.branch, dict[int, str]()
     for item_id, (was, now) in comparison.changes.items():
-        item = comparison.items[item_id]
-        author = comparison.items[now.correction_id].owner if now and now.correction_id else None
-        touched = [(item, author)] if was and item.kind not in (Kind.RECORD, Kind.END_MARK) else []
-        touched += [] if was else [(superseded[target], item.owner) for target in item.targets(Relation.SUPERSEDES)]
-        for target, by in touched:
-            if by != target.owner:
-                write.caller.require_change(target, "an item that the branch changes")
+        if now and not was and item_id not in comparison.in_parent:
+            authors |= {item_id: comparison.items[item_id].owner} if now.origin_id >= branch.branch_id else {}
+        elif now and now.correction_id and comparison.items[now.correction_id].revision > branch.created_revision:
+            authors[item_id] = comparison.items[now.correction_id].owner
+    overruled = {clash.item_id for clash in comparison.clashes if clash.kind == "correction"}
+    return {item_id: author for item_id, author in authors.items() if item_id not in overruled}
 
 
 async def _overrule(write: Write, comparison: Comparison) -> dict[int, State]:
@@ -132,9 +126,6 @@ async def _overrule(write: Write, comparison: Comparison) -> dict[int, State]:
             body = {"lifecycle": "retracted", "reason": "a merge with the strategy branch_wins overruled it"}
             corrections.append(draft_correction(write, theirs, body))
             edits[theirs.item_id] = replace(theirs, correction_id=corrections[-1].item_id)
-    for item in (comparison.items[item_id] for item_id in edits):
-        if item.kind != Kind.RECORD:
-            write.caller.require_change(item, "an item that branch_wins would overrule")
     await write.insert_items(corrections)
     return edits
 

@@ -97,7 +97,7 @@ async def _purge_batch(job: Job[Purging] | Job[Retaining], write: Write, budget:
 
 async def purge_step(job: Job[Purging]) -> None:
     async with job.write() as write:
-        if write.space.usage.exporting_until > write.now:
+        if write.space.is_being_exported:
             return job.postpone(1000)
         if result := await _purge_batch(job, write, job.cursor.budget):
             job.finish(result)
@@ -106,7 +106,7 @@ async def purge_step(job: Job[Purging]) -> None:
 async def retention_step(job: Job[Retaining]) -> None:
     """Purges again and again, until the space's history_retention_ms changes."""
     async with job.write() as write:
-        if write.space.usage.exporting_until > write.now:
+        if write.space.is_being_exported:
             return job.postpone(1000)
         retention = write.config.history_retention_ms
         if retention != job.cursor.retention:
@@ -122,7 +122,7 @@ async def retention_step(job: Job[Retaining]) -> None:
 async def reclaim_step(job: Job[Reclaiming]) -> None:
     """Delete the rows of a closed branch that has no open descendant, and then try its parent."""
     async with job.write() as write:
-        if write.space.usage.exporting_until > write.now:
+        if write.space.is_being_exported:
             return job.postpone(1000)
         branch = await branch_by_id(write, write.space, job.cursor.branch or write.branch.branch_id)
         if branch.status_at(write.now) == "expired":

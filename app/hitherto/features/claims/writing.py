@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from hitherto.core.memory.bodies import body_of
 from hitherto.core.memory.model import Draft, Item, Link, State
-from hitherto.core.memory.selectors import tombstone_key
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.storing import store
+from hitherto.core.memory.tombstones import tombstone_key
 from hitherto.core.memory.write import Write
 from hitherto.features.intake.admission import Intake
 from hitherto.wire.base import Json
@@ -19,7 +19,6 @@ async def correct(write: Write, correction: Correction) -> None:
     write.check_size(write.call.size)
     state = await write.find(Kind.CLAIM, correction.id)
     claim = await write.item(state.item_id)
-    write.caller.require_change(claim, "id")
     if correction.expected_revision != state.known_from:
         problem = f"the memory is at revision {state.known_from}; read it again"
         raise Code.REVISION_CONFLICT.at("expected_revision", problem)

@@ -121,7 +121,8 @@ async def step(job: Job[Embed]) -> None:
         if not (target := _target(job, write.space.vectors)):
             return job.finish({"abandoned": True})
         if rows:  # the insert skips any item that was erased meanwhile
-            await insert_vectors(write, target.generation, {r["item_id"]: p for r, p in zip(rows, parts, strict=True)})
+            made = {row["item_id"]: vectors for row, vectors in zip(rows, parts, strict=True)}
+            await insert_vectors(write, target.generation, made, within_quota=False)  # their items were let in
             target.done_to, target.waiting = rows[-1]["item_id"], max(target.waiting - len(rows), 1)
             job.done += len(rows)
             job.total = job.done + target.waiting
@@ -141,10 +142,11 @@ async def _complete(job: Job[Embed], write: Write, target: Embedding) -> None:
 
 
 async def drop_step(job: Job[Dropping]) -> None:
-    async with job.step() as session:
-        scope, cursor = await job.scope(session), job.cursor
-        until = min(cursor.after + scope.batch_size * 10, cursor.until)
-        await scope.fetch("drop_vectors", after=cursor.after, until=until, generation=cursor.generation)
+    async with job.write() as write:
+        cursor = job.cursor
+        until = min(cursor.after + write.batch_size * 10, cursor.until)
+        sizes = await write.column("drop_vectors", after=cursor.after, until=until, generation=cursor.generation)
+        await write.charge(0, -sum(sizes), within_quota=False)
         cursor.after = until
         if until == cursor.until:
             job.finish()

@@ -8,12 +8,11 @@ from hitherto.core.memory.bodies import slot_of
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.removal import delete_items
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.selectors import statement_key, tombstone_key
+from hitherto.core.memory.tombstones import bury, statement_key, tombstone_key
 from hitherto.core.memory.write import Write
-from hitherto.features.erasure.finding import cited_evidence, is_copy
-from hitherto.features.erasure.tombstones import bury
+from hitherto.features.erasure.finding import cited_evidence, goes_with_target, unlinked_copies
 from hitherto.wire.base import Json
-from hitherto_sql.names import ERASED_WITH_TARGET, GROUNDS, REFUSED_ONCE_ERASED, Cause, Kind, Relation
+from hitherto_sql.names import GROUNDS, REFUSED_ONCE_ERASED, Cause, Kind, Relation
 
 COUNTED = {
     Kind.CLAIM: "claims",
@@ -56,15 +55,21 @@ class Batch:
             i: it for i, it in loaded.items() if (it.kind == Kind.END_MARK) == (self.causes[i] == Cause.LAST_MARK)
         }
         claims = {i: slot_of(write.hasher, item) for i, item in self.items.items() if item.kind == Kind.CLAIM}
-        roles = await write.fetch("roles_in_slots", ids=list(claims), slots=list(set(claims.values())))
+        roles = await write.fetch("roles_in_slots", ids=list(claims), with_endings=True)
         marks = {row["item_id"]: row["only_targets"] for row in roles if row["only_targets"] is not None}
+        leading = [item for item in self.items.values() if self._leads(item.item_id)]
+        selected = {item_id for item_id, cause in self.causes.items() if cause == Cause.SELECTED}
+        self.added += await doom(write, await unlinked_copies(write, leading, selected), Cause.FOLLOWS)
         if not await self._blank_links(marks):
             return False
-        leading = (item for item in self.items.values() if self._leads(item.item_id))
         self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
         await self._record()
         await delete_items(write, self.items, keep_states=marks)
         await self._leave_marks(marks)
+        # A forgotten note takes its evidence with it, unless something else cites that.
+        noted = [link.target_id for item in self.items.values() for link in item.links if link.note and link.target_id]
+        if noted and self.cascades:
+            self.added += await doom(write, await write.column("uncited", ids=noted), Cause.FOLLOWS)
         await self._unsettle(claims[row["item_id"]] for row in roles if row["competed"])
         self.added += await doom(
             write, await write.column("lone_marks", slots=list(set(claims.values()))), Cause.LAST_MARK
@@ -80,7 +85,7 @@ class Batch:
         followers, survivors = set(), {}
         for link in links:
             source = sources[link["item_id"]]
-            if self._must_follow(source, link["relation"], link["target_id"]):
+            if goes_with_target(link) or self._cascades_to(source, link["relation"]):
                 followers.add(source.item_id)
             elif source.kind == Kind.CLAIM:
                 survivors[source.item_id] = source
@@ -88,18 +93,13 @@ class Batch:
         # Their digests and thread keys were made from what is going.
         await write.fetch("rekey_items", ids=list(survivors), noise=token_bytes(16))
         if survivors:
-            roles = await write.fetch("roles_in_slots", ids=list(survivors), slots=[])
+            roles = await write.fetch("roles_in_slots", ids=list(survivors), with_endings=False)
             await self._unsettle(slot_of(write.hasher, survivors[row["item_id"]]) for row in roles if row["competed"])
         return len(links) < limit
 
-    def _must_follow(self, source: Item, relation: int, target_id: int) -> bool:
-        if relation in ERASED_WITH_TARGET:
-            return True
-        if self.cascades:
-            return source.kind == Kind.CLAIM and relation in GROUNDS and not source.has_whole_ground()
-        return self._leads(target_id) and is_copy(
-            source, self.items[target_id], selected=self.causes[target_id] == Cause.SELECTED
-        )
+    def _cascades_to(self, source: Item, relation: int) -> bool:
+        rests_on_it = source.kind == Kind.CLAIM and relation in GROUNDS and not source.has_whole_ground()
+        return self.cascades and rests_on_it and self.write.caller.may_change(source)
 
     def _leads(self, item_id: int) -> bool:
         return not self.cascades and self.causes[item_id] != Cause.LISTED

@@ -11,6 +11,7 @@ from hitherto.features.erasure.plan import Erasing
 from hitherto.features.erasure.requests import start
 from hitherto_sql.names import Kind
 
+_EXPORT_PATIENCE_MS = 3_600_000
 _PAUSE_MS = 1000  # so that steady expiry makes one erasure a second, not one an item
 
 
@@ -46,6 +47,8 @@ async def step(job: Job[Expiring]) -> None:
         usage, retention, limit = write.space.usage, write.config.retention_ms, write.batch_size * 10
         if usage.expire_at != job.cursor.at:
             return job.finish()
+        if write.space.is_being_exported and write.now < (usage.expire_at or 0) + _EXPORT_PATIENCE_MS:
+            return job.postpone(_PAUSE_MS)  # the archive keeps the dates, so a restore lets the same evidence expire
         ids = await write.column("take_expired", now=write.now, limit=limit)
         coming = [await write.value("next_expiry")]
         if retention:

@@ -1,23 +1,27 @@
-"""The job of an erasure, a forget or an expiry. It takes one space at a time through these stages:
+"""The job of an erasure, a forget or an expiry. It sifts the spaces, and takes each that may hold something through:
 
 find → delete → staged → reconcile → verify → find again. It moves on only when a find has found nothing.
 """
 
-from collections import Counter
-
+from hitherto.core.call import Call
 from hitherto.core.caller import SYSTEM
 from hitherto.core.jobs.job import Job, SpaceGoneError
-from hitherto.core.memory.scope import branch_by_id
+from hitherto.core.memory.model import Space
+from hitherto.core.memory.scope import HIDDEN, branch_by_id
 from hitherto.core.memory.selectors import Matcher
 from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import add_job
-from hitherto.features.erasure import staged
 from hitherto.features.erasure.deleting import Batch, doom, strip_reasons
-from hitherto.features.erasure.finding import find, terms_of
+from hitherto.features.erasure.finding import find, sift, sift_size
+from hitherto.features.erasure.ledger_file import save_ledger
 from hitherto.features.erasure.plan import Deleting, Erasing
+from hitherto.features.erasure.requests import start_deleting
 from hitherto.features.erasure.scrub import SELECTOR_TABLE, Scrubbing
-from hitherto.wire.codec import convert
+from hitherto.features.intake.admission import Name, defined_names
+from hitherto.features.intake.staged import prune, read_staged, selected_names
+from hitherto.infra.database import Session
+from hitherto.wire.codec import convert, encode
 from hitherto.wire.erasure import Selectors
 from hitherto.wire.errors import Code
 from hitherto_sql.names import Cause, ChangeKind
@@ -27,6 +31,8 @@ _BRANCHES_A_STEP = 20
 
 async def step(job: Job[Erasing]) -> None:
     cursor = job.cursor
+    if cursor.unsifted:
+        return await _sift(job)
     if not cursor.spaces:
         return await conclude(job, [SELECTOR_TABLE] if cursor.selects else [])
     job.space_id = cursor.spaces[0]
@@ -42,6 +48,18 @@ async def step(job: Job[Erasing]) -> None:
                 _next_space(job)
 
 
+async def _sift(job: Job[Erasing]) -> None:
+    """A space that is being written is not passed over, as that write may not have seen the erasure."""
+    async with job.step() as session:
+        cursor, matcher = job.cursor, await _selectors(job, session)
+        ids, cursor.unsifted = cursor.unsifted[: sift_size(matcher)], cursor.unsifted[sift_size(matcher) :]
+        idle = [Space.from_row(row) for row in await session.fetch("idle_spaces", ids=ids)]
+        holding = await sift(session, Call(service=job.service, caller=job.caller, action=job.kind), idle, matcher)
+        cursor.spaces += sorted(set(ids) - {space.space_id for space in idle} | holding)
+        # What was purged or refused may have left bytes in any of them.
+        cursor.shards = sorted({*cursor.shards, *(space.shard for space in idle)})
+
+
 def _next_space(job: Job[Erasing]) -> None:
     job.cursor.spaces, job.cursor.stage = job.cursor.spaces[1:], "begin"
 
@@ -50,18 +68,27 @@ def _go_to(job: Job[Erasing], stage: str) -> None:
     job.cursor.stage, job.cursor.position = stage, [0, 0]
 
 
-async def _matcher(job: Job[Erasing], write: Write) -> Matcher:
-    bodies = await write.column("selectors_of", id=job.cursor.erasure) if job.cursor.selects else []
+async def _selectors(job: Job[Erasing], session: Session) -> Matcher:
+    bodies = await session.column("selectors_of", id=job.cursor.erasure) if job.cursor.selects else []
     return Matcher(*(convert(body, Selectors) for body in bodies))
+
+
+async def _matcher(job: Job[Erasing], write: Write) -> Matcher:
+    cursor = job.cursor
+    if not cursor.ledger:
+        return await _selectors(job, write)
+    entries = await write.fetch("ledger_of", space_uid=cursor.source_uid or write.space.uid, whats=["selector"])
+    entries += (
+        await write.fetch("selectors_since", space_uid=write.space.uid, since=cursor.since) if cursor.since else []
+    )
+    return Matcher.from_ledger(job.service.hash_key, entries)
 
 
 async def _begin(job: Job[Erasing], write: Write) -> None:
     cursor = job.cursor
     cursor.shards, cursor.passes, cursor.found, cursor.at = sorted({*cursor.shards, write.space.shard}), 1, 0, None
-    if terms := terms_of(write, await _matcher(job, write)):
-        await write.fetch("record_terms", terms=terms, space_uid=write.space.uid, until=write.created_at)
-    if job.cursor.ledger:
-        await write.fetch("restore_tombstones", space_uids=[write.space.uid])
+    if cursor.ledger:
+        await write.fetch("restore_tombstones", space_uid=write.space.uid)
         write.space.usage.has_tombstones = True
     _go_to(job, "find")
     await _find(job, write)
@@ -70,9 +97,14 @@ async def _begin(job: Job[Erasing], write: Write) -> None:
 async def _find(job: Job[Erasing], write: Write) -> None:
     cursor = job.cursor
     found = await find(write, cursor, await _matcher(job, write), cursor.position)
+    if found and cursor.selects and write.call.space.startswith(HIDDEN):
+        # Rows cannot be taken out of half an archive, as the other half refers to them. So its restore is called off.
+        await start_deleting(write, write.caller, [write.space.space_id])
+        return
     job.total += await doom(write, found.items, Cause.SELECTED) + await doom(write, found.listed, Cause.LISTED)
-    job.cursor.count(await strip_reasons(write, found.reasons))
-    cursor.found += len(found.items) + len(found.listed) + len(found.reasons)
+    if cursor.passes > 1:  # by when the reasons that go whole, with their claims, have gone
+        cursor.count(await strip_reasons(write, found.reasons))
+    cursor.found += len(found)
     if found.position:
         cursor.position = found.position
     elif cursor.found or cursor.passes == 1:
@@ -98,14 +130,26 @@ async def _delete(job: Job[Erasing], write: Write) -> None:
 
 
 async def _prune_staged(job: Job[Erasing], write: Write) -> None:
-    everything_before = job.job_id if job.cursor.all_until else 0
-    pruned = await staged.prune(write, await _matcher(job, write), job.cursor.position, everything_before)
-    job.cursor.count(Counter(staged_lines=pruned.lines))
-    job.cursor.found += pruned.lines  # so that there is another pass, over lines that these refer to
-    if await doom(write, pruned.stored, Cause.FOLLOWS):
+    cursor, matcher = job.cursor, await _matcher(job, write)
+    rows = await write.fetch(
+        "staged_of_space", job=cursor.position[0], after=cursor.position[1], limit=write.batch_size
+    )
+    lines, selected = [read_staged(row["body"]) for row in rows], set[Name]()
+    for row, line in zip(rows, lines, strict=True):
+        whole = cursor.all_until and row["job_id"] < job.job_id
+        selected.update(defined_names(line) if whole else selected_names(line, matcher))
+    changed = await prune(write, lines, selected)
+    for index in changed:
+        await write.fetch(
+            "restage_line", job=rows[index]["job_id"], line=rows[index]["line"], body=encode(lines[index])
+        )
+    cursor.count({"staged_lines": len(changed)})
+    cursor.found += len(changed)  # so that there is another pass, over lines that these refer to
+    cited = (state.item_id for state in (await write.states_named(selected)).values())
+    if await doom(write, cited, Cause.FOLLOWS):
         _go_to(job, "delete")
-    elif pruned.position:
-        job.cursor.position = pruned.position
+    elif rows:
+        cursor.position = [rows[-1]["job_id"], rows[-1]["line"]]
     else:
         _go_to(job, "reconcile")
 
@@ -161,5 +205,6 @@ async def conclude(job: Job[Erasing] | Job[Deleting], other_tables: list[int]) -
         scrub_id = await add_job(session, Scrubbing(cursor.erasure), SYSTEM, delay=delay)
         outcome = {"counts": cursor.counts, "unscrubbed": [*cursor.shards, *other_tables]}
         await session.fetch("conclude_erasure", id=cursor.erasure, scrub_id=scrub_id, **outcome)
+        await save_ledger(session, job.service.settings)
         job.cursor = type(cursor)(erasure=cursor.erasure)
         job.finish({"counts": cursor.counts})

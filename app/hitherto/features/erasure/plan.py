@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Literal
 from uuid import UUID, uuid4
 
 import msgspec
@@ -31,9 +30,11 @@ class Erasing(Removing, kw_only=True, tag="erase"):
     ids: list[int] = []
     terms: list[int] = []
     all_until: int = 0
-    ledger: Literal["own", "any"] | None = None
-    source_uid: UUID | None = None  # of the space that an archive was made from
+    ledger: str | None = None  # by the ledger, if set
+    source_uid: UUID | None = None  # that of the space which an archive was made from, and not the space's own
+    since: int | None = None  # and by every erasure that was asked for since that restore began
     cascades: bool = False  # to the claims that rest on what is found
+    unsifted: list[int] = []  # spaces that join `spaces` only if they may hold something
     # Where it is in the first of `spaces`.
     stage: str = "begin"
     position: list[int] = []

@@ -7,17 +7,19 @@ from hitherto.core.call import Call
 from hitherto.core.caller import Caller
 from hitherto.core.jobs.receipts import poll, require_key
 from hitherto.core.memory.cursors import seal, unseal
+from hitherto.core.memory.rights import require_rights
 from hitherto.core.memory.scope import find_space
-from hitherto.core.memory.selectors import tombstone_key
+from hitherto.core.memory.selectors import EVERYTHING, Matcher
+from hitherto.core.memory.tombstones import bury, tombstone_key
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import add_job
+from hitherto.features.erasure.held import covered_spaces
 from hitherto.features.erasure.plan import Deleting, Erasing, Removing
-from hitherto.features.erasure.preview import covered_spaces, preview
-from hitherto.features.erasure.tombstones import bury
+from hitherto.features.erasure.preview import preview
 from hitherto.features.tenants.tenants import as_tenant
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
-from hitherto.wire.base import Named, Nothing, Page
+from hitherto.wire.base import Named, Nothing, Page, check_id
 from hitherto.wire.codec import to_hash
 from hitherto.wire.erasure import Counts, Erase, Erasure, Erasures, Forget, Selectors
 from hitherto.wire.errors import Code
@@ -39,15 +41,19 @@ async def start(
 async def forget(write: Write, request: Forget) -> None:
     if request.all or request.source_ids:
         write.caller.require("admin", "forget a source or all")
-    states = []
-    for kind, field in ((Kind.CLAIM, "assertion_ids"), (Kind.EVIDENCE, "evidence_ids")):
-        states += await write.find_all(kind, {f"{field}[{i}]": name for i, name in enumerate(getattr(request, field))})
-    for item in (await write.items(state.item_id for state in states)).values():
-        write.caller.require_change(item, "an item to forget")
+    ids = [
+        *await _named(write, Kind.CLAIM, "assertion_ids", request.assertion_ids),
+        *await _named(write, Kind.EVIDENCE, "evidence_ids", request.evidence_ids),
+    ]
+    await require_rights(write, dict.fromkeys(ids), "an item to forget")
+    if request.all or request.source_ids:
+        matcher = Matcher(Selectors(source_ids=request.source_ids))
+        matcher.tags |= {EVERYTHING} if request.all else set()
+        await matcher.record(write, write.call.service.hash_key, write.space.uid, at=write.created_at)
     await bury(write, [tombstone_key(write, "source", source) for source in request.source_ids])
     plan = Erasing(
         spaces=[write.space.space_id],
-        ids=[state.item_id for state in states],
+        ids=ids,
         terms=[write.hasher.key("source_ids", source) for source in request.source_ids],
         all_until=write.space.last_id if request.all else 0,
         cascades=True,
@@ -55,6 +61,19 @@ async def forget(write: Write, request: Forget) -> None:
     write.job_id = await start(write, "forget", write.caller, plan, scrub=False)
     write.call.target = str(plan.erasure)
     write.report.result = {"erasure_id": write.call.target}
+
+
+async def _named(write: Write, kind: Kind, field: str, names: list[str]) -> list[int]:
+    """The items that the branch has under these ids, or else had until a revert or a merge dropped them."""
+    paths = {f"{field}[{index}]": name for index, name in enumerate(names)}
+    for path, name in paths.items():
+        check_id(path, name)
+    present = await write.states_named((kind, name) for name in names)
+    missing = [name for name in names if (kind, name) not in present]
+    past = await write.fetch("once_named", kind=kind, names=missing) if missing else []
+    dropped = {row["name"] for row in past}
+    states = await write.find_all(kind, {path: name for path, name in paths.items() if name not in dropped})
+    return [*(state.item_id for state in states), *(row["item_id"] for row in past)]
 
 
 async def _start_once(
@@ -86,17 +105,22 @@ def _refuse_branch(call: Call) -> None:
 async def erase(call: Call, request: Erase) -> Erasure:
     _refuse_branch(call)
     if request.dry_run:
+        call.action = "preview_erasure"  # in the audit trail
         return await preview(call, request)
 
     async def begin(session: Session, erasure_id: UUID, request_hash: bytes | None) -> None:
         everywhere = request.spaces is None and call.caller.spaces is None
-        covered = {space.space_id: space.shard for space in await covered_spaces(session, call, request)}
-        if everywhere:
-            covered |= {row["space_id"]: row["shard"] for row in await session.fetch("spaces_being_deleted")}
-        plan = Erasing(erasure=erasure_id, spaces=list(covered), shards=sorted(set(covered.values())), selects=True)
+        spaces = await covered_spaces(session, call, request)
+        plan = Erasing(erasure=erasure_id, unsifted=[space.space_id for space in spaces], selects=True)
+        going = await session.fetch("spaces_being_deleted") if everywhere else []
+        plan.spaces = [row["space_id"] for row in going]
+        plan.shards = sorted({*(space.shard for space in spaces), *(row["shard"] for row in going)})
+        matcher = Matcher(request)
+        for uid in [await session.value("tenant_uid")] if everywhere else [space.uid for space in spaces]:
+            await matcher.record(session, call.service.hash_key, uid)
         await start(session, "erasure", call.caller, plan, scrub=request.scrub, request_hash=request_hash)
         selectors = {name: getattr(request, name) for name in Selectors.__struct_fields__}
-        named = None if everywhere else plan.spaces
+        named = None if everywhere else plan.unsifted
         await session.fetch("insert_selector", id=erasure_id, space_ids=named, selectors=selectors)
 
     return await _start_once(call, request, begin)

@@ -3,39 +3,26 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from hitherto.core.embedders import EXTERNAL
 from hitherto.core.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
 from hitherto.core.memory.model import Draft, Item, Link, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.selectors import tombstone_key
 from hitherto.core.memory.storing import store
+from hitherto.core.memory.tombstones import tombstone_key
 from hitherto.core.memory.vectors import check_offered
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.text.screening import moved_by_redaction
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
-from hitherto.wire.codec import read
 from hitherto.wire.errors import Code, HithertoError
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
 Name = tuple[int, str]  # an item's kind and id
 
 _CONFLICTS = {Kind.EVIDENCE: Code.EVIDENCE_CONFLICT, Kind.CLAIM: Code.ASSERTION_CONFLICT}
-
-
-class _Staged(Struct):
-    evidence: list[Evidence]
-    assertions: list[Claim]
-
-
-def read_staged(body: bytes) -> Observation:
-    """An observation that was vetted and staged. One made from an assertions request has no evidence."""
-    staged = read(body, _Staged)
-    return Observation(evidence=staged.evidence, assertions=staged.assertions)
 
 
 def defined_names(observation: Observation) -> list[Name]:
@@ -103,11 +90,12 @@ class Intake:
     def admit(self, observation: Observation) -> None:
         """Take all of the observation, or raise and take none of it."""
         start = len(self.admitted)
+        repeated_evidence = {evidence.id for evidence in observation.evidence if observation.note}
         try:
             for index, evidence in enumerate(observation.evidence):
                 self._admit_evidence(evidence, f"evidence[{index}].")
             for index, claim in enumerate(observation.assertions):
-                self._admit_claim(claim, f"assertions[{index}].")
+                self._admit_claim(claim, f"assertions[{index}].", repeated_evidence)
         except HithertoError:
             for item, _, _ in self.admitted[start:]:
                 del self.known[item.kind, item.name]
@@ -157,7 +145,7 @@ class Intake:
             place_in_thread(self.write.hasher, draft.item, draft.item)
             self._take(draft)
 
-    def _admit_claim(self, claim: Claim, at: str) -> None:
+    def _admit_claim(self, claim: Claim, at: str, repeated_evidence: set[str]) -> None:
         draft = item, state, _ = self._draft_claim(claim)
         if not self._is_new(item, at):
             return
@@ -178,6 +166,8 @@ class Intake:
                 if relation is Relation.SUPERSEDES:
                     self._check_supersedes(claim, state, name, path)
                 item.links.append(Link(relation, self._target(Kind.CLAIM, name, path, item.private).item.item_id, name))
+        if claim.evidence[0].id in repeated_evidence:
+            item.links[0] = item.links[0]._replace(note=True)
         place_in_thread(self.write.hasher, item, self.known[Kind.EVIDENCE, claim.evidence[0].id].item)
         self._take(draft)
 
@@ -219,7 +209,7 @@ class Intake:
         elif claim.valid_from is not None and theirs.valid_from > claim.valid_from:
             problem = "starts later than the claim that would supersede it"
         else:
-            return self.write.caller.require_change(target, path)
+            return self.write.caller.require_change(target, path)  # now, so that an import can skip this line alone
         raise Code.INVALID_SUPERSESSION.at(path, problem)
 
 

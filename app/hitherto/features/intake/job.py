@@ -4,10 +4,12 @@ from typing import Literal
 
 from hitherto.core.jobs.job import Job
 from hitherto.core.memory.scope import require_open
+from hitherto.core.memory.selectors import erasures_since
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import JobCursor
-from hitherto.features.intake.admission import Intake, Name, defined_names, mentioned_names, read_staged
+from hitherto.features.intake.admission import Intake, Name, defined_names, mentioned_names
 from hitherto.features.intake.problems import Problems
+from hitherto.features.intake.staged import prune_matches, read_staged
 from hitherto.wire.claims import Observation
 from hitherto.wire.errors import HithertoError, error
 from hitherto_sql.names import Kind
@@ -17,6 +19,7 @@ _BATCH_BYTES = 2**20
 
 class Importing(JobCursor, tag="import"):
     stage: Literal["upload", "check", "store", "discard", "refused"]
+    began_at: int | None = None  # of its upload
     line: int = 0
     skip: bool = False  # the invalid lines
     numbered: bool = True  # an error names its line
@@ -48,7 +51,10 @@ async def _next_batch(job: Job[Importing], write: Write) -> dict[int, Observatio
     except HithertoError as closed:
         raise _RefusedError(closed) from None
     rows = await write.fetch("staged_batch", after=job.cursor.line, limit=write.batch_size, bytes=_BATCH_BYTES)
-    return {row["line"]: read_staged(row["body"]) for row in rows}
+    batch = {row["line"]: read_staged(row["body"]) for row in rows}
+    if job.cursor.began_at and (erased := await erasures_since(write, job.cursor.began_at)):
+        await prune_matches(write, list(batch.values()), erased)  # for the evidence of claims that came after it
+    return batch
 
 
 def _admit(job: Job[Importing], intake: Intake, batch: dict[int, Observation]) -> Problems:

@@ -5,14 +5,15 @@ from hashlib import sha256
 
 from hitherto.core.call import Call
 from hitherto.core.jobs.receipts import require_key, write_once
-from hitherto.core.memory.scope import Scope, in_space, reading
-from hitherto.core.memory.selectors import Matcher, running_erasures
+from hitherto.core.memory.scope import Scope, reading, space_by_id
+from hitherto.core.memory.selectors import Matcher, erasures_since, running_erasures
 from hitherto.core.memory.write import Report, Write, check_quota
 from hitherto.core.queue import add_job
 from hitherto.features.intake.admission import parts_of
 from hitherto.features.intake.checks import vet
 from hitherto.features.intake.job import Importing
 from hitherto.features.intake.problems import Problems
+from hitherto.features.intake.staged import prune_matches, read_staged
 from hitherto.infra.bell import JOBS
 from hitherto.text.screening import screen
 from hitherto.wire.claims import Import, Observation
@@ -31,9 +32,12 @@ async def start_import(call: Call, request: Import) -> Receipt:
         upload = _Upload(scope, await running_erasures(scope))
     assert call.upload
     try:
+        await upload.begin()
         async for line in split_lines(call.upload, scope.config.max_input_bytes):
             await upload.add(line)
         await upload.flush()
+        if upload.erased:
+            upload.report.warn(f"what an erasure during the upload matched was left out, in {upload.erased} lines")
         if upload.problems.count and not request.skip_invalid:
             raise upload.problems.refusal()
 
@@ -43,7 +47,7 @@ async def start_import(call: Call, request: Import) -> Receipt:
                 "start_upload_job",
                 job_id=upload.job_id,
                 operation_id=write.operation_id,
-                cursor=Importing("store" if unchecked else "check", skip=request.skip_invalid),
+                cursor=Importing("store" if unchecked else "check", upload.began_at, skip=request.skip_invalid),
                 total=upload.staged,
                 result=upload.problems.as_result(),
             ):
@@ -78,11 +82,12 @@ class _Upload:
         self.erasing = erasing
         self.call, self.space, self.branch_id = scope.call, scope.space, scope.branch.branch_id
         self.batch_size = scope.batch_size
+        self.began_at = scope.now
         self.job_id: int | None = None
         self.checksum = sha256()
         self.report = Report()
         self.problems = Problems()
-        self.line = self.received = self.staged = self.waiting_bytes = 0
+        self.line = self.erased = self.received = self.staged = self.waiting_bytes = 0
         self.waiting: dict[int, bytes] = {}
 
     async def add(self, line: bytes | None) -> None:
@@ -107,22 +112,31 @@ class _Upload:
         if len(self.waiting) >= self.batch_size or self.waiting_bytes >= _CHUNK_BYTES:
             await self.flush()
 
-    async def flush(self) -> None:
+    async def begin(self) -> None:
+        """The job exists before any line does, so an erasure that passes the space over has been seen by `flush`."""
         async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
-            session = in_space(session, self.space).bind(branch_id=self.branch_id)
-            if not await session.row("hold_space"):  # so that a deletion finds these lines
+            place = {"space_id": self.space.space_id, "branch_id": self.branch_id}
+            self.job_id = await add_job(session, Importing("upload"), self.call.caller, delay=_ABANDONED_MS, **place)
+
+    async def flush(self) -> None:
+        """Under the space's lock, so that an erasure either finds these lines or is found here."""
+        async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
+            alive = await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS)
+            space = await space_by_id(session, self.space.space_id, lock=True)
+            if not space:
                 raise Code.SPACE_NOT_FOUND.error("the space was deleted during the upload")
+            if not alive:
+                raise Code.UNAVAILABLE.error("the upload paused for too long; send it again")
             self.received += self.waiting_bytes
             # Roughly, as lines are larger than what they store. This only keeps a tenant from staging without end.
             await check_quota(session, self.call.caller.limits, 0, self.received // 8)
-            self.job_id = self.job_id or await add_job(
-                session, Importing("upload"), self.call.caller, delay=_ABANDONED_MS
-            )
-            if not await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS):
-                raise Code.UNAVAILABLE.error("the upload paused for too long; send it again")
-            await session.fetch(
-                "stage_lines", job_id=self.job_id, lines=[*self.waiting], bodies=[*self.waiting.values()]
-            )
+            bodies = [*self.waiting.values()]
+            async with Write(session, self.call, space, space.main) as write:
+                if erased := await erasures_since(write, self.began_at):
+                    lines = [*map(read_staged, bodies)]
+                    self.erased += len(await prune_matches(write, lines, erased))
+                    bodies = [*map(encode, lines)]
+                await write.fetch("stage_lines", job_id=self.job_id, lines=[*self.waiting], bodies=bodies)
         self.staged += len(self.waiting)
         self.waiting, self.waiting_bytes = {}, 0
 

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from typing import Any
+from uuid import uuid4
+
+from msgspec.structs import replace
 
 from hitherto.core.call import Call
+from hitherto.core.jobs.receipts import poll
 from hitherto.core.memory.model import ID_BITS, Item, Space, parse_config
 from hitherto.core.memory.scope import Scope, find_space, reading
 from hitherto.core.memory.write import Write
@@ -16,11 +20,12 @@ from hitherto.infra.database import Row
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.actions import Download
 from hitherto.wire.codec import encode
-from hitherto.wire.errors import Code
+from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.files import Export
 from hitherto_sql.names import Kind, Relation
 
-_HOLD_MS = 60_000  # purges keep away for this long after each page
+_HOLD_MS = 60_000  # purges and expiry keep away for this long after each page
+_QUIET_SECONDS = 20
 
 
 def _local(item_id: int | None) -> Any:
@@ -35,29 +40,53 @@ async def export(call: Call, request: Export) -> Download:
     if call.branch or request.as_of is not None or request.known_at is not None:
         raise Code.INVALID_REQUEST.error("an archive holds every branch and revision; choose one only for csv or jsonl")
     exporter = _Exporter(call)
-    return Download(exporter.stream(await exporter.begin()))
+    try:
+        return Download(exporter.stream(await exporter.begin()))
+    except HithertoError:
+        await exporter.release()
+        raise
 
 
 class _Exporter:
     def __init__(self, call: Call) -> None:
         self.call = call
+        self.name = uuid4().hex
         self.start: Space | None = None
 
     @asynccontextmanager
-    async def _page(self, hold_ms: int = _HOLD_MS) -> AsyncIterator[Scope]:
-        """Purges wait for an export. An erasure does not, and ends it instead."""
+    async def _holding(self, hold_ms: int = _HOLD_MS) -> AsyncIterator[Write]:
         async with self.call.service.database.transaction(self.call.caller.tenant_id) as session:
             space = await find_space(session, self.call, lock=True)
-            start = self.start = self.start or space
-            marks = [(s.space_id, s.usage.removals, s.vectors.active.generation) for s in (space, start)]
-            if hold_ms and marks[0] != marks[1]:
-                raise Code.UNAVAILABLE.error("rows were removed from the space during the export; export it again")
-            async with Write(session, self.call, space, space.main):
-                space.usage.exporting_until = space.now + hold_ms
-            yield Scope(session, self.call, start, start.main, start.revision)
+            async with Write(session, self.call, space, space.main) as write:
+                holds = space.usage.exports | {self.name: space.now + hold_ms}
+                space.usage.exports = {name: until for name, until in holds.items() if until > space.now}
+                yield write
+
+    async def release(self) -> None:
+        with suppress(HithertoError):  # the hold lapses by itself
+            async with self._holding(0):
+                pass
+
+    @asynccontextmanager
+    async def _page(self) -> AsyncIterator[Scope]:
+        """Purges and expiry wait for an export. An erasure does not, and ends it instead."""
+        async with self._holding() as write:
+            start = self.start = self.start or write.space
+            marks = [(s.space_id, s.usage.removals, s.vectors.active.generation) for s in (write.space, start)]
+            if marks[0] != marks[1]:
+                raise Code.UNAVAILABLE.error(
+                    "an erasure or a new embedder changed the space during the export; export it again"
+                )
+            yield Scope(write, self.call, replace(start, shard=write.space.shard), start.main, start.revision)
+
+    async def _is_quiet(self) -> bool:
+        async with self._holding() as write:
+            return not await write.row("erasure_at_work")
 
     async def begin(self) -> list[archive.Line]:
-        """The rows that have no history of their own, read at one instant."""
+        """The rows that have no history of their own, read at one instant, once no erasure is under way."""
+        if not await self._is_quiet():
+            await poll(_QUIET_SECONDS, self._is_quiet)
         async with self._page() as scope:
             space = scope.space
             if not space.settled or space.vectors.next:
@@ -100,14 +129,15 @@ class _Exporter:
     async def stream(self, first: list[archive.Line]) -> AsyncIterator[bytes]:
         header = encode({"format": archive.FORMAT, "version": archive.VERSION}) + b"\n"
         checksum, counts = sha256(header), Counter[str]()
-        yield header
-        async for lines in self._pages(first):
-            counts.update(type(line).__name__ for line in lines)
-            checksum.update(chunk := b"".join(encode(line) + b"\n" for line in lines))
-            yield chunk
-        async with self._page(hold_ms=0):
-            manifest = archive.Manifest(version=archive.VERSION, lines=counts, sha256=checksum.hexdigest())
-        yield encode(manifest) + b"\n"
+        try:
+            yield header
+            async for lines in self._pages(first):
+                counts.update(type(line).__name__ for line in lines)
+                checksum.update(chunk := b"".join(encode(line) + b"\n" for line in lines))
+                yield chunk
+        finally:
+            await self.release()
+        yield encode(archive.Manifest(version=archive.VERSION, lines=counts, sha256=checksum.hexdigest())) + b"\n"
 
 
 def _line(kind: Any, row: Row | dict[str, Any]) -> Any:
@@ -126,6 +156,7 @@ def _item(row: Row) -> archive.Item:
         **{name: getattr(item, name) for name in copied},
         item_id=_local(item.item_id),
         threaded=item.thread_key is not None or item.author_key is not None,
+        note=any(link.note for link in item.links),
         slot_of=_local(row["slot_of"]) if item.kind == Kind.END_MARK else None,
         links=[(Relation(k.relation), _local(k.target_id), k.ground, k.span_start, k.span_end) for k in item.links],
         states=[_line(archive.State, state) for state in row["states"] or ()],

@@ -13,7 +13,8 @@ from hitherto.core.memory.model import ID_BITS
 from hitherto.wire.spaces import Config
 from hitherto_sql.names import ChangeKind, Kind, Lifecycle, Relation, Rule
 
-FORMAT, VERSION = "hitherto-archive", 1
+FORMAT, VERSION = "hitherto-archive", 2
+READ_VERSIONS = (1, 2)  # the first has no `note`
 
 Id = Annotated[int, Meta(ge=0, lt=2**ID_BITS)]
 Small = Annotated[int, Meta(ge=0, le=32_767)]
@@ -100,6 +101,7 @@ class Item(Line, kw_only=True):
     digest: bytes
     body: dict[str, Any]
     threaded: bool
+    note: bool | None = None  # of its first link
     slot_of: Id | None  # for an end mark, which comes after all claims: one in its slot
     links: list[tuple[Relation, Id | None, Small, Offset, Offset]]
     states: list[State]

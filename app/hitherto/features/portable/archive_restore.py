@@ -12,13 +12,16 @@ from msgspec.structs import asdict, replace
 from pgvector import HalfVector
 
 from hitherto.core.call import Call
+from hitherto.core.caller import SYSTEM
 from hitherto.core.embedders import BUILTIN, EXTERNAL
 from hitherto.core.jobs.job import Job
 from hitherto.core.jobs.receipts import poll
 from hitherto.core.memory.bodies import claim_of, copy_keys, place_in_thread, slot_of
 from hitherto.core.memory.model import Embedding, Item, Link, Space
-from hitherto.core.memory.postings import document
-from hitherto.core.memory.scope import HIDDEN, check_space_allowed, in_space
+from hitherto.core.memory.postings import corpus_of, document
+from hitherto.core.memory.scope import HIDDEN, check_space_allowed, in_space, space_by_id
+from hitherto.core.memory.selectors import Matcher, erasures_since
+from hitherto.core.memory.tombstones import bury
 from hitherto.core.memory.vectors import check_vector, embedder_of, embeds_on_server, insert_vectors
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import Upkeep, add_job
@@ -26,8 +29,7 @@ from hitherto.features.branches.purge import Reclaiming, Retaining
 from hitherto.features.embedding.job import Embed
 from hitherto.features.erasure import deletion, expiry
 from hitherto.features.erasure.plan import Erasing
-from hitherto.features.erasure.requests import start
-from hitherto.features.erasure.tombstones import bury
+from hitherto.features.erasure.requests import start, start_deleting
 from hitherto.features.portable import archive_format as archive
 from hitherto.features.portable.archive_reading import damaged, read_lines
 from hitherto.features.spaces.spaces import insert_space
@@ -36,7 +38,8 @@ from hitherto.infra.hashing import Hasher
 from hitherto.text.words import LANGUAGES
 from hitherto.wire.base import Nothing
 from hitherto.wire.claims import Claim, Evidence, Outcome
-from hitherto.wire.codec import convert, encode
+from hitherto.wire.codec import convert, encode, given_fields
+from hitherto.wire.erasure import Counts
 from hitherto.wire.errors import Code
 from hitherto.wire.files import Restored
 from hitherto.wire.records import Record
@@ -67,6 +70,7 @@ class Discarding(Upkeep, tag="discard_restore"):
     """Throws away a restore that failed or went silent."""
 
     stage: str = "upload"
+    holds_erased: bool = False  # so its bytes must not be left for an erasure that has been and gone
 
 
 async def restore(call: Call, _request: Nothing) -> Restored:
@@ -98,6 +102,9 @@ async def restore(call: Call, _request: Nothing) -> Restored:
 async def discard_step(job: Job[Discarding]) -> None:
     async with job.step() as session:
         if row := await session.row("space_by_id", id=job.space_id):
+            if job.cursor.holds_erased and row["name"]:
+                await start_deleting(session, SYSTEM, [row["space_id"]])
+                return job.finish()
             await deletion.delete_some(job, in_space(session, Space.from_row(row)))
         else:
             job.finish()
@@ -107,7 +114,11 @@ class _Builder:
     def __init__(self, call: Call, source: archive.Space) -> None:
         self.call, self.source = call, source
         self.space_id = self.job_id = self.base = 0
-        self.in_ledger = False
+        self.began_at = self.ledger_size = 0
+        self.erased = Matcher()  # by the selectors in the ledger of the archive's space
+        self.holds_erased = False
+        self.held_back = Counts()
+        self.private_branches: set[int] = set()
         self.expiring: list[tuple[int, int]] = []  # open branches, with their ends
 
     async def _refuse_taken_name(self, write: Any) -> None:
@@ -123,8 +134,11 @@ class _Builder:
             call.service.endpoints.check(model, "the archive's config.models.embedder")
         async with call.service.database.transaction(call.caller.tenant_id) as session:
             await self._refuse_taken_name(session)
-            if any(row["what"] == "space" for row in await session.fetch("find_in_ledger", uids=[source.uid])):
+            if await session.row("find_in_ledger", uids=[source.uid], space_uid=source.uid):
                 raise Code.FORGOTTEN.error("the archive is of a space that this server has erased")
+            self.ledger_size = await session.value("ledger_size", space_uid=source.uid)
+            selectors = await session.fetch("ledger_of", space_uid=source.uid, whats=["selector"])
+            self.erased = Matcher.from_ledger(call.service.hash_key, selectors)
             space = await insert_space(session, call, f"{HIDDEN}{uuid4().hex}", source.salt)
             fields = {
                 name: getattr(source, name)
@@ -143,17 +157,20 @@ class _Builder:
                 **config,
             )
             job_id = await add_job(session, Discarding(), call.caller, chore=True, delay=_ABANDONED_MS)
-        self.space_id, self.job_id, self.base = space.space_id, job_id, space.main_id
+        self.space_id, self.job_id, self.base, self.began_at = space.space_id, job_id, space.main_id, space.now
 
     @asynccontextmanager
     async def _write(self, *, last: bool = False) -> AsyncIterator[Write]:
         call = self.call
         async with call.acting() if last else call.service.database.transaction(call.caller.tenant_id) as session:
             alive = await session.row("delay_upload_job", job_id=self.job_id, delay=_ABANDONED_MS)
-            row = await session.row("lock_space_by_id", id=self.space_id)
-            if not (alive and row and row["name"]):
+            if not (space := await space_by_id(session, self.space_id, lock=True)):
+                raise Code.UNAVAILABLE.error(
+                    "an erasure matched the archive, or its upload paused too long; send it again"
+                )
+            if not alive:
                 raise Code.UNAVAILABLE.error("the upload paused for too long; send it again")
-            space, call.space_id = Space.from_row(row), self.space_id
+            call.space_id = self.space_id
             async with Write(session, call, space, space.main) as write:
                 yield write
 
@@ -184,6 +201,7 @@ class _Builder:
             )
         elif kind is archive.Branch:
             await write.fetch("insert_branches", rows=rows)
+            self.private_branches |= {line.branch_id for line in lines if line.private}
             usage.forks += len(rows)
             usage.branches += sum(row["status"] == "open" for row in rows)
             self.expiring += [
@@ -214,8 +232,11 @@ class _Builder:
             kind, required = _BODIES[line.kind]
             convert({**line.body, **required, "id": line.name}, kind)
         links = [Link(link[0], link[1] and self.base + link[1], None, *link[2:]) for link in line.links]
+        links[:1] = [link._replace(note=bool(line.note)) for link in links[:1]]
         shared = {name: value for name, value in self._placed(line).items() if name in Item.__struct_fields__}
         item = replace(Item(**shared), links=links)
+        if item.is_searched and (item.private or all(s.branch_id in self.private_branches for s in line.states)):
+            item.corpus = corpus_of(item.owner, private=item.private)
         if item.kind == Kind.CLAIM:
             claim_of(item)  # fails now, rather than on reading, if the body holds what a column should
         return item
@@ -253,28 +274,46 @@ class _Builder:
         }
         await write.fetch("insert_uses", **uses)
         await expiry.track(write, items)
-        self.in_ledger |= bool(await write.fetch("find_in_ledger", uids=[item.uid for item in items]))
+        if lines[0].note is None:
+            await write.fetch("link_notes", first_id=items[0].item_id, last_id=items[-1].item_id)
+        if not self.holds_erased and await self._any_erased(write, items, lines):
+            self.holds_erased = True
+            await write.fetch("save_upload_cursor", job_id=self.job_id, cursor=Discarding(holds_erased=True))
+
+    async def _any_erased(self, write: Write, items: list[Item], lines: list[archive.Item]) -> bool:
+        """Only the ledger of the archive's own space counts: a copy's erasures are the copy's."""
+        matchers = [*filter(None, [self.erased, await erasures_since(write, self.began_at)])]
+        for item, line in zip(items, lines, strict=True):
+            reasons = [reason for *_, reason in line.pins]
+            if any(
+                m.matches(item.kind, item.name, item.body, item.created_at) or m.mentions(reasons) for m in matchers
+            ):
+                return True
+        return bool(await write.fetch("find_in_ledger", uids=[item.uid for item in items], space_uid=self.source.uid))
 
     async def apply_ledger(self) -> None:
         async with self._write() as write:
-            write.space.usage.has_tombstones |= bool(
-                await write.fetch("restore_tombstones", space_uids=[self.source.uid])
-            )
-            if not (self.in_ledger or await write.fetch("ledger_terms", space_uid=self.source.uid)):
+            uid = self.source.uid
+            write.space.usage.has_tombstones |= bool(await write.fetch("restore_tombstones", space_uid=uid))
+            grown = await write.value("ledger_size", space_uid=uid) != self.ledger_size
+            if not (self.holds_erased or grown or await write.fetch("ledger_of", space_uid=uid, whats=["term"])):
                 return
-            plan = Erasing(spaces=[self.space_id], ledger="any", source_uid=self.source.uid)
+            plan = Erasing(spaces=[self.space_id], ledger="source", source_uid=uid, since=self.began_at)
             await start(write, "replay", self.call.caller, plan)
+        erasure: Any = None
 
         async def is_erased() -> bool:
+            nonlocal erasure
             async with self._write() as write:
-                self.in_ledger = not (await write.fetch("erasure_by_id", id=plan.erasure))[0]["level"]
-            return not self.in_ledger
+                erasure = await write.row("erasure_by_id", id=plan.erasure)
+            return bool(erasure["level"])
 
         await poll(_WORKER_SECONDS, is_erased)
-        if self.in_ledger:
+        if not erasure["level"]:
             raise Code.UNAVAILABLE.error(
                 "the archive holds rows that have since been erased, and no worker has removed them"
             )
+        self.held_back = Counts(**erasure["counts"])
 
     async def publish(self) -> Restored:
         async with self._write(last=True) as write:
@@ -293,7 +332,10 @@ class _Builder:
         same_key = Hasher(self.call.service.hash_key, space.salt).digest(b"archive") == self.source.key_fingerprint
         warning = "this server has another hash key, so the ids that the space had erased are no longer refused"
         warnings = [warning] if space.usage.has_tombstones and not same_key else []
-        return Restored(space=self.call.space, revision=space.revision, items=space.usage.items, warnings=warnings)
+        if counts := ", ".join(f"{name.replace('_', ' ')}: {n}" for name, n in given_fields(self.held_back).items()):
+            warnings.append(f"the ledger held back what was erased since the archive was made ({counts})")
+        totals = {"revision": space.revision, "items": space.usage.items}
+        return Restored(space=self.call.space, held_back=self.held_back, warnings=warnings, **totals)
 
     async def discard_unless_published(self) -> None:
         async def is_gone() -> bool:

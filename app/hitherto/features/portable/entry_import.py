@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.selectors import statement_key
 from hitherto.core.memory.storing import store
+from hitherto.core.memory.tombstones import statement_key
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.writing import draft_correction
@@ -20,7 +20,7 @@ from hitherto.features.portable.entries import SOURCE, WRITTEN, Held, load, one_
 from hitherto.files.markdown_text import tidy
 from hitherto.files.memory_md import first_words, names
 from hitherto.wire.base import MAX_ID_BYTES, Json
-from hitherto.wire.claims import Citation, Claim, Evidence, Observation
+from hitherto.wire.claims import Evidence, Observation, note
 from hitherto.wire.codec import canonical
 from hitherto.wire.errors import HithertoError, error
 from hitherto.wire.files import CompareEntries, Entry, ImportEntries, Unknown
@@ -101,8 +101,6 @@ class _Import:
                 raise error(invalid.code, f"line {entry.line}: {invalid.message}") from None
         drafts = {draft.item.name: draft for draft in intake.admitted if draft.state.slot is not None}
         items, edits = [], []
-        for one in self.corrections:
-            write.caller.require_change(one.item, "an entry to retire")
         changes = [(one.state, *what) for one, what in self.corrections.items()]
         changes += [
             (drafts[observations[i].assertions[0].id].state, "superseded", reason) for i, reason in left_out.items()
@@ -184,27 +182,22 @@ class _Import:
         request, topic = self.request, _topic(entry)
         date = entry.date or (old.entry.date if old and old.source else None) or format_day(self.write.now)
         name = "md-" + sha256(canonical([entry.date, topic, entry.fact, old and old.item.name])).hexdigest()[:12]
-        place: Json = {
+        source: Json = {
             "source_id": request.source,
             "source_url": f"{request.source}#L{entry.line}",
             "ordinal": entry.line,
         }
-        claim = Claim(
-            id=name,
-            subject=re.sub(r"[\x00-\x1f\x7f]", " ", topic).encode()[:MAX_ID_BYTES].decode(errors="ignore"),
-            predicate=PREDICATE,
-            value=entry.fact,
-            statement=entry.fact,
-            evidence=[Citation(name)],
-            visibility=request.visibility,
-            metadata={WRITTEN: {"date": date, "topic": topic, "replaces": entry.replaces}, SOURCE: request.source},
-        )
+        claim: Json = {
+            "subject": re.sub(r"[\x00-\x1f\x7f]", " ", topic).encode()[:MAX_ID_BYTES].decode(errors="ignore"),
+            "predicate": PREDICATE,
+            "metadata": {WRITTEN: {"date": date, "topic": topic, "replaces": entry.replaces}, SOURCE: request.source},
+        }
+        source["visibility"] = request.visibility
         if old:
-            slot = {field: value for field, value in old.item.body.items() if field in _SLOT_FIELDS}
-            claim = replace(
-                claim, **slot, supersedes=[old.item.name], visibility="private" if old.item.private else "team"
-            )
-            claim.valid_from = None if old.state.valid_from == UNDATED else self.write.now
-        return Observation(
-            evidence=[Evidence(id=name, text=entry.fact, visibility=claim.visibility, **place)], assertions=[claim]
-        )
+            claim |= {field: value for field, value in old.item.body.items() if field in _SLOT_FIELDS}
+            claim |= {
+                "supersedes": [old.item.name],
+                "valid_from": None if old.state.valid_from == UNDATED else self.write.now,
+            }
+            source["visibility"] = "private" if old.item.private else "team"
+        return note(Evidence(id=name, text=entry.fact, **source), **claim)

@@ -8,20 +8,31 @@ from hitherto.core.memory.bodies import claim_of
 from hitherto.core.memory.model import State
 from hitherto.core.memory.scope import Scope, reading_again
 from hitherto.core.reconcile.rules import FOREVER
+from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
-from hitherto.files.tables import COLUMNS, QUALIFIERS, guard_cell
+from hitherto.files.tables import COLUMNS, QUALIFIERS, REPLACED_AT, guard_cell
 from hitherto.wire.codec import encode
 from hitherto.wire.recall import Filters
 from hitherto.wire.times import format_time
-from hitherto_sql.names import Lifecycle, Relation, Rule
+from hitherto_sql.names import Kind, Lifecycle, Relation, Rule
 
 Row = dict[str, str | None]
 
 
+async def _exported(scope: Scope, states: list[State]) -> set[int]:
+    standing = [s for s in states if s.kind == Kind.CLAIM and s.lifecycle != Lifecycle.RETRACTED]
+    stale = await find_stale(scope, (s.item_id for s in standing if s.dependent and s.holds_at(scope.now)), scope.now)
+    return {state.item_id for state in standing if state.holds_from < state.valid_to} - stale
+
+
 async def _rows(scope: Scope, states: list[State]) -> list[Row]:
-    """A table has no corrections, so it leaves out what they have made void. Importing it gives the same timelines."""
-    states = [s for s in states if s.lifecycle != Lifecycle.RETRACTED and (s.competes or s.holds_from < s.valid_to)]
+    """A table has no corrections, premises or end marks. So it leaves out the claims that those have made void, and
+    gives the ends that they have caused as plain dates. Importing it then gives the same answers for today.
+    """
+    successors = await scope.states(state.successor_id for state in states if state.successor_id)
+    kept = await _exported(scope, [*states, *successors.values()])
+    states = [state for state in states if state.item_id in kept]
     items = await scope.items(state.item_id for state in states)
     evidence = await scope.items(target for item in items.values() for target in item.targets(Relation.CITES)[:1])
     rows = []
@@ -29,11 +40,12 @@ async def _rows(scope: Scope, states: list[State]) -> list[Row]:
         item = items[state.item_id]
         claim = claim_of(item)
         claim.stability = "provisional" if state.provisional else "settled"
+        end = None if state.valid_to == FOREVER else state.valid_to
+        replaced = state.rule == Rule.LATER_VALUE and state.successor_id in kept
         times = {
-            "valid_from": claim.valid_from,
-            "valid_to": state.valid_to
-            if state.valid_to != FOREVER and state.rule != Rule.LATER_VALUE
-            else claim.valid_to,
+            "valid_from": state.holds_from if scope.now < state.holds_from < state.valid_to else claim.valid_from,
+            "valid_to": claim.valid_to if replaced else end,
+            REPLACED_AT: end if replaced else None,
         }
         row: Row = {name: getattr(claim, name) for name in ("subject", "predicate", "value", "statement", "id")}
         row |= {name: None if time is None else format_time(time) for name, time in times.items()}

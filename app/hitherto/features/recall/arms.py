@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from hitherto.core.memory.postings import corpora_seen
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.vectors import unit
 from hitherto.features.recall.selection import Selection
@@ -13,6 +14,7 @@ from hitherto.text.words import terms
 MAX_TERMS = 256
 _SIDE_WEIGHT = 0.2
 _POOL_FACTOR = 4
+_MOST_COUNTED = 1000
 _COMMON_SHARE = 1 / 20
 _OFFERED = 256  # postings of a common term, at first
 _SMALL = 1000  # items; so few are all scored
@@ -40,14 +42,15 @@ async def by_words(selection: Selection, weights: dict[int, float], limit: int) 
     usage = selection.scope.space.usage
     if not weights or not usage.documents:
         return []
-    common = usage.documents * _COMMON_SHARE
     values: dict[str, Any] = {
         "terms": list(weights),
         "weights": list(weights.values()),
         "limit": limit,
         "documents": usage.documents,
-        "mean_length": max(usage.words / usage.documents, 1),
-        "common": max(common, _OFFERED),
+        "words": usage.words,
+        "small": _SMALL,
+        "common_share": _COMMON_SHARE,
+        "least_common": _OFFERED,
     }
     everything = usage.documents + 1
     small = usage.documents < _SMALL or selection.filters.subject
@@ -56,12 +59,22 @@ async def by_words(selection: Selection, weights: dict[int, float], limit: int) 
         rows = await selection.fetch("best_by_words", offered=offered, **values)
         if offered >= everything or (rows and rows[0]["common_weight"] is None):
             return rows
+        common = rows[0]["common"] if rows else 0
         if len(rows) < limit:
             offered = offered * 8 if rows else everything
         elif rows[0]["score"] < _NEARLY * rows[0]["common_weight"] and offered < max(common, _SMALL):
             offered = min(offered * 8, int(max(common, _SMALL)) + 1)
         else:
             return rows
+
+
+async def count_unembedded(scope: Scope) -> int:
+    """Of the items that wait for a vector, those that the caller may see."""
+    embedding = scope.space.vectors.active
+    if not embedding.waiting or scope.caller.reader is None:
+        return embedding.waiting
+    place = {"after": embedding.done_to, "generation": embedding.generation}
+    return int(await scope.value("count_unembedded", corpora=corpora_seen(scope), limit=_MOST_COUNTED, **place))
 
 
 async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) -> list[Row]:

@@ -9,6 +9,7 @@ from hitherto.core.memory.bodies import citations
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.memories import describe
+from hitherto.features.recall.arms import count_unembedded
 from hitherto.features.recall.context import context_line, estimate_tokens
 from hitherto.wire.claims import MAX_LISTED
 from hitherto.wire.codec import encode
@@ -50,7 +51,7 @@ async def answer(
         token_upper_bound=tokens,
         revision=scope.revision,
         config_generation=scope.branch.generation,
-        unembedded=scope.space.vectors.active.waiting,
+        unembedded=await count_unembedded(scope),
     )
     if passed > len(items):
         found.warnings.append(f"token_budget: is too small for {passed - len(items)} of the items, even alone")

@@ -8,7 +8,7 @@ from hitherto.core.memory.cursors import next_cursor, resume
 from hitherto.core.memory.model import State, state_and_item
 from hitherto.core.memory.scope import Scope, reading
 from hitherto.core.memory.vectors import check_vector
-from hitherto.features.recall.arms import by_meaning, by_words, query_terms
+from hitherto.features.recall.arms import by_meaning, by_words, count_unembedded, query_terms
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.meaning import embed_question
 from hitherto.features.recall.selection import Selection
@@ -88,4 +88,4 @@ async def _search(scope: Scope, request: SearchRecords, vector: list[float] | No
     items = await _describe(scope, page, request.include_embedding)
     for record, row in zip(items, page, strict=True):
         record.distance = max(1 - row["score"], 0) if row["item_id"] in nearest else None
-    return Records(items=items, revision=scope.revision, unembedded=embedding.waiting, warnings=warnings)
+    return Records(items=items, revision=scope.revision, unembedded=await count_unembedded(scope), warnings=warnings)

@@ -40,7 +40,9 @@ export async function erasure({ id }) {
     if (!everywhere) body.spaces = [here().space];
     const found = await request("POST", "/erasures", { ...body, dry_run: true });
     const erase = async () => confirm("Erase it all? This cannot be undone.") && go("erasure", { id: (await request("POST", "/erasures", body)).id });
+    const left = found.mentions_left, remains = left && (left.unread_spaces || Object.values(left.counts).some(Boolean));
     fill(preview, h("div.card", h("p", h("b", `This selects ${counted(found)}.`)),
+      remains && h("p.error", `Mentions of the name would remain: ${counted(left)}${left.unread_spaces ? ", and perhaps more in spaces too large to count" : ""}. To erase them too, give the name under “Mentioned as”.`),
       found.sample.map((item) => h("p", h("span.soft", `${item.space} · ${item.kind} · `), item.text || item.id)), h("p", button("Erase for good", erase, "danger"))));
   }
   const { items } = await request("GET", "/erasures");

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import quote
 
@@ -45,7 +46,7 @@ def _route(action: Action[Any, Any], method: str, path: str, fixed_id: str | Non
         if isinstance(response, Download):
             assert action.download
             media_type = response.media_type or action.download.split()[0]
-            return ASGIStreamingResponse(iterator=response.chunks, media_type=media_type)
+            return ASGIStreamingResponse(iterator=_explained(response.chunks), media_type=media_type)
         status, extra = action.status, {}
         if method != "GET" and getattr(response, "phase", None) in UNFINISHED:
             status, extra = 202, {"Location": _location(call, response)}
@@ -53,6 +54,18 @@ def _route(action: Action[Any, Any], method: str, path: str, fixed_id: str | Non
 
     typed_path = re.sub(r"\{(\w+)}", r"{\1:str}", path)
     return route(typed_path, http_method=[method], status_code=action.status)(answer)  # type: ignore[list-item]
+
+
+async def _explained(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """The status has been sent, so an error becomes the last line. The connection is then cut, so that no client
+    takes the download for whole.
+    """
+    try:
+        async for chunk in chunks:
+            yield chunk
+    except HithertoError as failure:
+        yield b"\n" + encode(failure.to_wire()) + b"\n"
+        raise
 
 
 def _location(call: Call, pending: Receipt | Erasure) -> str:

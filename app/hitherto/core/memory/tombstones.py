@@ -2,7 +2,17 @@
 
 from collections.abc import Sequence
 
+from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
+
+
+def tombstone_key(scope: Scope, kind: int | str, name: str) -> int:
+    return scope.hasher.key("tombstone", f"{kind:d}" if isinstance(kind, int) else kind, name)
+
+
+def statement_key(scope: Scope, statement: str) -> int:
+    """The tombstone of a claim's text, which keeps an old MEMORY.md from bringing it back under another id."""
+    return tombstone_key(scope, "statement", " ".join(statement.split()))
 
 
 async def bury(write: Write, keys: Sequence[int], *, in_ledger: bool = True) -> None:

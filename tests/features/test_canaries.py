@@ -1,0 +1,219 @@
+"""A canary goes in by each way of writing, is erased by each selector that should match, and is in no table after."""
+
+import json
+from random import Random
+from string import ascii_lowercase
+from typing import NamedTuple
+
+import pytest
+
+from hitherto.wire.actions import ACTIONS
+from tests.support.api import claim, json_lines, new_tenant, observation
+from tests.support.deployment import eventually
+from tests.support.endpoint import completion, data, managed, replying
+
+
+class Canary(NamedTuple):
+    """`text` names the person, and has a word that no selector mentions."""
+
+    person: str
+    secret: str
+    source: str
+    id: str
+    text: str
+
+    @classmethod
+    def new(cls, random):
+        first, last, secret, source, id = ("".join(random.choices(ascii_lowercase, k=12)) for _ in range(5))
+        person = f"{first.title()} {last.title()}"
+        text = random.choice(["{} keeps a {}.", "Zoë says: “{}” has a {}", "{}さんは{}が好き", "ask {}, or {}!"])
+        return cls(person, secret, source, id, text.format(person, secret))
+
+    def selector(self, name):
+        values = {"source_ids": self.source, "record_ids": self.id, "mentions": self.person.upper()}
+        return {name: [values.get(name, self.person)]}
+
+    @property
+    def words(self):
+        return [*self.person.split(), self.secret]
+
+
+CLAIMED = ("subjects", "data_subjects", "source_ids", "mentions")
+WAYS = {}
+
+
+def way(actions, selectors=CLAIMED):
+    def register(write):
+        WAYS[write.__name__] = write, actions.split(), selectors
+
+    return register
+
+
+def about(c):
+    source = {"source_id": c.source, "data_subjects": [c.person]}
+    return claim(c.id, c.secret, subject=c.person, statement=c.text, source=source)
+
+
+@way("remember")
+def remember(space, c, **_):
+    space.remember(text=c.text, subject=c.person, source_id=c.source, data_subjects=[c.person])
+
+
+@way("remember", ("source_ids", "data_subjects", "mentions"))
+def remember_text_alone(space, c, **_):
+    space.remember(text=c.text, source_id=c.source, data_subjects=[c.person])
+
+
+@way("observe correct outcome pin")
+def observe(space, c, **_):
+    space.add(about(c)), space.fix(c.id, "disputed", reason=c.text), space.pin(c.id, reason=c.text)
+    space.outcome("o", task_id="t", success=True, used_memory_ids=[c.id], detail=c.text)
+
+
+@way("assertions")
+def a_turn_that_the_caller_copied(space, c, **_):
+    space.observe(evidence=[{"id": "e", "text": c.text, "source_id": c.source, "data_subjects": [c.person]}])
+    turn = claim(c.id, "said", subject=c.person, statement=f"In a call: {c.text}", evidence=[{"id": "e"}])
+    space.assertions(assertions=[turn])
+
+
+@way("observe")
+def observe_as_a_job(space, c, **_):
+    space.add(about(c), headers={"Prefer": "respond-async"})
+
+
+@way("import")
+def upload(space, c, **_):
+    space.load([observation(about(c))])
+
+
+@way("import", ("subjects", "mentions"))
+def table(space, c, **_):
+    row = {"subject": c.person, "predicate": "keeps", "value": c.secret}
+    space.cli("import", "-", "--space", space.space, input=json.dumps(row))
+
+
+@way("import", ("subjects", "source_ids", "mentions"))
+def ingest(space, c, **_):
+    chat = [{"role": "user", "name": c.person, "content": text} for text in (c.secret, c.text)]
+    space.cli("ingest", "-", "--space", space.space, "--source", c.source, input=json.dumps(chat))
+
+
+@way("import_entries", ("subjects", "source_ids", "mentions"))
+def memory_md(space, c, **_):
+    space.import_entries(entries=[{"topic": c.person, "fact": c.text}], source=c.source)
+
+
+@way("put_record put_records", ("record_ids", "data_subjects", "mentions"))
+def records(space, c, **_):
+    space.put_record(c.id, text=c.text, data_subjects=[c.person])
+    space.put_records(records=[{"id": c.id, "metadata": {c.secret: c.person}, "data_subjects": [c.person]}])
+
+
+@way("restore")
+def restore(space, c, service, **_):
+    elsewhere = new_tenant(service.url).new_space()
+    elsewhere.remember(text=c.text, subject=c.person, source_id=c.source, data_subjects=[c.person])
+    space.but(space="restored").call("restore", content=elsewhere.send("export").content)
+
+
+@way("observe", ("data_subjects", "mentions", "subjects"))
+def extraction(space, c, endpoint, **_):
+    def script(request):
+        said = {"subject": c.person, "predicate": "keeps", "value": c.secret, "statement": f"It is a {c.secret}."}
+        return completion({"claims": [said | {"quote": data(request)["text"]}]})
+
+    evidence = {"id": "e", "text": c.text, "data_subjects": [c.person]}
+    assert managed(space, replying(endpoint, script)).observe(evidence=[evidence])["result"]["claims"] == 1
+
+
+@way("verdict")
+def judging(space, c, endpoint, **_):
+    model = replying(endpoint, {"verdict": "replaces", "reason": c.text})
+    space.configure(config={"features": {"reconciliation": "model"}, "models": {"decider": model}})
+    space.add(about(c), about(c._replace(id="second")) | {"value": "another"})
+    [proposal] = eventually(lambda: space.supersession_proposals()["items"])
+    space.verdict(proposal["id"], reason=c.text)
+
+
+@way("branch fork_lineage checkpoint_lineage")
+def on_a_branch(space, c, **_):
+    space.call("branch", {"id": "x"}), (x := space.but(branch="x")).add(about(c)), x.checkpoint_lineage("k")
+    x.call("fork_lineage", {"id": "y"})
+
+
+@way("merge revert_lineage")
+def merged_and_reverted(space, c, **_):
+    before = space.call("branch", {"id": "x"})["revision"]
+    space.but(branch="x").add(about(c)), space.merge("x"), space.revert_lineage(revision=before)
+
+
+# They store names that go only with their space or tenant, or nothing that a caller wrote.
+STORE_NO_CONTENT = """create put_space configure access discard release_checkpoint purge delete_record forget erase
+    access_request delete_space retry create_tenant set_limits create_key revoke_key delete_tenant replay_ledger"""
+
+
+def test_every_action_that_writes_has_a_way():
+    writing = {name for name, action in ACTIONS.items() if not action.reads_only}
+    assert writing == {name for _, actions, _ in WAYS.values() for name in actions} | set(STORE_NO_CONTENT.split())
+
+
+def tables_holding(service, tenant, words):
+    tables = service.sql("""SELECT attrelid::regclass::text FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+                            WHERE attname = 'tenant_id' AND relkind IN ('r', 'p') AND NOT relispartition""")
+    pattern = "|".join([*words, *(word.encode().hex() for word in words)])
+    own = "tenant_id = (SELECT tenant_id FROM tenant WHERE name = $1)"
+    union = " UNION ".join(f"SELECT '{name}' FROM {name} t WHERE {own} AND t::text ~* $2" for (name,) in tables)
+    return {name for (name,) in service.sql(union, tenant.tenant, pattern)}
+
+
+@pytest.mark.parametrize(("name", "selector"), [(name, one) for name, (*_, some) in WAYS.items() for one in some])
+def test_no_table_holds_the_canary_after_its_erasure(service, endpoint, space, name, selector):
+    canary = Canary.new(Random(f"{name} {selector}"))
+    space.remember(text="A bystander stays.")
+    WAYS[name][0](space, canary, service=service, endpoint=endpoint)
+    assert "item" in tables_holding(service, space, [canary.secret])
+    preview = space.erase(**canary.selector(selector), dry_run=True)
+    erasure = space.erase(**canary.selector(selector), scrub=False)
+    assert erasure["verified"] and erasure["counts"] == preview["counts"]
+    assert tables_holding(service, space, canary.words) == set() and space.ids("bystander")
+
+
+@pytest.mark.parametrize("selector", CLAIMED)
+@pytest.mark.parametrize("action", ["import", "restore"])
+def test_nor_after_an_upload_that_the_erasure_overtook(service, space, action, selector):
+    canary = Canary.new(Random(f"{action} {selector}"))
+    lines = [observation(claim("before")), observation(about(canary)), observation(claim("after", predicate="uses"))]
+    content = json_lines(lines)
+    if action == "restore":
+        (elsewhere := new_tenant(service.url).new_space()).load(lines)
+        content, space = elsewhere.send("export").content, space.but(space="restored")
+    cut = content.index(canary.secret.encode())
+
+    def overtaken():
+        yield content[:cut]
+        began = "SELECT FROM job JOIN tenant USING (tenant_id) WHERE name = $1 AND cursor ->> 'stage' = 'upload'"
+        eventually(lambda: service.sql(began, space.tenant))
+        assert space.erase(**canary.selector(selector), scrub=False)["verified"]
+        yield content[cut:]
+
+    assert "erasure" in (warning := space.call(action, content=overtaken())["warnings"][0]) or "held back" in warning
+    assert tables_holding(service, space, canary.words) == set() and set(space.memories()) == {"before", "after"}
+
+
+def test_a_restore_that_has_stored_the_person_already_is_called_off(service, space):
+    canary = Canary.new(Random(0))
+    elsewhere = new_tenant(service.url).new_space()
+    elsewhere.add(about(canary))
+    elsewhere.put_records(records=[{"id": f"r{n}", "text": "long " * 12_000} for n in range(30)])
+    content = elsewhere.send("export").content
+
+    def overtaken():
+        yield content[:-2000]
+        eventually(lambda: tables_holding(service, space, canary.words))
+        assert space.erase(subjects=[canary.person], scrub=False)["verified"]
+        assert tables_holding(service, space, canary.words) == set()
+        yield content[-2000:]
+
+    assert "an erasure matched the archive" in space.but(space="copy").refused("restore", content=overtaken())["error"]
+    assert [item["space"] for item in space.spaces()["items"]] == [space.space]
