@@ -21,7 +21,7 @@ from hitherto.wire.errors import Code
 SELECTOR_TABLE, NAMING_TABLES = 0, -1  # stand beside shards in `erasure.unscrubbed`
 _OTHER_TABLES = {SELECTOR_TABLE: ["selector"], NAMING_TABLES: ["space", "tenant", "api_key", "erasure", "job"]}
 _RETRY_MS = 500
-_LOCK_TIMEOUT = "SET lock_timeout = '1s'"  # everything on the shard queues behind a wait for its lock
+LOCK_TIMEOUT = "SET lock_timeout = '1s'"  # everything on the shard queues behind a wait for its lock
 
 
 class Scrubbing(Upkeep, tag="scrub"):
@@ -29,20 +29,20 @@ class Scrubbing(Upkeep, tag="scrub"):
     erasure: UUID
 
 
-class _HeldUpError(Exception):
-    """Says what the scrub is waiting for."""
+class HeldUpError(Exception):
+    """Says what the work is waiting for."""
 
 
 async def step(job: Job[Scrubbing]) -> None:
     erasure_id, note, finished = job.cursor.erasure, None, False
     async with connect(job.service.settings.require("maintenance_url"), code=Code.UNAVAILABLE) as owner:
-        await owner.connection.execute(_LOCK_TIMEOUT)
+        await owner.connection.execute(LOCK_TIMEOUT)
         try:
             if await owner.value("try_scrub_lock"):
                 finished = await _advance(owner, erasure_id)
             else:
                 note = "waiting for another scrub"
-        except _HeldUpError as cause:
+        except HeldUpError as cause:
             note = cause.args[0]
         except asyncpg.LockNotAvailableError:
             note = "waiting for a transaction that is using the shard to end"
@@ -67,11 +67,25 @@ async def _advance(owner: Session, erasure_id: UUID) -> bool:
 
 
 async def _scrub_shard(owner: Session, shard: int, erased_xid: int) -> None:
-    # Looked at before the rewrite, which would silently keep every row that a snapshot can see.
+    sharers = await owner.column("scrub_sharers", number=shard, horizon=await horizon_past(owner, erased_xid))
+    await rewrite_shard(owner, shard)
+    await owner.fetch("mark_scrubbed", number=shard, ids=sharers)
+    log.info("shard_scrubbed", shard=shard, erasures=len(sharers))
+
+
+async def horizon_past(owner: Session, xid: int) -> int:
+    """The oldest transaction whose deleted rows are still kept, which has to be later than `xid`.
+
+    Ask before a rewrite, which would silently keep every row that a snapshot can see.
+    """
     holders = await owner.fetch("horizon_holders")
-    if holder := next((row for row in holders if row["xid"] <= erased_xid), None):
-        raise _HeldUpError(f"waiting for {holder['what']}, which can still see the erased rows")
-    sharers = await owner.column("scrub_sharers", number=shard, horizon=min(row["xid"] for row in holders))
+    if holder := next((row for row in holders if row["xid"] <= xid), None):
+        raise HeldUpError(f"waiting for {holder['what']}, which can still see the erased rows")
+    return int(min(row["xid"] for row in holders))
+
+
+async def rewrite_shard(owner: Session, shard: int) -> None:
+    """The caller holds the scrub lock."""
     tables = _OTHER_TABLES.get(shard) or await owner.column("shard_tables", number=shard)
     await drop_indexes(owner, shard)
     for table in tables:
@@ -82,8 +96,6 @@ async def _scrub_shard(owner: Session, shard: int, erased_xid: int) -> None:
             raise Code.INTERNAL.error("a table was not rewritten; the maintenance role must own the tables")
         if await owner.value("may_see_files") and await owner.value("files_with_bytes", paths=before):
             raise Code.INTERNAL.error("a file that held erased rows is still there after its table was rewritten")
-    await owner.fetch("mark_scrubbed", number=shard, ids=sharers)
-    log.info("shard_scrubbed", shard=shard, erasures=len(sharers))
 
 
 async def _clear_log(owner: Session) -> None:
@@ -98,7 +110,7 @@ async def _clear_log(owner: Session) -> None:
             await owner.fetch("checkpoint_now")
     if await owner.value("segments_through", segment=last):
         slot = await owner.value("slot_behind", segment=last, only_idle=False)
-        raise _HeldUpError(f"waiting for {'a replication slot' if slot else 'the server'} to let go of the old log")
+        raise HeldUpError(f"waiting for {'a replication slot' if slot else 'the server'} to let go of the old log")
     await owner.fetch("finish_scrubs", ids=sharers, level="wal_cleared", note=None)
 
 
