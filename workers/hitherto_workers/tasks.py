@@ -12,6 +12,7 @@ from celery import Celery, signals
 from hitherto.core.call import Service
 from hitherto.core.jobs.runner import Runner
 from hitherto.features.embedding.indexing import request_indexes
+from hitherto.features.erasure.moving import move_if_outgrown
 from hitherto.features.erasure.scrub import add_shard_if_full
 from hitherto.infra.bell import MAINTENANCE, WORK, celery_app
 from hitherto.infra.logs import log
@@ -69,6 +70,7 @@ async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
                 await runner.service.broker.report_alive(queue)
             if MAINTENANCE in queues and turn % _SWEEPS_A_SURVEY == 0:
                 await add_shard_if_full(settings)
+                await move_if_outgrown(settings)
                 await request_indexes(settings)
         except Exception:  # noqa: BLE001 (without its sweeper a worker would look well and miss jobs)
             log.warning("sweep_failed", exc_info=True)

@@ -39,6 +39,8 @@ async def migrate(owner_url: str, service_url: str) -> list[str]:
                 await session.fetch("lock_migrations")
                 await session.fetch("create_migration_table")
                 missing = await _missing_migrations(session)
+                if missing:
+                    await session.fetch("interrupt_moves")
                 for migration in missing:
                     await session.connection.execute(migration.sql)
                     await session.fetch("record_migration", name=migration.name, hash=_hash(migration))

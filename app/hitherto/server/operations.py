@@ -14,7 +14,7 @@ from hitherto.features.branches import diff, lineage, merge, purge
 from hitherto.features.claims import explain, reading, writing
 from hitherto.features.embedding import indexing
 from hitherto.features.embedding import job as embedding_job
-from hitherto.features.erasure import deletion, expiry, ledger, preview, scrub
+from hitherto.features.erasure import deletion, expiry, ledger, moving, preview, scrub
 from hitherto.features.erasure import job as erasure_job
 from hitherto.features.erasure import requests as erasures
 from hitherto.features.erasure.plan import Deleting, Erasing
@@ -156,6 +156,7 @@ JOB_KINDS: list[JobKind[Any]] = [
     JobKind(Deleting, deletion.step),
     JobKind(expiry.Expiring, expiry.step),
     JobKind(scrub.Scrubbing, scrub.step),
+    JobKind(moving.Moving, moving.step),
     JobKind(archive_restore.Discarding, archive_restore.discard_step),
     JobKind(indexing.Indexing, indexing.step),
     JobKind(extracting.Extracting, extracting.step),

@@ -15,7 +15,7 @@ SELECT count(*) AS large, count(*) FILTER (WHERE {has_index}) AS indexed FROM sp
 -- name: request_indexes
 INSERT INTO job (tenant_id, kind, queue, space_id, run_at, cursor, caller, chore)
 SELECT tenant_id, 'index', 'maintenance', space_id, now_ms(), '{}', :caller::jsonb, true FROM space s
-WHERE {is_large} AND (vectors #> '{active,waiting}')::bigint < :least AND NOT {has_index}
+WHERE {is_large} AND (vectors #> '{active,waiting}')::bigint < :least AND NOT {has_index} AND other_shard IS NULL
   AND NOT EXISTS (SELECT FROM job j WHERE j.space_id = s.space_id AND j.kind = 'index' AND j.phase IN ('pending', 'running'));
 
 -- name: drop_index_statements

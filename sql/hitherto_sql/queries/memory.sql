@@ -104,7 +104,7 @@ WHERE shard = :shard AND space_id = :space_id AND created_at <= :time
 ORDER BY created_at DESC LIMIT 1;
 
 -- name: space_columns
-space_id, shard, uid, name, salt, owner, created_at, config AS config_text, generation, settled, revision,
+space_id, shard, other_shard, uid, name, salt, owner, created_at, config AS config_text, generation, settled, revision,
 revised_at, last_id, purged_revision, purged_at, usage, vectors, now_ms() AS now,
 EXISTS (SELECT FROM erasure e WHERE e.tenant_id = space.tenant_id AND e.level IS NULL AND e.kind = 'erasure') AS erasing
 

@@ -85,8 +85,12 @@ SELECT count(*) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}' AND left(name, 
 UPDATE erasure SET level = :level, note = :note, log_pending = false, finished_at = coalesce(finished_at, now_ms())
 WHERE erasure_id = ANY (:ids::uuid[]);
 
+-- name: open_shard
+-- The one that takes new spaces.
+SELECT max(shard) FROM shard WHERE dedicated_to IS NULL
+
 -- name: add_shard_if_full
 INSERT INTO shard
-SELECT newest + 1 FROM (SELECT max(shard) AS newest FROM shard) n
-WHERE (SELECT count(*) >= :spaces OR sum((usage -> 'items')::bigint) >= :items::bigint FROM space WHERE shard = newest)
+SELECT max(shard) + 1 FROM shard
+HAVING (SELECT count(*) >= :spaces OR sum((usage -> 'items')::bigint) >= :items::bigint FROM space WHERE shard = ({open_shard}))
 RETURNING shard;

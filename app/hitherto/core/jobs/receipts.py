@@ -116,7 +116,9 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
     async def has_ended() -> bool:
         nonlocal receipt
         async with call.looking() as session:
-            row = await in_space(session, space).row("operation_by_id", id=bytes.fromhex(receipt.id))
+            now = await session.row("space_by_id", id=space.space_id)  # it may have moved
+            session = in_space(session, Space.from_row(now) if now else space)
+            row = await session.row("operation_by_id", id=bytes.fromhex(receipt.id))
         receipt = _receipt(row) if row else receipt
         return not row or receipt.phase not in UNFINISHED
 

@@ -185,6 +185,7 @@ class Vectors(Struct, kw_only=True):
 class Space(Struct, kw_only=True):
     space_id: int
     shard: int
+    other_shard: int | None  # while it moves
     uid: UUID
     name: str | None
     salt: bytes
@@ -212,6 +213,11 @@ class Space(Struct, kw_only=True):
     @property
     def config(self) -> Config:
         return parse_config(self.config_text)[0]
+
+    @property
+    def shards(self) -> list[int]:
+        """All that may hold bytes of it. Only `shard` is read and written."""
+        return [self.shard] if self.other_shard is None else [self.shard, self.other_shard]
 
     @property
     def main_id(self) -> int:

@@ -40,10 +40,10 @@ async def drop_indexes(owner: Session, shard: int, space_id: int | None = None) 
 
 
 async def step(job: Job[Indexing]) -> None:
-    async with job.reading() as scope:
-        space, embedding = scope.space, scope.space.vectors.active
     async with connect(job.service.settings.require("maintenance_url"), code=Code.UNAVAILABLE) as owner:
         if built := await owner.value("try_scrub_lock"):
+            async with job.reading() as scope:  # under the lock, without which no space changes its shard
+                space, embedding = scope.space, scope.space.vectors.active
             await drop_indexes(owner, space.shard, space.space_id)  # of an old generation, or half built
             shape = {"generation": embedding.generation, "dimensions": embedding.dimensions}
             for statement in await owner.column("index_statements", number=space.shard, space=space.space_id, **shape):

@@ -29,7 +29,7 @@ async def step(job: Job[Deleting]) -> None:
             del cursor.spaces[0]
         else:
             space = Space.from_row(row)
-            cursor.shards = sorted({*cursor.shards, space.shard})
+            cursor.shards = sorted({*cursor.shards, *space.shards})
             job.total = max(job.total, space.usage.items)
             cursor.count(await delete_some(job, in_space(session, space)))
 

@@ -32,9 +32,11 @@ async def step(job: Job[Erasing]) -> None:
     job.space_id = cursor.spaces[0]
     try:
         async with job.write() as write:
+            cursor.shards = sorted({*cursor.shards, *write.space.shards})  # a move may begin between any two steps
             await _STAGES[cursor.stage](job, write)
     except SpaceGoneError:  # its own deletion sees to all of it, but has to end first
         async with job.step() as session:
+            cursor.shards = sorted({*cursor.shards, *await session.column("shards_of_moves", id=job.space_id)})
             if row := await session.row("space_by_id", id=job.space_id):
                 await session.fetch("abandon_doomed", shard=row["shard"])
                 job.postpone(200)
@@ -57,7 +59,7 @@ async def _matcher(job: Job[Erasing], write: Write) -> Matcher:
 
 async def _begin(job: Job[Erasing], write: Write) -> None:
     cursor = job.cursor
-    cursor.shards, cursor.passes, cursor.found, cursor.at = sorted({*cursor.shards, write.space.shard}), 1, 0, None
+    cursor.passes, cursor.found, cursor.at = 1, 0, None
     if terms := terms_of(write, await _matcher(job, write)):
         await write.fetch("record_terms", terms=terms, space_uid=write.space.uid, until=write.created_at)
     if job.cursor.ledger:
@@ -157,6 +159,8 @@ async def conclude(job: Job[Erasing] | Job[Deleting], other_tables: list[int]) -
     """The rows are gone. Drop the selectors, and leave the bytes to a scrub."""
     async with job.step() as session:
         cursor = job.cursor
+        if await session.value("has_stale_rows", shards=cursor.shards):  # the move deletes them
+            return job.postpone(200)
         delay = 0 if await session.value("waits_for_scrub", id=cursor.erasure) else job.service.settings.scrub_delay_ms
         scrub_id = await add_job(session, Scrubbing(cursor.erasure), SYSTEM, delay=delay)
         outcome = {"counts": cursor.counts, "unscrubbed": [*cursor.shards, *other_tables]}
