@@ -2,19 +2,23 @@
 
 import asyncio
 import itertools
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import asyncpg
 import pytest
+from msgspec.structs import replace
 
 import hitherto_sql
 from hitherto.core.call import Service
 from hitherto.core.jobs.job import JobKind
 from hitherto.core.jobs.runner import Runner
+from hitherto.features.embedding.indexing import request_indexes
 from hitherto.features.erasure import moving
 from hitherto.infra import schema
+from hitherto.infra.database import PLANNER_SETTINGS
 from hitherto.server.operations import FOLLOW_UPS
 from hitherto.settings import Settings
 from tests.support.api import ONE, claim, new_tenant, observation, unique
@@ -165,6 +169,18 @@ def test_every_sharded_table_can_move(shared):
     with shared.transaction() as run:
         run("CREATE TABLE ownerless (shard integer PRIMARY KEY) PARTITION BY LIST (shard)")
         assert [name for (name,) in run(query.sql, 1)] == ["ownerless"]
+
+
+def test_the_mirror_finds_each_row_by_its_primary_key(shared):
+    with shared.transaction() as run:
+        for setting in PLANNER_SETTINGS:
+            run(f"SET LOCAL {setting}")
+        for table in run(hitherto_sql.query("moved_tables", {}).sql, 1):
+            first, *rest = re.split(r"OLD\.\S+", table["is_old"])
+            condition = first + "".join(f"${number}{text}" for number, text in enumerate(rest, 1))
+            run(f"PREPARE in_{table['name']} AS DELETE FROM {table['new_table']} WHERE {condition}")
+            plan = run(f"EXPLAIN EXECUTE in_{table['name']} ({', '.join(['NULL'] * len(rest))})")
+            assert f"{table['new_table']}_pkey" in plan[1][0]
 
 
 def test_a_space_that_is_read_and_written_while_it_moves_loses_and_doubles_nothing(shared, move):
@@ -334,6 +350,20 @@ def test_an_erasure_that_began_before_the_move_scrubs_the_new_shard_too(servers,
     eventually(lambda: move.space.erasure(erasure)["level"] == "wal_cleared")
     assert not files_holding(servers, canary)
     move.finish()
+
+
+def test_a_space_gets_its_graph_again_in_the_new_shard(shared, move):
+    def graphs():
+        asyncio.run(request_indexes(replace(move.settings, hnsw="on", hnsw_items=20)))
+        eventually(lambda: not shared.sql("SELECT FROM job WHERE kind = 'index'"))
+        found = shared.sql("SELECT tablename FROM pg_indexes WHERE indexname LIKE $1", f"hnsw\\_{move.space_id}\\_%")
+        return [table for (table,) in found]
+
+    assert graphs() == [f"embedding_{move.source}"]
+    move.start().run_to("unmirror")
+    assert graphs() == []
+    move.finish()
+    assert graphs() == [f"embedding_{move.target}"]
 
 
 def test_a_caller_who_waits_for_a_job_gets_its_receipt_from_the_new_shard(shared, move):

@@ -62,7 +62,7 @@ def worker(concurrency: int, monitor: str) -> None:
 @click.command()
 @monitor_option
 def scheduler(monitor: str) -> None:
-    """Run scrubs when they are due, and add shards, as the role in HITHERTO_MAINTENANCE_URL."""
+    """Run scrubs when they are due, add shards and move large spaces, as the role in HITHERTO_MAINTENANCE_URL."""
     load_settings().require("maintenance_url")
     _become_worker("maintenance", 1, monitor)
 

@@ -72,21 +72,26 @@ SELECT pg_current_xact_id()::text::bigint;
 
 -- name: moved_tables
 -- Each sharded table as this move sees it. `space_of` is the space of the row %s; `+ 0` keeps it off the indexes.
+-- `is_old` finds the copy of the row OLD by the primary key, and gives no other index its leading column.
 SELECT t.name::text, m.dedicated_to AS space_id, m.source, m.shard AS target,
        t.name || '_' || m.source AS old_table, t.name || '_' || m.shard AS new_table,
        t.name || '_' || m.stale AS stale_table, format('mirror_%s_%s', t.name, m.shard) AS mirror,
        CASE WHEN 'space_id' = ANY (c.required) THEN '%s.space_id + 0'
             WHEN 'item_id' = ANY (c.required) THEN '%s.item_id >> 36'
             WHEN 'job_id' = ANY (c.required) THEN 'space_of_job(%s.job_id)' END AS space_of,
-       c.columns, c.copied, c.key, c.old_key
+       c.columns, c.copied, c.key, c.is_old
 FROM shard m, sharded_table t, LATERAL (
     SELECT array_agg(attname) FILTER (WHERE attnotnull) AS required,
            string_agg(quote_ident(attname), ', ') AS columns,
-           string_agg(CASE attname WHEN 'shard' THEN m.shard::text ELSE format('r.%I', attname) END, ', ') AS copied,
+           string_agg(format(copy, 'r'), ', ') AS copied,
            string_agg(quote_ident(attname), ', ') FILTER (WHERE attnum = ANY (conkey)) AS key,
-           string_agg(CASE attname WHEN 'shard' THEN m.shard::text ELSE format('OLD.%I', attname) END, ', ')
-               FILTER (WHERE attnum = ANY (conkey)) AS old_key
-    FROM pg_attribute LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'p'
+           string_agg(format('%I %s %s', attname, equals, format(copy, 'OLD')), ' AND ')
+               FILTER (WHERE attnum = ANY (conkey)) AS is_old
+    FROM pg_attribute LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'p', LATERAL (
+        SELECT CASE attname WHEN 'shard' THEN m.shard::text ELSE '%s.' || quote_ident(attname) END AS copy,
+               CASE WHEN attnum <> conkey[1] AND EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indkey[0] = attnum)
+                    THEN 'IS NOT DISTINCT FROM' ELSE '=' END AS equals
+    ) a
     WHERE attrelid = t.name::text::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
 ) c
 WHERE m.shard = :target
@@ -109,18 +114,18 @@ SELECT format($statements$
             RAISE serialization_failure USING MESSAGE = 'the space has moved to another shard';
         END IF;
         IF TG_OP <> 'INSERT' THEN
-            DELETE FROM %3$I WHERE (%6$s) = (%7$s);
+            DELETE FROM %3$I WHERE %6$s;
         END IF;
         IF TG_OP <> 'DELETE' THEN
-            INSERT INTO %3$I (%8$s) VALUES (%9$s);
+            INSERT INTO %3$I (%7$s) VALUES (%8$s);
         END IF;
         RETURN NULL;
     END $$;
     REVOKE ALL ON FUNCTION %1$I FROM PUBLIC;
-    CREATE TRIGGER hitherto_mirror_insert AFTER INSERT ON %2$I FOR EACH ROW WHEN (%10$s = %4$s) EXECUTE FUNCTION %1$I();
-    CREATE TRIGGER hitherto_mirror_change AFTER UPDATE OR DELETE ON %2$I FOR EACH ROW WHEN (%11$s = %4$s) EXECUTE FUNCTION %1$I();
+    CREATE TRIGGER hitherto_mirror_insert AFTER INSERT ON %2$I FOR EACH ROW WHEN (%9$s = %4$s) EXECUTE FUNCTION %1$I();
+    CREATE TRIGGER hitherto_mirror_change AFTER UPDATE OR DELETE ON %2$I FOR EACH ROW WHEN (%10$s = %4$s) EXECUTE FUNCTION %1$I();
     ALTER TABLE %3$I DISABLE TRIGGER USER
-    $statements$, mirror, old_table, new_table, space_id, source, key, old_key, columns, copied,
+    $statements$, mirror, old_table, new_table, space_id, source, is_old, columns, copied,
     format(space_of, 'NEW'), format(space_of, 'OLD'))
 FROM ({moved_tables}) t WHERE to_regproc(mirror) IS NULL ORDER BY name;
 
