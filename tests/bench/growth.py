@@ -1,7 +1,6 @@
 """How costs grow with a space: `python -m tests.bench.growth SMALL LARGE`."""
 
 import asyncio
-import math
 import sys
 import time
 from random import Random
@@ -26,7 +25,7 @@ async def share_best_first(deployment, space):
         for turn in range(200):
             quoted = Random(turn).sample(words(Random(turn * 7919 % 2000 * 5 + 4), 8).split(), 3)
             query = words(Random(turn), 3) if turn % 2 else " ".join(quoted)
-            with patch.object(arms, "_SMALL", math.inf):
+            with patch.object(arms, "_SMALL", 2**62):
                 exact = {row["item_id"]: row["score"] for row in await found(query, 256)}
             if exact:
                 right.append(exact.get((await found(query, 10))[0]["item_id"], 0) >= 0.999 * max(exact.values()))

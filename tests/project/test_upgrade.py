@@ -4,6 +4,8 @@
 a migration. To see a request with its recorded answers: `xzcat tests/data/format-1/answers.json.xz | jq`.
 """
 
+import re
+
 import pytest
 
 from tests.support.upgrade import DATA, Recording, differences
@@ -14,20 +16,44 @@ def recording(request):
     return Recording(DATA / request.param)
 
 
+# Answers that the release got wrong, as patterns of "stage: request: place". CHANGELOG.md has each of them.
+MENDED = {
+    r"operator +tenants .*usage\.bytes was": "vectors count as stored bytes",
+    r"(ann|bob) \S+ recall .*\.score was": "words are counted only in what the reader may see",
+    r"root team export .*csv.*: answer\.body\[\d+\] was": "a column says when a claim was replaced",
+    r"root team export .*jsonl.*valid_to was None": "the end that a forgotten successor left is exported",
+    r"after more writes: root team export": "a claim whose premise was retracted is left out",
+    r"\.error_message was": "a message may be reworded",
+    r"root team access_request ": "it holds no internals",
+}
+
+
 def assert_same(recorded, stages):
+    wrong = []
     for (stage, expected), (_, answers) in zip(recorded.items(), stages, strict=True):
-        found = {name: list(differences(answer, answers[name], "answer")) for name, answer in expected.items()}
-        wrong = ["\n    ".join([name, *places[:3]]) for name, places in found.items() if places]
-        assert not wrong, "\n".join([f"{stage}, {len(wrong)} of {len(expected)} answers differ:", *wrong[:20]])
+        for name, answer in expected.items():
+            found = (f"{stage}: {name}: {place}" for place in differences(answer, answers[name], "answer"))
+            wrong += [line for line in found if not any(re.search(known, line) for known in MENDED)]
+    assert not wrong, "\n".join([f"{len(wrong)} differences:", *wrong[:60]])
+
+
+def assert_notes_are_linked(deployment):
+    """Erasure follows this link, which the release did not make."""
+    rows = deployment.sql("SELECT body ->> 'statement' FROM item JOIN link USING (item_id) WHERE note")
+    notes = {row[0] for row in rows}
+    assert {"Omar: In Lisbon, by the river.", "Kim moved to Bern.", "Dana lives in Köln."} <= notes
+    assert "Production deploys with Terraform." not in notes
 
 
 def test_a_database_of_a_release_answers_as_it_did_and_finishes_its_jobs(recording, servers, endpoint):
-    with recording.database(servers, endpoint) as stages:
+    with recording.database(servers, endpoint) as (deployment, stages):
+        assert_notes_are_linked(deployment)
         assert_same(recording.script["database"]["answers"], stages)
 
 
 def test_an_archive_of_a_release_answers_as_it_did(recording, servers, endpoint):
-    with recording.restored(servers, endpoint) as stages:
+    with recording.restored(servers, endpoint) as (deployment, stages):
+        assert_notes_are_linked(deployment)
         assert_same(recording.script["archive"]["answers"], stages)
 
 

@@ -230,7 +230,13 @@ class Story:
         self.write("ann", "team", "observe", **observation(fact("asia-mid", "asia", "deploys_with", "Puppet", "2020")))
         self.write("ann", "team", "import_entries", entries=[entry], prune=True, visibility="team")
         self.write("ann", "team", "merge", id="trial", strategy="reconcile")
-        self.write("ann", "team", "forget", assertion_ids=[self.notes[0]["memory_id"]])
+        self.write(
+            "ann",
+            "team",
+            "forget",
+            assertion_ids=[self.notes[0]["memory_id"]],
+            evidence_ids=[self.notes[0]["evidence_id"]],
+        )
         self.write(
             "root",
             "team",
@@ -416,9 +422,9 @@ def main(command, folder):
         save()
         recording = Recording(folder)
         for part, opened in (("database", recording.database), ("archive", recording.restored)):
-            with opened(servers, endpoint) as stages:
+            with opened(servers, endpoint) as (_, stages):
                 script[part]["answers"] = dict(stages)
-            with opened(servers, endpoint) as stages:
+            with opened(servers, endpoint) as (_, stages):
                 unsteady = list(differences(script[part]["answers"], dict(stages)))
             assert not unsteady, "\n".join(["The release does not answer the same way twice:", *unsteady])
         save()

@@ -85,12 +85,12 @@ class Recording:
 
     @contextmanager
     def database(self, servers, endpoint):
-        """Yields the answers of the stored database, once migrated, stage by stage."""
+        """Migrates the stored database. Yields its deployment, and its answers stage by stage."""
         with new_deployment(servers, endpoint, migrated=False, scrub_delay_ms=1) as deployment:
             asyncio.run(_load(deployment.owner_url, self.dump))
             deployment.run("migrate", maintenance_url=deployment.owner_url, check=True)
             deployment.start_api()
-            yield self._stages(deployment, self.script["database"], self.script["keys"], time.time())
+            yield deployment, self._stages(deployment, self.script["database"], self.script["keys"], time.time())
 
     @contextmanager
     def restored(self, servers, endpoint):
@@ -104,7 +104,7 @@ class Recording:
                 for who, grants in self.script["grants"].items()
             }
             operator.but(key=keys["root"], space="team").call("restore", content=self.archive)
-            yield self._stages(deployment, self.script["archive"], keys, since)
+            yield deployment, self._stages(deployment, self.script["archive"], keys, since)
 
     def _stages(self, deployment, part, keys, since):
         def ask(request):

@@ -46,7 +46,7 @@ WHERE e.level IS NULL AND (j.cursor -> 'spaces') || coalesce(j.cursor -> 'unsift
 SELECT {space_columns} FROM space WHERE name IS NOT NULL AND coalesce(name = ANY (:names::text[]), true) ORDER BY name;
 
 -- name: spaces_being_deleted
-SELECT space_id, shard FROM space WHERE name IS NULL;
+SELECT {space_columns} FROM space WHERE name IS NULL;
 
 -- name: retire_tenant
 WITH keys AS (UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms())),

@@ -11,7 +11,7 @@ from hitherto.core.caller import Audience
 from hitherto.core.jobs.conflicts import name_conflicts
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.model import Branch, Space
-from hitherto.core.memory.scope import Scope, find_branch, find_space, in_space, require_open
+from hitherto.core.memory.scope import Scope, find_branch, find_space, in_space, require_open, space_by_id
 from hitherto.core.memory.write import Report, Write
 from hitherto.infra.database import Row, Session
 from hitherto.wire.base import Named
@@ -116,7 +116,8 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
     async def has_ended() -> bool:
         nonlocal receipt
         async with call.looking() as session:
-            row = await in_space(session, space).row(
+            moved = await space_by_id(session, space.space_id)
+            row = await in_space(session, moved or space).row(
                 "operation_by_id", id=bytes.fromhex(receipt.id), reader=call.caller.reader
             )
         receipt = _receipt(row) if row else receipt

@@ -7,6 +7,7 @@ from hitherto.core.call import Call
 from hitherto.core.caller import Caller
 from hitherto.core.jobs.receipts import poll, require_key
 from hitherto.core.memory.cursors import seal, unseal
+from hitherto.core.memory.model import Space
 from hitherto.core.memory.rights import require_rights
 from hitherto.core.memory.scope import find_space
 from hitherto.core.memory.selectors import EVERYTHING, Matcher
@@ -112,9 +113,9 @@ async def erase(call: Call, request: Erase) -> Erasure:
         everywhere = request.spaces is None and call.caller.spaces is None
         spaces = await covered_spaces(session, call, request)
         plan = Erasing(erasure=erasure_id, unsifted=[space.space_id for space in spaces], selects=True)
-        going = await session.fetch("spaces_being_deleted") if everywhere else []
-        plan.spaces = [row["space_id"] for row in going]
-        plan.shards = sorted({*(space.shard for space in spaces), *(row["shard"] for row in going)})
+        going = [Space.from_row(row) for row in await session.fetch("spaces_being_deleted")] if everywhere else []
+        plan.spaces = [space.space_id for space in going]
+        plan.shards = sorted({shard for space in (*spaces, *going) for shard in space.shards})
         matcher = Matcher(request)
         for uid in [await session.value("tenant_uid")] if everywhere else [space.uid for space in spaces]:
             await matcher.record(session, call.service.hash_key, uid)
