@@ -18,7 +18,7 @@ from hitherto.wire import (
     spaces,
     tenants,
 )
-from hitherto.wire.base import Named, Nothing, Page, Read, ReadOne, Strict
+from hitherto.wire.base import Named, NamedForUser, Nothing, Page, Read, ReadOne, Strict
 from hitherto.wire.receipts import Receipt
 
 Request = TypeVar("Request", bound=Strict)
@@ -112,6 +112,9 @@ CORRECT = _write(
     "correct", "POST ~/corrections", claims.Correction, "write curator",
     "Retract, dispute, retire or restore a claim, with a reason. Its history is kept. "
     "To change a value, store a newer claim instead.")
+REPLACE = _write(
+    "replace", "POST ~/replacements", claims.Replacement, "write curator",
+    "Say that a stored memory replaces older ones. They end where it starts, and their past is kept.")
 OUTCOME = _write(
     "outcome", "POST ~/outcomes", claims.Outcome, "write",
     "Record whether a task went well and which memories it used.")
@@ -199,7 +202,7 @@ PUT_RECORDS = _write(
     "put_records", "POST ~/records", records.PutRecords, "write",
     "Add, replace and delete many records as one revision.", max_body=records.MAX_BATCH_BYTES)
 DELETE_RECORD = _write(
-    "delete_record", "DELETE ~/records/{id}", Named, "write",
+    "delete_record", "DELETE ~/records/{id}", NamedForUser, "write",
     "Delete a record. It stays readable as_of earlier revisions.", destructive=True)
 GET_RECORD = Action(
     "get_record", "GET ~/records/{id}", records.GetRecord, records.StoredRecord, "read",

@@ -39,7 +39,19 @@ class Strict(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         """
 
 
-class Read(Strict, kw_only=True):
+class ForUser(Strict, kw_only=True):
+    """A request that can be made for one end user."""
+
+    user_id: Annotated[str, Meta(description="The end user whose memory this is.")] | None = None
+
+
+class AcrossUsers(ForUser, kw_only=True):
+    """A read. It sees what belongs to no end user, and the memory of the one that it names."""
+
+    all_users: Annotated[bool, Meta(description="Read the memory of every end user.")] = False
+
+
+class Read(AcrossUsers, kw_only=True):
     as_of: Annotated[Revision, Meta(description="Read the memory as it was at this revision.")] | None = None
     known_at: Annotated[Time, Meta(description="Read the memory as it was at this time.")] | None = None
 
@@ -58,6 +70,10 @@ class Page(Strict, kw_only=True):
 
 
 class Named(Strict, kw_only=True):
+    id: str = ""
+
+
+class NamedForUser(ForUser, kw_only=True):
     id: str = ""
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from hitherto.wire import antfly
-from hitherto.wire.base import Duration, PageSize, Revision, Strict, Visibility, check_id
+from hitherto.wire.base import AcrossUsers, Duration, PageSize, Revision, Strict, Visibility, check_id
 from hitherto.wire.errors import Code
 
 Strategy = Literal["fail_on_conflict", "reconcile", "branch_wins"]
@@ -92,7 +92,7 @@ class Checkpoints(Struct, kw_only=True):
     next_cursor: str | None
 
 
-class AskDiff(Strict, kw_only=True):
+class AskDiff(AcrossUsers, kw_only=True):
     id: str = ""
     limit: PageSize = 256
     cursor: str | None = None

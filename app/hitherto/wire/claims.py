@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from hitherto.wire import antfly
 from hitherto.wire.antfly import refuse_unoffered
 from hitherto.wire.base import (
+    ForUser,
     Ids,
     Json,
     PageSize,
@@ -152,7 +153,7 @@ class Claim(Strict, kw_only=True):
 
 
 @antfly.extended
-class Observation(Strict, kw_only=True):
+class Observation(ForUser, kw_only=True):
     evidence: Annotated[list[Evidence], Meta(min_length=1, max_length=256)]
     assertions: list[Claim] = []
     note: Annotated[
@@ -165,15 +166,15 @@ class Observation(Strict, kw_only=True):
         check_each(f"{at}assertions", self.assertions)
 
 
-def note(evidence: Evidence, **fields: Any) -> Observation:
+def note(evidence: Evidence, user_id: str | None = None, **fields: Any) -> Observation:
     """A text as evidence and as the claim that is that text. `fields` are the claim's."""
     text = fields.get("statement", evidence.text)
     claim: Json = {"id": evidence.id, "subject": "note", "predicate": "note", "value": text, "statement": text}
     claim |= {"visibility": evidence.visibility, "evidence": [Citation(evidence.id)], **fields}
-    return Observation(evidence=[evidence], assertions=[Claim(**claim)], note=True)
+    return Observation(evidence=[evidence], assertions=[Claim(**claim)], note=True, user_id=user_id)
 
 
-class Remember(Strict, kw_only=True):
+class Remember(ForUser, kw_only=True):
     """The short form of an observation: one text, as evidence and as the claim that cites it."""
 
     text: Annotated[str, Meta(description="One self-contained statement.")]
@@ -189,9 +190,17 @@ class Remember(Strict, kw_only=True):
     thread_id: str | None = None
     metadata: Json = {}
     data_subjects: Annotated[Ids, Meta(description="The people it is about, for erasure.")] = []
+    scope: str = ""
+    expires_at: Annotated[Time, Meta(description="When to forget it.")] | None = None
+    replaces: Annotated[Ids, Meta(description="The ids of memories that this one ends.")] = []
+    only_value: Annotated[bool, Meta(description="End every other value of this subject and predicate.")] = False
+    similar: Annotated[int, Meta(ge=0, le=10, description="How many memories to show that it may outdate.")] = 0
 
     def check(self, at: str = "") -> None:
         check_text("text", self.text)
+        check_ids("replaces", self.replaces)
+        if self.only_value and "note" in (self.subject, self.predicate):
+            raise Code.INVALID_REQUEST.at("only_value", "needs a subject and a predicate, or it would end other notes")
         observation = self.as_observation("memory", "evidence")
         observation.evidence[0].check()
         observation.assertions[0].check()
@@ -200,35 +209,49 @@ class Remember(Strict, kw_only=True):
         def fields(kind: type[Strict]) -> Json:
             return {name: value for name, value in given_fields(self).items() if name in kind.__struct_fields__}
 
-        return note(Evidence(id=evidence_id, **fields(Evidence)), id=memory_id, **fields(Claim))
+        return note(Evidence(id=evidence_id, **fields(Evidence)), self.user_id, id=memory_id, **fields(Claim))
 
 
-class AddClaims(Strict, kw_only=True):
+class Replacement(ForUser, kw_only=True):
+    id: Annotated[str, Meta(description="The memory that holds now.")]
+    replaces: Annotated[Ids, Meta(description="The ids of the memories that it ends.")]
+    reason: str = ""
+
+    def check(self, at: str = "") -> None:
+        check_text("reason", self.reason, least=0)
+        if not self.replaces:
+            raise Code.INVALID_REQUEST.at("replaces", "must name at least one memory")
+
+
+class AddClaims(ForUser, kw_only=True):
     assertions: list[Claim]
 
     def check(self, at: str = "") -> None:
         check_each(f"{at}assertions", self.assertions)
 
 
-class Import(Strict, kw_only=True):
+class Import(ForUser, kw_only=True):
     skip_invalid: Annotated[bool, Meta(description="Store the valid lines even if others are not.")] = False
 
 
-class Correction(Strict, kw_only=True):
+class Correction(ForUser, kw_only=True):
     id: str
     expected_revision: Annotated[Revision, Meta(description="The `revision` of the memory as last read.")]
     lifecycle: LifecycleName
     reason: str
     stability: Stability | None = None
     evidence: Citations = []
+    ended_at: Annotated[Time, Meta(description="With superseded: when it stopped being true.")] | None = None
 
     def check(self, at: str = "") -> None:
+        if self.ended_at is not None and self.lifecycle != "superseded":
+            raise Code.INVALID_REQUEST.at("ended_at", 'goes only with the lifecycle "superseded"')
         check_id("id", self.id)
         check_text("reason", self.reason)
         check_each("evidence", self.evidence)
 
 
-class Outcome(Strict, kw_only=True):
+class Outcome(ForUser, kw_only=True):
     id: str
     task_id: str
     success: bool
@@ -282,6 +305,7 @@ class Memory(Struct, kw_only=True):
     recorded_to: int | None
     explicit_disposition: Disposition | None
     stale: bool
+    user_id: str | None = None
 
 
 class Memories(Struct, kw_only=True):
@@ -302,3 +326,4 @@ class StoredEvidence(Struct, kw_only=True):
     owner: str
     recorded_at: int
     revision: int
+    user_id: str | None = None

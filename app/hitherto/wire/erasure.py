@@ -5,7 +5,7 @@ from uuid import UUID
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import Strict, check_ids
+from hitherto.wire.base import ForUser, Strict, check_ids
 from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Phase, Progress
 
@@ -13,7 +13,7 @@ Names = Annotated[list[str], Meta(max_length=1000)]
 Level = Literal["erased", "scrubbed", "wal_cleared"]
 
 
-class Forget(Strict, kw_only=True):
+class Forget(ForUser, kw_only=True):
     assertion_ids: Names = []
     evidence_ids: Names = []
     source_ids: Names = []
@@ -28,6 +28,7 @@ class Selectors(Strict, kw_only=True):
     data_subjects: Annotated[Names, Meta(description="Items that name this in their data_subjects.")] = []
     source_ids: Names = []
     record_ids: Names = []
+    user_ids: Annotated[Names, Meta(description="All the memory of these end users.")] = []
     mentions: Annotated[Names, Meta(description="Items with these whole words anywhere, in any letter case.")] = []
     spaces: Annotated[Names, Meta(description="By default every space of the key.")] | None = None
 

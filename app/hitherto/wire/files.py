@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import Read, Strict, Visibility, check_each, check_id, check_text
+from hitherto.wire.base import AcrossUsers, ForUser, Read, Strict, Visibility, check_each, check_id, check_text
 from hitherto.wire.erasure import Counts
 from hitherto.wire.errors import Code
 from hitherto.wire.times import parse_time
@@ -29,7 +29,7 @@ class Entry(Strict, kw_only=True):
             raise Code.INVALID_REQUEST.at(f"{at}date", str(invalid)) from None
 
 
-class ImportEntries(Strict, kw_only=True):
+class ImportEntries(ForUser, kw_only=True):
     entries: Annotated[list[Entry], Meta(max_length=MAX_ENTRIES)]
     source: Annotated[str, Meta(description="The file's name.")] = "MEMORY.md"
     prune: Annotated[bool, Meta(description="Retire the entries that have left the file.")] = False
@@ -40,7 +40,7 @@ class ImportEntries(Strict, kw_only=True):
         check_each("entries", self.entries)
 
 
-class CompareEntries(Strict, kw_only=True):
+class CompareEntries(AcrossUsers, kw_only=True):
     entries: Annotated[list[Entry], Meta(max_length=MAX_ENTRIES)]
 
 

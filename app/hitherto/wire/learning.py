@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hitherto.wire import antfly
-from hitherto.wire.base import Duration, Ids, PageSize, Read, Strict, check_id, check_ids, check_text
+from hitherto.wire.base import Duration, ForUser, Ids, PageSize, Read, check_id, check_ids, check_text
 
 
-class Pin(Strict, kw_only=True):
+class Pin(ForUser, kw_only=True):
     id: str
     pinned: bool = True
     reason: str | None = None
@@ -17,7 +17,7 @@ class Pin(Strict, kw_only=True):
         check_text("reason", self.reason or "", least=0)
 
 
-class Access(Strict, kw_only=True):
+class Access(ForUser, kw_only=True):
     memory_ids: Ids
 
     def check(self, at: str = "") -> None:
@@ -57,6 +57,7 @@ class StoredOutcome(Struct, kw_only=True):
     success: bool
     used_memory_ids: list[str]
     detail: str = ""
+    user_id: str | None = None
     owner: str
     recorded_at: int
 

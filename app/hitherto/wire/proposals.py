@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import PageSize, Read, Strict, check_text
+from hitherto.wire.base import ForUser, PageSize, Read, check_text
 
 VerdictName = Annotated[
     Literal["replaces", "replaced_by", "restates", "unrelated"], Meta(description="What memory_id is to other_id.")
@@ -18,7 +18,7 @@ class ListProposals(Read, kw_only=True):
     cursor: str | None = None
 
 
-class GiveVerdict(Strict, kw_only=True):
+class GiveVerdict(ForUser, kw_only=True):
     id: str = ""
     verdict: Annotated[VerdictName, Meta(description="By default the one proposed.")] | None = None
     reason: str = ""

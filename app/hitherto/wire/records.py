@@ -4,7 +4,18 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import Ids, Json, PageSize, Read, ReadOne, Strict, check_each, check_id, check_ids, check_text
+from hitherto.wire.base import (
+    ForUser,
+    Ids,
+    Json,
+    PageSize,
+    Read,
+    ReadOne,
+    check_each,
+    check_id,
+    check_ids,
+    check_text,
+)
 from hitherto.wire.claims import Vector
 from hitherto.wire.errors import Code
 from hitherto.wire.recall import Where, check_query
@@ -13,7 +24,7 @@ MAX_BATCH = 10_000
 MAX_BATCH_BYTES = 32 * 2**20
 
 
-class Record(Strict, kw_only=True):
+class Record(ForUser, kw_only=True):
     id: str = ""
     text: str = ""
     embedding: Vector | None = None
@@ -22,11 +33,12 @@ class Record(Strict, kw_only=True):
 
     def check(self, at: str = "") -> None:
         check_id(f"{at}id", self.id)
+        check_id(f"{at}user_id", self.user_id)
         check_text(f"{at}text", self.text, least=0)
         check_ids(f"{at}data_subjects", self.data_subjects)
 
 
-class PutRecords(Strict, kw_only=True):
+class PutRecords(ForUser, kw_only=True):
     records: Annotated[list[Record], Meta(max_length=MAX_BATCH)] = []
     delete: Annotated[list[str], Meta(max_length=MAX_BATCH, description="Ids to delete first, if they exist.")] = []
 
@@ -65,6 +77,7 @@ class StoredRecord(Struct, kw_only=True):
     text: str = ""
     metadata: Json = {}
     data_subjects: list[str] = []
+    user_id: str | None = None
     embedding: Annotated[list[float], Meta(description="Scaled to length 1, in half precision.")] | None = None
     distance: Annotated[float, Meta(description="Cosine distance; null if it was found by words.")] | None = None
     revision: int

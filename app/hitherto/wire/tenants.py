@@ -18,7 +18,7 @@ class Limits(Strict, kw_only=True):
 
     requests_per_second: Quota = None
     max_items: Quota = None
-    max_bytes: Quota = None  # of their text and metadata
+    max_bytes: Quota = None  # of their text, metadata and vectors
     max_model_tokens: Quota = None  # in all, since the tenant was made
     max_spaces: Quota = None
     max_branches: Quota = None  # open in one space
@@ -64,8 +64,12 @@ class CreateKey(Strict, kw_only=True):
     grants: Annotated[list[Grant], Meta(min_length=1, max_length=4)] = []
     spaces: Ids | None = None
     expires_at: Time | None = None
+    user_id: Annotated[str, Meta(description="The one end user that the key acts for.")] | None = None
 
     def check(self, at: str = "") -> None:
+        check_id("user_id", self.user_id)
+        if self.user_id is not None and "admin" in self.grants:
+            raise Code.INVALID_REQUEST.at("user_id", "cannot go with the admin grant, which reaches every user")
         check_id("principal", self.principal)
         if self.spaces == []:
             raise Code.INVALID_REQUEST.at("spaces", "must name a space; leave it out to allow all")
@@ -83,6 +87,7 @@ class Key(Struct, kw_only=True):
     principal: str
     grants: list[Grant]
     spaces: list[str] | None
+    user_id: str | None
     created_at: int
     expires_at: int | None
     revoked_at: int | None

@@ -10,7 +10,7 @@ import msgspec
 from hitherto.core.memory.scope import Scope, branch_by_id, require_open
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.base import Strict
-from hitherto.wire.codec import canonical, encode, to_json
+from hitherto.wire.codec import canonical, encode, given_fields
 from hitherto.wire.errors import Code
 
 _SIGNATURE_BYTES = 12
@@ -34,7 +34,7 @@ def unseal(hasher: Hasher, purpose: bytes, cursor: str) -> Any:
 
 
 def _purpose(scope: Scope, request: Strict) -> bytes:
-    fields = {name: value for name, value in to_json(request).items() if name not in _FREE_TO_CHANGE}
+    fields = {name: value for name, value in given_fields(request).items() if name not in _FREE_TO_CHANGE}
     return canonical([scope.call.action, fields])
 
 
