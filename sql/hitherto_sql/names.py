@@ -14,6 +14,7 @@ class Kind(IntEnum):
     CORRECTION = 5
     END_MARK = 6
     PROPOSAL = 7
+    REPLACEMENT = 8  # says that one claim ends where another starts
 
     @property
     def wire_name(self) -> str:
@@ -23,6 +24,7 @@ class Kind(IntEnum):
 SEARCHED = frozenset({Kind.CLAIM, Kind.RECORD})
 WITH_STATES = frozenset(Kind) - {Kind.CORRECTION}  # the states of what it corrects name a correction
 OWNED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # changing another principal's takes the curator grant
+JUDGEMENTS = frozenset({Kind.CORRECTION, Kind.REPLACEMENT})  # erasure takes their reason, and keeps what they did
 REFUSED_ONCE_ERASED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # by their ids
 
 
@@ -35,11 +37,16 @@ class Relation(IntEnum):
     USED = 6
     CORRECTS = 7
     JUDGES = 8
+    REPLACED = 9  # from a replacement to the claim that it ends
+    SUCCESSOR = 10  # and to the one that takes over
 
 
 GROUNDS = frozenset({Relation.CITES, Relation.DEPENDS_ON})  # what a claim stands on
 BETWEEN_CLAIMS = frozenset({Relation.SUPERSEDES, Relation.MOTIVATES, Relation.REJECTED_IN_FAVOR_OF})
-ERASED_WITH_TARGET = frozenset({Relation.USED, Relation.CORRECTS, Relation.JUDGES})  # the item is only about it
+# The item is only about its target.
+ERASED_WITH_TARGET = frozenset({Relation.USED, Relation.CORRECTS, Relation.JUDGES, Relation.SUCCESSOR})
+# What decides whether a claim stands goes on deciding that of its end mark.
+KEPT_FOR_MARKS = frozenset({Relation.SUPERSEDES, Relation.CORRECTS, Relation.REPLACED, Relation.SUCCESSOR})
 
 
 class Lifecycle(IntEnum):
@@ -56,6 +63,7 @@ class Rule(IntEnum):
     NONE = 0
     LATER_VALUE = 1
     SUPERSEDES = 2
+    REPLACEMENT = 3
 
 
 class ChangeKind(IntEnum):

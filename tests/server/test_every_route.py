@@ -26,7 +26,7 @@ _ADMITTED = {
         checkpoint_lineage release_checkpoint revert_lineage put_record put_records delete_record import_entries
         retry""",
     "read write admin": "inspect",
-    "write curator admin": "correct pin forget verdict",
+    "write curator admin": "correct replace pin forget verdict",
     "read write curator admin": "operation",
     "admin": "create put_space configure purge erase erasure erasures access_request delete_space export restore",
     "operator": """create_tenant tenants set_limits create_key keys revoke_key delete_tenant any_erasure export_ledger
@@ -44,6 +44,7 @@ BODIES = {
     "configure": {"config": {}},
     "correct": {"id": "secret", "expected_revision": 3, "lifecycle": "retracted", "reason": "x"},
     "outcome": {"id": "o", "task_id": "t", "success": True, "used_memory_ids": ["secret"]},
+    "replace": {"id": "secret", "replaces": ["secret"]},
     "pin": {"id": "secret"},
     "access": {"memory_ids": ["secret"]},
     "forget": {"assertion_ids": ["secret"]},

@@ -1,6 +1,6 @@
 """The rules of MEMORY.md, written as plainly as possible and sharing nothing with the real reconciler."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 
 from tests.support.api import claim
@@ -17,6 +17,8 @@ class Claim:
     planned: bool = False
     provisional: bool = False
     supersedes: tuple = ()
+    replaces: tuple = ()  # pairs of an id, and when the replacement was made
+    written: int = 0  # the time, which is its start if it has none and replaces another
     correction: str | None = None
     corrected_at: int = 0
     marked_at: int | None = None  # when it was erased, leaving an end mark
@@ -45,20 +47,27 @@ def _order(claim):
     return _start(claim), claim.marked_at is not None, claim.id
 
 
+def _restored_since(time, claim):
+    return claim.correction == "active" and claim.corrected_at > time
+
+
 def _binds(successor, claim):
-    return successor.marked_at is None or not (
-        claim.correction == "active" and claim.corrected_at > successor.marked_at
-    )
+    return successor.marked_at is None or not _restored_since(successor.marked_at, claim)
+
+
+def _replaces(successor, claim):
+    return any(name == claim.id and not _restored_since(time, claim) for name, time in successor.replaces)
 
 
 def reconcile(claims, single_valued=True):
     """The state of each claim that is not an end mark."""
+    claims = [replace(c, start=c.written) if c.replaces and c.start is None else c for c in claims]
     standing = [c for c in claims if c.correction != "retracted"]
     states = {}
     for c in claims:
         end = inf if c.end is None else c.end
         state = states[c.id] = State(c.correction or "active", _start(c), end, end)
-        named_by = [s for s in standing if c.id in s.supersedes and _binds(s, c)]
+        named_by = [s for s in standing if (c.id in s.supersedes and _binds(s, c)) or _replaces(s, c)]
         if named_by and c in standing:
             state.successor, state.explicit = min(named_by, key=_order), True
             state.holds_to = min(end, _start(state.successor))

@@ -11,6 +11,7 @@ from hitherto.infra.bell import Bell
 from hitherto.infra.broker import Broker
 from hitherto.infra.database import Database, Session
 from hitherto.infra.endpoints import Endpoints
+from hitherto.infra.hashing import Hasher
 from hitherto.infra.logs import log
 from hitherto.settings import Settings
 
@@ -54,6 +55,12 @@ class Call(Struct, kw_only=True):
     owes_audit: bool = False
     space_id: int | None = None  # for the audit trail, once it is known
     target: str | None = None  # and the id of the key or erasure
+
+    def user_key(self, user_id: str | None) -> int:
+        """The same in all of a tenant's spaces, so that a caller has one before its space is known."""
+        if user_id is None:
+            return 0
+        return Hasher(self.service.hash_key, self.caller.tenant_id.to_bytes(4)).key("user", user_id)
 
     def looking(self) -> AbstractAsyncContextManager[Session]:
         return self.service.database.transaction(self.caller.tenant_id, read_only=True)

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hitherto.core.caller import SYSTEM, Caller
 from hitherto.infra.bell import JOBS
@@ -31,7 +32,8 @@ class Upkeep(JobCursor):
 async def add_job(session: Session, cursor: JobCursor, caller: Caller, **columns: Any) -> int:
     values = dict.fromkeys(("space_id", "branch_id", "operation_id", "lane")) | {"total": 0, "delay": 0, "chore": False}
     values = {**values, "max_attempts": _ATTEMPTS if cursor.gives_up else None, **session.bound, **columns}
-    values |= {"kind": cursor.__struct_config__.tag, "caller": SYSTEM if isinstance(cursor, Upkeep) else caller}
+    caller = SYSTEM if isinstance(cursor, Upkeep) else replace(caller, bound_to=None)
+    values |= {"kind": cursor.__struct_config__.tag, "caller": caller}
     job_id: int = await session.value("insert_job", queue=cursor.queue, cursor=cursor, **values)
     if not values["delay"]:
         session.wake(cursor.queue)

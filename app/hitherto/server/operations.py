@@ -10,8 +10,9 @@ from hitherto.core.jobs.job import JobKind
 from hitherto.core.memory import scope
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
+from hitherto.core.users import narrow_to_user
 from hitherto.features.branches import diff, lineage, merge, purge
-from hitherto.features.claims import explain, reading, writing
+from hitherto.features.claims import explain, reading, remembering, replacing, writing
 from hitherto.features.embedding import indexing
 from hitherto.features.embedding import job as embedding_job
 from hitherto.features.erasure import access, deletion, expiry, ledger, moving, scrub
@@ -30,7 +31,7 @@ from hitherto.features.spaces import changes, configure, spaces
 from hitherto.features.tenants import audit, tenants
 from hitherto.wire import actions as a
 from hitherto.wire.actions import Action
-from hitherto.wire.base import Strict
+from hitherto.wire.base import ForUser, Strict
 from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Receipt
 
@@ -63,11 +64,12 @@ _reads(a.INSPECT, spaces.inspect)
 _writes(a.CONFIGURE, configure.configure)
 _reads(a.CHANGES, changes.changes)
 
-_writes(a.REMEMBER, observing.remember)
+_writes(a.REMEMBER, remembering.remember)
 _writes(a.OBSERVE, observing.observe)
 _writes(a.ASSERTIONS, observing.add_claims)
 _answers(a.IMPORT, upload.start_import)
 _writes(a.CORRECT, writing.correct)
+_writes(a.REPLACE, replacing.replace_afterwards)
 _writes(a.OUTCOME, writing.record_outcome)
 
 _answers(a.RECALL, recall.recall)
@@ -142,6 +144,8 @@ _AUDITED |= {a.REPLAY_LEDGER, a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.
 _UNSCREENED: set[object] = {a.FORGET, a.DELETE_RECORD, a.ACCESS, a.MERGE, a.DISCARD, a.RELEASE, a.REVERT}
 _UNSCREENED |= {a.CREATE, a.PUT_SPACE, a.CONFIGURE, a.IMPORT, a.IMPORT_ENTRIES}
 
+_HOLD_NO_MEMORY: set[object] = {a.SPACES, a.OPERATION, a.RETRY}  # so a key that acts for one user may call them
+
 FOLLOW_UPS = [embedding_job.follow_up, expiry.follow_up, purge.follow_up, extracting.follow_up, judging.follow_up]
 
 JOB_KINDS: list[JobKind[Any]] = [
@@ -168,6 +172,8 @@ JOB_KINDS: list[JobKind[Any]] = [
 
 def authorize(action: Action[Any, Any], caller: Caller) -> None:
     grants = action.grants.split()
+    if caller.bound_to and not (issubclass(action.request, ForUser) or action in _HOLD_NO_MEMORY):
+        raise Code.FORBIDDEN.error(f"{action.name} affects every user, and this key acts for only one")
     if not any(map(caller.has, grants)):
         needed = "the operator's key" if grants == ["operator"] else f"a tenant's key with the {grants[0]} grant"
         raise Code.FORBIDDEN.error(f"{action.name} takes {needed}")
@@ -178,6 +184,8 @@ async def perform(action: Action[Request, Response], call: Call, request: Reques
     if "\0" in call.space + call.tenant:
         raise Code.INVALID_CHARACTER.error("the name in the path contains a NUL character; remove it")
     request.check()
+    if isinstance(request, ForUser):
+        narrow_to_user(call, request)
     call.owes_audit, call.screened = action in _AUDITED, action not in _UNSCREENED
     response: Response = await _OPERATIONS[action](call, request)
     if call.owes_audit:  # it has only read; the entry is there before anything is handed out

@@ -162,6 +162,7 @@ class Observation(ForUser, kw_only=True):
 
     def check(self, at: str = "") -> None:
         refuse_unoffered(self, at, "entities", "mentions", "origin", "context_evidence_ids")
+        check_id(f"{at}user_id", self.user_id)
         check_each(f"{at}evidence", self.evidence)
         check_each(f"{at}assertions", self.assertions)
 

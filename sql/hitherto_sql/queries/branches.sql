@@ -15,7 +15,7 @@ UPDATE branch SET status = :status WHERE shard = :shard AND branch_id = :id;
 SELECT * FROM branch b WHERE b.shard = :shard AND b.space_id = :space_id AND b.status = 'open'
 
 -- name: sees_branch
-(SELECT {sees} FROM (SELECT CASE WHEN b.private THEN b.owner END AS reader) s)
+(SELECT {sees} FROM (SELECT CASE WHEN b.private THEN b.owner END AS reader, 0 AS user_key) s)
 
 -- name: seen_branch_name
 -- Of t.branch_id. Null for main, and for another principal's private branch.

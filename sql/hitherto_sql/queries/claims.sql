@@ -29,3 +29,22 @@ SELECT count(DISTINCT target_id) FILTER (WHERE span_end IS NULL)
        + count(DISTINCT (target_id, span_start, span_end)) FILTER (WHERE span_end IS NOT NULL)
 FROM (SELECT * FROM link WHERE shard = :shard AND item_id = ANY (string_to_array(:ids, ',')::bigint[]) OFFSET 0) l
 WHERE relation = @Relation.CITES AND ground = 0 AND target_id IS NOT NULL;
+
+-- name: of_facts
+SELECT {state_and_item} FROM unnest(:facts::bigint[]) w (fact),
+LATERAL (SELECT * FROM {visible} s WHERE s.fact_key = w.fact OFFSET 0) s, {its_item}
+ORDER BY s.item_id;
+
+-- name: holding_in_slot
+-- At any time from :first to :last.
+SELECT {state_columns} FROM {visible} s
+WHERE s.slot = :slot AND s.valid_from <= :last AND s.valid_to > :first AND s.holds_from <= :last AND s.holds_from < s.valid_to
+  AND s.lifecycle <> @Lifecycle.RETRACTED
+ORDER BY s.item_id;
+
+-- name: replacements_of
+-- Those in which each claim has the part :relation, oldest first.
+SELECT {item_columns} FROM unnest(:ids::bigint[]) w (id),
+LATERAL (SELECT * FROM link l WHERE l.shard = :shard AND l.target_id = w.id AND l.relation = :relation OFFSET 0) l,
+LATERAL (SELECT * FROM {visible} s WHERE s.item_id = l.item_id OFFSET 0) s, {its_item}
+ORDER BY i.item_id;

@@ -36,20 +36,24 @@ RETURNING 1;
 SELECT item_id, cause FROM doomed WHERE shard = :shard AND job_id = :job_id AND NOT done ORDER BY item_id LIMIT :limit;
 
 -- name: roles_in_slots
--- Whether each claim ever competed. If it ended another, in any state that is kept: whether only by `supersedes`.
+-- Whether each claim ever competed. If it ended another, in any state that is kept: whether only by naming it.
 -- Only a claim that competed can have ended one that it does not name, so the slot of all notes is never read.
 WITH claims AS MATERIALIZED (
     SELECT c.id AS item_id,
            (SELECT s.slot FROM state s WHERE s.shard = :shard AND s.item_id = c.id AND s.competes LIMIT 1) AS slot
     FROM unnest(:ids::bigint[]) c (id)
 ), ended AS MATERIALIZED (
-    SELECT successor_id, bool_and(rule = @Rule.SUPERSEDES) AS only_targets FROM (
+    SELECT successor_id, bool_and(rule <> @Rule.LATER_VALUE) AS only_targets FROM (
         SELECT s.* FROM (SELECT DISTINCT slot FROM claims WHERE :with_endings) w,
         LATERAL (SELECT s.successor_id, s.rule {in_the_slot} OFFSET 0) s
         UNION ALL
         SELECT s.* FROM claims c,
         LATERAL (SELECT * FROM link l WHERE l.shard = :shard AND l.item_id = c.item_id AND l.relation = @Relation.SUPERSEDES OFFSET 0) l,
         LATERAL (SELECT s.successor_id, s.rule FROM state s WHERE s.shard = :shard AND s.item_id = l.target_id OFFSET 0) s
+    UNION ALL
+        SELECT s.* FROM claims c,
+        LATERAL (SELECT * FROM link l WHERE l.shard = :shard AND l.target_id = c.item_id AND l.relation = @Relation.SUCCESSOR OFFSET 0) l,
+        LATERAL (SELECT s.successor_id, s.rule FROM state s WHERE s.shard = :shard AND s.item_id = {replaced_by_link} OFFSET 0) s
     ) s
     WHERE successor_id IS NOT NULL GROUP BY 1
 )
@@ -57,12 +61,15 @@ SELECT c.item_id, (SELECT only_targets FROM ended WHERE successor_id = c.item_id
        c.slot IS NOT NULL AS competed
 FROM claims c;
 
+-- name: replaced_by_link
+-- The claim that is ended by the replacement which has the link l.
+(SELECT k.target_id FROM link k WHERE k.shard = :shard AND k.item_id = l.item_id AND k.position = 0)
+
 -- name: links_to
--- What decides whether a claim stands goes on deciding that of its end mark.
 SELECT l.* FROM unnest(:ids::bigint[]) c (id), LATERAL (
     SELECT l.item_id, l.position, l.relation, l.target_id, l.note FROM link l WHERE l.shard = :shard AND l.target_id = c.id OFFSET 0
 ) l
-WHERE NOT (l.relation IN (@Relation.SUPERSEDES, @Relation.CORRECTS) AND c.id = ANY (:marks::bigint[])) LIMIT :limit;
+WHERE NOT (l.relation IN (@KEPT_FOR_MARKS) AND c.id = ANY (:marks::bigint[])) LIMIT :limit;
 
 -- name: unlinked_copies
 -- The claims that repeat all of the evidence that they cite. A few words within a longer text are no copy.
@@ -111,19 +118,19 @@ SELECT :tenant_id, gen_random_uuid(), 'tombstone', :space_uid, key FROM added WH
 SELECT key FROM tombstone WHERE shard = :shard AND space_id = :space_id AND key = ANY (:keys::bigint[]);
 
 -- name: mark_states
-UPDATE state SET kind = @Kind.END_MARK, name = '', reader = NULL, subject_key = NULL, value_key = NULL, fact_key = NULL,
+UPDATE state SET kind = @Kind.END_MARK, name = '', reader = NULL, user_key = 0, subject_key = NULL, value_key = NULL, fact_key = NULL,
                  dependent = false, holds_from = valid_from, valid_to = valid_from, successor_id = NULL, rule = @Rule.NONE,
                  lifecycle = CASE WHEN lifecycle IN (@Lifecycle.ABSENT, @Lifecycle.RETRACTED) THEN lifecycle ELSE @Lifecycle.ACTIVE END,
                  competes = competes AND item_id <> ALL (:idle::bigint[])
 WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
 
 -- name: corrections_of
-SELECT item_id FROM link WHERE shard = :shard AND target_id = ANY (:ids::bigint[]) AND relation = @Relation.CORRECTS;
+SELECT item_id FROM link WHERE shard = :shard AND target_id = ANY (:ids::bigint[]) AND relation IN (@Relation.CORRECTS, @Relation.REPLACED, @Relation.SUCCESSOR);
 
 -- name: strip_reasons
 WITH corrections AS (
     UPDATE item SET body = body - 'reason'
-    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind = @Kind.CORRECTION AND body ? 'reason' RETURNING 1
+    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind IN (@JUDGEMENTS) AND body ? 'reason' RETURNING 1
 ), pins AS (
     UPDATE pin SET reason = NULL WHERE shard = :shard AND item_id = ANY (:ids) AND reason IS NOT NULL RETURNING item_id
 ), listed AS (
@@ -137,9 +144,16 @@ SELECT (SELECT count(*) FROM corrections) AS corrections, (SELECT count(DISTINCT
 FROM state s WHERE s.shard = :shard AND s.slot = w.slot AND s.item_id >> 36 = :space_id::integer
 
 -- name: lone_marks
-SELECT DISTINCT m.item_id FROM unnest(:slots::bigint[]) w (slot), LATERAL (
+-- In :slots, and in those of the items :ids. One that still ends a claim by a replacement is not alone.
+SELECT DISTINCT m.item_id FROM (
+    SELECT unnest(:slots::bigint[]) AS slot
+    UNION SELECT (SELECT s.slot FROM state s WHERE s.shard = :shard AND s.item_id = c.id LIMIT 1) FROM unnest(:ids::bigint[]) c (id)
+) w, LATERAL (
     SELECT s.item_id {in_the_slot} AND NOT EXISTS (SELECT {in_the_slot} AND s.kind + 0 = @Kind.CLAIM OFFSET 0) OFFSET 0
-) m;
+) m
+WHERE NOT EXISTS (
+    SELECT FROM link l WHERE l.shard = :shard AND l.target_id = m.item_id AND l.relation = @Relation.SUCCESSOR
+      AND {replaced_by_link} IS NOT NULL OFFSET 0);
 
 -- name: unsettle_slots
 INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)

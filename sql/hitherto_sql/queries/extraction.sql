@@ -12,7 +12,7 @@ UNION ALL
  ORDER BY position LIMIT 2);
 
 -- name: older_of_subject
-SELECT {state_columns} FROM (SELECT * FROM {visible} s WHERE s.subject_key = :subject_key OFFSET 0) s
+SELECT {state_columns} FROM (SELECT * FROM {visible} s WHERE s.subject_key = :subject_key {among_users} OFFSET 0) s
 WHERE s.item_id < :id ORDER BY s.item_id DESC LIMIT :limit;
 
 -- name: list_proposals

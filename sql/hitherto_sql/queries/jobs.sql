@@ -81,7 +81,7 @@ WITH unstaged AS (DELETE FROM staged WHERE shard = :shard AND job_id = :job_id),
 
 -- name: receipt_page
 WHERE o.created_at <= :time AND (o.created_at, o.operation_id) < (:time, :last::bytea)
-  AND (SELECT {sees} FROM (SELECT o.owner AS reader) s)
+  AND (SELECT {sees} FROM (SELECT o.owner AS reader, 0 AS user_key) s)
   AND (:phase::text IS NULL OR coalesce(j.phase, 'succeeded') = :phase)
 ORDER BY o.created_at DESC, o.operation_id DESC LIMIT :limit
 

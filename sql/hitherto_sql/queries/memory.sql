@@ -5,12 +5,16 @@
 (SELECT * FROM visible(:shard, #inherits::boolean, :branches::bigint[], :caps::bigint[]) s WHERE {sees})
 
 -- name: sees
-(s.reader IS NULL OR :reader::text IS NULL OR s.reader = :reader)
+((s.reader IS NULL OR :reader::text IS NULL OR s.reader = :reader) AND (:users::bigint[] IS NULL OR s.user_key = ANY (:users)))
+
+-- name: among_users
+-- Says again what `sees` does, in a form that an index can use.
+AND user_key = ANY (:users::bigint[])
 
 -- name: state_columns
 s.item_id, s.kind, s.name, s.reader, s.origin_id, s.recorded_from, s.branch_id, s.known_from, s.recorded_at,
 s.generation, s.subject_key, s.slot, s.value_key, s.fact_key, s.valid_from, s.dependent, s.correction_id,
-s.holds_from, s.valid_to, s.successor_id, s.lifecycle, s.rule, s.competes, s.provisional
+s.holds_from, s.valid_to, s.successor_id, s.lifecycle, s.rule, s.competes, s.provisional, s.user_key
 
 -- name: states_by_item
 SELECT s.* FROM unnest(:ids::bigint[]) wanted (id),
@@ -27,7 +31,7 @@ i.item_id, i.kind, i.name, i.owner, i.private, i.revision, i.created_at, i.diges
             (SELECT t.name FROM item t WHERE t.shard = :shard AND t.item_id = l.target_id),
             l.ground, l.span_start, l.span_end, l.note) ORDER BY l.position)
  FROM link l WHERE l.shard = :shard AND l.item_id = i.item_id) AS links,
-i.uid, i.thread_key, i.position, i.author_key, i.corpus
+i.uid, i.thread_key, i.position, i.author_key, i.corpus, i.user_key
 
 -- name: items_by_id
 SELECT {item_columns} FROM item i WHERE i.shard = :shard AND i.item_id = ANY (:ids::bigint[]);
@@ -49,7 +53,7 @@ WITH given AS (
     SELECT * FROM json_to_recordset(:items::json) i (
         item_id bigint, uid uuid, kind smallint, name text, owner text, private boolean, revision bigint,
         created_at bigint, digest bytea, body jsonb, bytes integer, words integer, terms bigint[], counts integer[],
-        thread_key bigint, position bigint, author_key bigint, corpus integer)
+        thread_key bigint, position bigint, author_key bigint, corpus integer, user_key bigint)
 ), links AS (
     INSERT INTO link (tenant_id, shard, item_id, position, relation, target_id, ground, span_start, span_end, note)
     SELECT :tenant_id::integer, :shard, l[0]::bigint, l[1]::integer, l[2]::smallint, (l ->> 3)::bigint,
@@ -58,18 +62,18 @@ WITH given AS (
 ), postings AS (
     {insert_postings}
 ), counted AS (
-    SELECT corpus, 1 AS documents, words FROM given WHERE kind IN (@SEARCHED)
+    SELECT user_key, corpus, 1 AS documents, words FROM given WHERE kind IN (@SEARCHED)
 ), corpora AS (
     {add_to_corpora}
 )
 INSERT INTO item (tenant_id, shard, item_id, uid, kind, name, owner, private, revision, created_at, digest, body,
-                  bytes, words, terms, thread_key, position, author_key, corpus)
+                  bytes, words, terms, thread_key, position, author_key, corpus, user_key)
 SELECT :tenant_id, :shard, item_id, coalesce(uid, gen_random_uuid()), kind, name, owner, private, revision,
-       created_at, digest, body, bytes, words, terms, thread_key, position, author_key, corpus
+       created_at, digest, body, bytes, words, terms, thread_key, position, author_key, corpus, user_key
 FROM given;
 
 -- name: owners_of
-SELECT item_id, owner, private FROM item WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
+SELECT item_id, owner, private, user_key FROM item WHERE shard = :shard AND item_id = ANY (:ids::bigint[]);
 
 -- name: replace_states
 -- The exclusion constraint is checked row by row, so the count makes sure that all are closed before any is inserted.
@@ -84,7 +88,7 @@ WITH closed AS (
 INSERT INTO state (
     tenant_id, shard, known_to, item_id, kind, name, reader, origin_id, recorded_from, branch_id, known_from,
     recorded_at, generation, subject_key, slot, value_key, fact_key, valid_from, dependent, correction_id,
-    holds_from, valid_to, successor_id, lifecycle, rule, competes, provisional)
+    holds_from, valid_to, successor_id, lifecycle, rule, competes, provisional, user_key)
 SELECT :tenant_id::integer, :shard, coalesce(s.known_to, forever()), {state_columns}
 FROM json_populate_recordset(NULL::state, :states::json) s;
 

@@ -32,23 +32,36 @@ AND NOT EXISTS (SELECT FROM link l WHERE l.shard = :shard AND l.item_id = s.item
 CASE WHEN s.dependent THEN ARRAY[s.item_id] END AS dependents
 
 -- name: of_subject
-SELECT * FROM {visible} s WHERE s.subject_key = :subject_key AND {selected} OFFSET 0
+SELECT * FROM {visible} s WHERE s.subject_key = :subject_key {users?among_users} AND {selected} OFFSET 0
 
 -- name: of_space
-SELECT * FROM {visible} s WHERE s.kind = :kind AND {selected} OFFSET 0
+SELECT * FROM {visible} s WHERE {by_user?kind_of_users|kind_of_all} AND {selected} OFFSET 0
+
+-- name: kind_of_all
+s.kind = :kind
+
+-- name: kind_of_users
+-- This chooses the index state_by_user.
+s.kind + 0 IN (@SEARCHED) AND s.kind + 0 = :kind {among_users}
 
 -- name: list_subject
 SELECT {state_columns}, {own_dependents} FROM ({of_subject}) s WHERE s.name > :after ORDER BY s.name LIMIT :limit;
 
 -- name: list_space
 -- Each branch's index gives its names in order, so a page costs the same anywhere in a large space.
-SELECT {state_columns}, {own_dependents} FROM unnest(:branches::bigint[]) b (id), LATERAL (
+SELECT {state_columns}, {own_dependents} FROM unnest(:branches::bigint[]) b (id), {by_user?each_user} LATERAL (
     SELECT * FROM {visible} s
-    WHERE s.kind = :kind AND s.branch_id = b.id AND s.name > :after AND s.name >= :prefix AND s.name < :prefix || repeat(chr(1114111), 65)
+    WHERE {by_user?kind_of_one_user|kind_of_all} AND s.branch_id = b.id AND s.name > :after AND s.name >= :prefix AND s.name < :prefix || repeat(chr(1114111), 65)
       AND {selected}
     ORDER BY s.name LIMIT :limit
 ) s
 ORDER BY s.name LIMIT :limit;
+
+-- name: each_user
+unnest(:users::bigint[]) u (key),
+
+-- name: kind_of_one_user
+s.kind + 0 IN (@SEARCHED) AND s.kind + 0 = :kind AND s.user_key = u.key
 
 -- name: fold_matches
 -- A page of the facts among `matches`: each is its earliest claim, with the ids of all that restate it.

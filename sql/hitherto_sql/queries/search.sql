@@ -6,17 +6,18 @@ FROM (SELECT item_id, words, corpus, unnest(terms) AS term, unnest(counts) AS co
 
 -- name: add_to_corpora
 -- The rows of `counted`, which may be negative.
-INSERT INTO corpus AS c (tenant_id, shard, space_id, corpus, documents, words)
-SELECT :tenant_id::integer, :shard, :space_id::integer, corpus, sum(documents), sum(words) FROM counted GROUP BY corpus
-ON CONFLICT (space_id, corpus, tenant_id, shard)
+INSERT INTO corpus AS c (tenant_id, shard, space_id, user_key, corpus, documents, words)
+SELECT :tenant_id::integer, :shard, :space_id::integer, user_key, corpus, sum(documents), sum(words)
+FROM counted GROUP BY user_key, corpus
+ON CONFLICT (space_id, user_key, corpus, tenant_id, shard)
 DO UPDATE SET documents = c.documents + excluded.documents, words = c.words + excluded.words;
 
 -- name: share_items
 WITH shared AS (
     UPDATE item SET corpus = 0 WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND corpus <> 0
-    RETURNING item_id, (SELECT o.corpus FROM item o WHERE o.shard = :shard AND o.item_id = item.item_id), words
+    RETURNING item_id, (SELECT o.corpus FROM item o WHERE o.shard = :shard AND o.item_id = item.item_id), words, user_key
 ), counted AS (
-    SELECT corpus, -1 AS documents, -words AS words FROM shared UNION ALL SELECT 0, 1, words FROM shared
+    SELECT user_key, corpus, -1 AS documents, -words AS words FROM shared UNION ALL SELECT user_key, 0, 1, words FROM shared
 ), corpora AS (
     {add_to_corpora}
 )
@@ -71,11 +72,11 @@ LATERAL (
 WITH totals AS MATERIALIZED (
     SELECT documents, greatest(words / greatest(documents, 1), 1) AS mean_length,
            CASE WHEN documents < :small::bigint THEN 'Infinity' ELSE greatest(documents * :common_share::float8, :least_common::float8) END AS common
-    FROM ({reader?totals_of_corpora|totals_of_space}) t
+    FROM ({counts_less?totals_of_corpora|totals_of_space}) t
 ), weighted AS MATERIALIZED (
     SELECT t.term, f.common, CASE WHEN f.common THEN newest.first ELSE :main_id END AS first,
-           t.weight * ln(1 + (greatest((SELECT documents FROM totals) - f.items, 0) + 0.5) / (f.items + 0.5)) AS weight
-    FROM unnest(:terms::bigint[], :weights::float8[]) t (term, weight), LATERAL (
+           t.weight * ln(1 + (greatest((SELECT documents FROM totals) - {with_word}, 0) + 0.5) / ({with_word} + 0.5)) AS weight
+    FROM unnest(:terms::bigint[], :weights::float8[]) WITH ORDINALITY t (term, weight), LATERAL (
         SELECT count(*) AS items, min(item_id) AS first
         FROM (SELECT p.item_id FROM {postings_of_term} BETWEEN :main_id AND :end_id ORDER BY 1 DESC LIMIT :offered) p
     ) newest, LATERAL (
@@ -94,7 +95,7 @@ WITH totals AS MATERIALIZED (
     WHERE true {subject_key?posted_for_subject}
     GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC
 )
-SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) AS full_score, {common_weight} AS common_weight,
+SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) / :spellings::integer AS full_score, {common_weight} AS common_weight,
        (SELECT common FROM totals)
 FROM (
     (SELECT item_id, score + ({older_score}) AS score
@@ -104,8 +105,18 @@ FROM (
 ) c, {admitted}, {its_item}
 LIMIT :limit;
 
+-- name: with_word
+-- How many items have the word. Its spellings (see memory/postings.py) stand next to each other among the terms.
+{spelt_twice?with_either_term|with_term}
+
+-- name: with_term
+f.items
+
+-- name: with_either_term
+sum(f.items) OVER (PARTITION BY (t.ordinality + 1) / 2)
+
 -- name: postings_of_term
-posting p WHERE p.shard = :shard {reader?in_corpora} AND p.term = t.term AND p.item_id
+posting p WHERE p.shard = :shard {corpora?in_corpora} AND p.term = t.term AND p.item_id
 
 -- name: matches_of_term
 -- A branch may inherit from a private one, whose corpus its reader does not count but does see.
@@ -115,7 +126,7 @@ posting p WHERE p.shard = :shard {inherits?whichever_corpus|readers_corpora} AND
 AND true
 
 -- name: readers_corpora
-{reader?in_corpora}
+{corpora?in_corpora}
 
 -- name: in_corpora
 AND corpus = ANY (:corpora::integer[])
@@ -125,7 +136,7 @@ SELECT :documents::float8 AS documents, :words::float8 AS words
 
 -- name: totals_of_corpora
 SELECT coalesce(sum(documents), 0)::float8 AS documents, coalesce(sum(words), 0)::float8 AS words FROM corpus
-WHERE shard = :shard AND space_id = :space_id {in_corpora}
+WHERE shard = :shard AND space_id = :space_id {corpora?in_corpora} {users?among_users}
 
 -- name: sampled_items
 -- About how many older items have the term, from 32 runs of 64 ids spread among them. The fullest run is left out,
@@ -149,7 +160,7 @@ CASE WHEN {common_weight} IS NULL THEN 0 ELSE :offered::bigint END
 t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / (SELECT mean_length FROM totals))
 
 -- name: posted_for_subject
-AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key)
+AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key {users?among_users})
 
 -- name: older_score
 SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
@@ -195,11 +206,11 @@ FROM (
     FROM unnest(:matches::float8[], :thread_keys::bigint[], :positions::bigint[]) t (match, thread_key, position),
     LATERAL (
         (SELECT i.item_id, dense_rank() OVER (ORDER BY i.position) AS turns FROM item i
-         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position > t.position {of_this_space} {reader?in_corpora}
+         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position > t.position {of_this_space} {corpora?in_corpora}
          ORDER BY i.position LIMIT 2)
         UNION ALL
         (SELECT i.item_id, -dense_rank() OVER (ORDER BY i.position DESC) FROM item i
-         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position < t.position {of_this_space} {reader?in_corpora}
+         WHERE i.shard = :shard AND i.thread_key = t.thread_key AND i.position < t.position {of_this_space} {corpora?in_corpora}
          ORDER BY i.position DESC LIMIT 2)
     ) n
     GROUP BY n.item_id
@@ -231,7 +242,7 @@ ON CONFLICT DO NOTHING RETURNING {vector_bytes};
 2 * vector_dims(vector) AS bytes
 
 -- name: count_unembedded
-SELECT count(*) FROM (SELECT FROM item i WHERE {lacks_vector} {in_corpora} LIMIT :limit) i;
+SELECT count(*) FROM (SELECT FROM item i WHERE {lacks_vector} {corpora?in_corpora} {users?among_users} LIMIT :limit) i;
 
 -- name: lacks_vector
 i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id

@@ -12,9 +12,10 @@ SELECT i.body ->> 'predicate' AS predicate, (i.body -> 'valid_to')::bigint AS as
                    EXISTS (SELECT FROM {visible} v WHERE v.item_id = o.item_id AND v.lifecycle <> @Lifecycle.RETRACTED OFFSET 0)))
         FROM link l, LATERAL (SELECT * FROM item o WHERE o.shard = :shard AND o.item_id = l.item_id OFFSET 0) o
         WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation = @Relation.SUPERSEDES) AS superseders,
-       {ranked?claim_sources|no_sources} AS sources,
+       {ranked?claim_sources|nothing} AS sources,
        (SELECT json_build_array(c.body -> 'lifecycle', c.body -> 'stability', c.revision, c.body -> 'ends_at')
-        FROM item c WHERE c.shard = :shard AND c.item_id = s.correction_id) AS correction
+        FROM item c WHERE c.shard = :shard AND c.item_id = s.correction_id) AS correction,
+       {replacing?claim_replacements|nothing} AS replacements
 FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
 
 -- name: claim_sources
@@ -23,7 +24,17 @@ FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0
            FROM link l, LATERAL (SELECT * FROM item e WHERE e.shard = :shard AND e.item_id = l.target_id OFFSET 0) e
            WHERE l.shard = :shard AND l.item_id = i.item_id AND l.relation = @Relation.CITES)
 
--- name: no_sources
+-- name: claim_replacements
+(SELECT json_agg(json_build_array(
+            r.item_id, r.revision, r.body -> 'ends_at', EXISTS (SELECT FROM {visible} v WHERE v.item_id = r.item_id OFFSET 0),
+            sides.ids[1], sides.ids[2], (SELECT n.name FROM item n WHERE n.shard = :shard AND n.item_id = sides.ids[2]),
+            EXISTS (SELECT FROM {visible} v WHERE v.item_id = sides.ids[2] AND v.lifecycle <> @Lifecycle.RETRACTED OFFSET 0)))
+ FROM link l, LATERAL (SELECT * FROM item r WHERE r.shard = :shard AND r.item_id = l.item_id OFFSET 0) r, LATERAL (
+     SELECT array_agg(k.target_id ORDER BY k.position) AS ids FROM link k WHERE k.shard = :shard AND k.item_id = r.item_id
+ ) sides
+ WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation IN (@Relation.REPLACED, @Relation.SUCCESSOR))
+
+-- name: nothing
 NULL::json
 
 -- name: facts_by_item

@@ -54,7 +54,7 @@ WHERE shard = :shard AND space_id = :space_id AND revision = :at AND slot = ANY 
 RETURNING slot;
 
 -- name: changes_after
-SELECT c.*, i.kind, i.name, CASE WHEN i.private THEN i.owner END AS reader,
+SELECT c.*, i.kind, i.name, CASE WHEN i.private THEN i.owner END AS reader, i.user_key,
        (SELECT {seen_branch_name} FROM (SELECT c.branch_id) t) AS branch
 FROM (
     SELECT c.* FROM unnest(:branches::bigint[], :caps::bigint[]) b (id, cap), LATERAL (

@@ -28,15 +28,23 @@ SELECT t.name, t.created_at, t.limits, t.model_tokens, u.* FROM tenant t, ({tena
 UPDATE tenant SET limits = limits || :limits::jsonb;
 
 -- name: insert_key
-INSERT INTO api_key (tenant_id, secret_hash, principal, grants, spaces, expires_at)
-VALUES (:tenant_id, :hash, :principal, :grants, :spaces, :expires_at)
+INSERT INTO api_key (tenant_id, secret_hash, principal, grants, spaces, expires_at, user_id)
+VALUES (:tenant_id, :hash, :principal, :grants, :spaces, :expires_at, :user_id)
 RETURNING key_id;
 
 -- name: key_columns
-key_id::text AS id, principal, grants, spaces, created_at, expires_at, revoked_at
+key_id::text AS id, principal, grants, spaces, user_id, created_at, expires_at, revoked_at
 
 -- name: list_keys
 SELECT {key_columns} FROM api_key ORDER BY created_at, key_id;
 
 -- name: revoke_key
 UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms()) WHERE key_id = :id RETURNING {key_columns};
+
+-- name: keys_of_users
+SELECT user_id, min(created_at) FROM api_key WHERE user_id IS NOT NULL GROUP BY 1;
+
+-- name: erase_keys_of_users
+-- A key that also reaches a space outside the erasure stays.
+UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms()), user_id = NULL
+WHERE user_id = ANY (:user_ids::text[]) AND (:spaces::text[] IS NULL OR spaces <@ :spaces) RETURNING key_id;

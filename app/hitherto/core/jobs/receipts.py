@@ -55,7 +55,8 @@ async def write_once(
     async with call.acting() as session:
         space, branch = await locate(session, call, request)
         write = Write(session, call, space, branch)
-        write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
+        who = [name.encode() for name in (call.caller.principal, call.caller.bound_to) if name]
+        write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), *who, key)
         write.request_hash = write.hasher.digest(to_hash(call.action, request))
         if not (receipt := await _replay(write)):
             if needs_open:
@@ -118,7 +119,7 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
         async with call.looking() as session:
             moved = await space_by_id(session, space.space_id)
             row = await in_space(session, moved or space).row(
-                "operation_by_id", id=bytes.fromhex(receipt.id), reader=call.caller.reader
+                "operation_by_id", id=bytes.fromhex(receipt.id), reader=call.caller.reader, users=None
             )
         receipt = _receipt(row) if row else receipt
         return not row or receipt.phase not in UNFINISHED

@@ -21,7 +21,7 @@ def body_of(request: Strict) -> Json:
 
 def slot_of(hasher: Hasher, item: Item) -> int:
     parts = [item.body.get(name, "") for name in ("subject", "predicate", "scope", "environment", "task")]
-    return hasher.key("slot", *parts, item.owner if item.private else "")
+    return hasher.key("slot", *parts, item.owner if item.private else "", *filter(None, [item.user_id]))
 
 
 def subject_key(hasher: Hasher, subject: str) -> int:
@@ -46,7 +46,7 @@ def place_in_thread(hasher: Hasher, item: Item, evidence: Item) -> None:
     """`item` is the evidence itself or a claim that cites it. Each kind has a thread of its own."""
     body = evidence.body
     if thread := body.get("thread_id"):
-        item.thread_key = hasher.key("thread", f"{item.kind:d}", thread)
+        item.thread_key = hasher.key("thread", f"{item.kind:d}", thread) ^ item.user_key
         item.position = body.get("ordinal", evidence.item_id % 2**ID_BITS)  # else in the order of arrival
     if author := body.get("author"):
         item.author_key = hasher.key("author", phrase(author))
@@ -67,7 +67,7 @@ def names(links: list[Link], relation: Relation) -> list[str]:
 def claim_of(item: Item) -> Claim:
     """The claim as it was sent, less its vector and any reference to what has been erased."""
     own, *others = item.grounds()
-    claim = Claim(id=item.name, visibility="private" if item.private else "team", evidence=citations(own), **item.body)
+    claim = Claim(id=item.name, visibility="private" if item.private else "team", evidence=citations(own), **item.sent)
     if len(item.links) > len(claim.evidence):
         claim.depends_on = names(own, Relation.DEPENDS_ON)
         claim.support_sets = [

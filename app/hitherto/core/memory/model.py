@@ -42,6 +42,7 @@ class Item(Struct):
     position: int | None = None
     author_key: int | None = None
     corpus: int = 0
+    user_key: int = 0
 
     @classmethod
     def from_row(cls, row: Row, start: int = 0) -> Self:
@@ -52,7 +53,16 @@ class Item(Struct):
     @property
     def audience(self) -> Audience:
         """A correction has none of its own: only the state of what it corrects leads to it."""
-        return Audience(self.owner) if self.private and self.kind != Kind.CORRECTION else TEAM
+        return Audience(self.owner if self.private and self.kind != Kind.CORRECTION else None, self.user_key)
+
+    @property
+    def user_id(self) -> str | None:
+        return self.body.get("user_id")
+
+    @property
+    def sent(self) -> dict[str, Any]:
+        """The body less its user, which is a field of the request around it."""
+        return {name: value for name, value in self.body.items() if name != "user_id"} if self.user_key else self.body
 
     @property
     def is_searched(self) -> bool:
@@ -105,6 +115,7 @@ class State(Struct, gc=False):
     rule: int = Rule.NONE
     competes: bool = False
     provisional: bool = False
+    user_key: int = 0
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
@@ -112,7 +123,7 @@ class State(Struct, gc=False):
 
     @property
     def audience(self) -> Audience:
-        return Audience(self.reader)
+        return Audience(self.reader, self.user_key)
 
     @property
     def verdict(self) -> Verdict:
@@ -160,10 +171,12 @@ class Usage(Struct, kw_only=True):
     branches: int = 0  # that are open
     forks: int = 0  # ever made
     documents: int = 0  # claims and records, on any branch
+    user_documents: int = 0  # those of them that belong to an end user
     words: int = 0  # the sum of their lengths, for BM25
     removals: int = 0  # counts the steps that deleted rows, so that an export can notice one
     exports: dict[str, int] = {}  # until when each running export wants nothing removed
     has_tombstones: bool = False
+    has_replacements: bool = False
     expire_at: int | None = None  # when the job that forgets expired evidence is due
     retained_after: int = 0  # retention has dealt with the evidence up to this id
     old_languages: list[str] = []  # some postings are still in these

@@ -10,6 +10,7 @@ from hitherto.text.words import terms
 from hitherto.wire.base import Json
 from hitherto_sql.names import Kind
 
+_ANY_USER = -1  # stands for a user's key
 _NAME_LENGTH = 48  # a subject or value this short may be a name made of stop words, such as "The Who"
 
 
@@ -23,10 +24,25 @@ def corpus_of(principal: str, *, private: bool) -> int:
     return int.from_bytes(sha256((principal if private else f"{principal}\1").encode()).digest()[:4], signed=True)
 
 
-def corpora_seen(scope: Scope) -> list[int]:
-    """Those that a caller without the admin grant counts words in."""
-    own = [corpus_of(scope.caller.principal, private=True)]
-    return [0, *own, *[corpus_of(scope.caller.principal, private=False)] * bool(scope.branch.ancestors)]
+def corpora_parameters(scope: Scope) -> Json:
+    """What the reader counts words in: `counts_less` than all the space, by `corpora` or `by_user`."""
+    principal, corpora = scope.caller.principal, None
+    if scope.bound["reader"]:
+        of_branches = [corpus_of(principal, private=False)] * bool(scope.branch.ancestors)
+        corpora = [0, corpus_of(principal, private=True), *of_branches]
+    return {"corpora": corpora, "by_user": scope.leaves_out_users, "counts_less": corpora or scope.leaves_out_users}
+
+
+def spellings(scope: Scope, term: int) -> list[int]:
+    """The keys under which a word is posted for this view.
+
+    A user's items are posted under keys of that user's own, so that nobody else's search reads past them. They are
+    posted once more, for a search across all users.
+    """
+    user_key = scope.caller.user_key if scope.filtered else None
+    if user_key == 0 or not scope.space.usage.user_documents:
+        return [term]
+    return [term, term ^ (user_key or _ANY_USER)]
 
 
 def _count_terms(item: Item, language: str) -> dict[str, int]:
@@ -50,6 +66,8 @@ class Indexer:
         """As the query `insert_postings` reads them. A selector is posted like a word that is said no times."""
         counts = _count_terms(item, self._language) if item.is_searched else {}
         posted = dict(zip(map(self._term_key, counts), counts.values(), strict=True))
+        if item.user_key:
+            posted = {term ^ user: count for user in (item.user_key, _ANY_USER) for term, count in posted.items()}
         for tag in tags(item.kind, item.name, item.body):
             posted[self._key(*tag)] = 0
         return {

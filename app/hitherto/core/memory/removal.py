@@ -16,6 +16,9 @@ async def delete_items(write: Write, item_ids: Collection[int], keep_states: Col
     usage.items -= row["items"]
     usage.bytes = max(usage.bytes - row["bytes"], 0)
     usage.documents -= row["documents"]
+    if row["users"]:
+        usage.user_documents -= len(row["users"])
+        await write.fetch("delete_empty_corpora", of_users=list(set(row["users"])))
     usage.words = max(usage.words - row["words"], 0)
     return set(row["targets"])
 

@@ -47,6 +47,7 @@ class Scope(Session):
             "caps": self.caps,
             "revision": revision,
             "reader": call.caller.reader if filtered else None,
+            "users": call.caller.user_keys if filtered else None,
             "principal": call.caller.principal,
         }
         super().__init__(session.connection, {**in_space(session, space).bound, **view}, session.queues)
@@ -60,11 +61,22 @@ class Scope(Session):
         return Hasher(self.call.service.hash_key, self.space.salt)
 
     @property
+    def leaves_out_users(self) -> bool:
+        """Whether the space has users that the view does not show, so that a read should not walk all of it."""
+        return bool(self.space.usage.user_documents and self.bound["users"])
+
+    @property
     def batch_size(self) -> int:
         return self.call.service.settings.batch_size
 
     def at(self, revision: int, branch: Branch | None = None) -> "Scope":
         return Scope(self, self.call, self.space, branch or self.branch, revision, filtered=self.filtered)
+
+    def for_user(self, user_key: int) -> "Scope":
+        call = replace(self.call, caller=replace(self.caller, user_key=user_key))
+        scope = Scope(self, call, self.space, self.branch, self.revision)
+        scope.now = self.now
+        return scope
 
     def inherited(self) -> "Scope":
         """What the branch saw when it was forked."""
@@ -116,7 +128,7 @@ class Scope(Session):
             check_id(path, name)
         found = await self.unfiltered.states_named((kind, name) for name in names.values())
         for path, name in names.items():
-            if not (state := found.get((kind, name))):
+            if not (state := found.get((kind, name))) or not self.caller.reaches(state.audience):
                 raise Code.NOT_FOUND.at(path, f"no {kind.name.lower()} has this id here")
             self.caller.require_sight(state.audience, path)
         return [found[kind, name] for name in names.values()]

@@ -32,6 +32,8 @@ _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "\u0307": None})
 def tags(kind: int, name: str, body: Json) -> set[Tag]:
     """The exact selectors that find an item. They are posted like words, so erasure need not read a space."""
     found = {("data_subjects", person) for person in body["data_subjects"]} if "data_subjects" in body else set()
+    if "user_id" in body:
+        found.add(("user_ids", body["user_id"]))
     if kind == Kind.CLAIM:
         found |= {("subjects", body[field]) for field in ("subject", "value") if len(body[field]) <= MAX_ID_BYTES}
     elif kind == Kind.EVIDENCE:
@@ -82,7 +84,7 @@ class Matcher:
     """Takes time in proportion to the text, however many selectors there are."""
 
     def __init__(self, *selections: Selectors) -> None:
-        fields = ("subjects", "data_subjects", "source_ids", "record_ids")
+        fields = ("subjects", "data_subjects", "source_ids", "record_ids", "user_ids")
         self.tags = {(field, value) for s in selections for field in fields for value in getattr(s, field)}
         self.phrases = [_tokens(mention) for s in selections for mention in s.mentions]
         wanted = _Wanted(lambda *tag: tag)
@@ -120,11 +122,13 @@ class Matcher:
         tokens = _tokens("\0".join(_strings(list(values))))
         return any(wanted.is_mentioned(tokens, stored_at) for wanted in self._wanted)
 
+    def selects(self, tag: Tag, stored_at: int) -> bool:
+        return any(wanted.has(tag, stored_at) for wanted in self._wanted)
+
     def matches(self, kind: int, name: str, body: Json, stored_at: int = 0) -> bool:
         own = [EVERYTHING, *tags(kind, name, body)]
         content = [value for field, value in body.items() if field not in _NOT_CONTENT]
-        tagged = any(wanted.has(tag, stored_at) for wanted in self._wanted for tag in own)
-        return tagged or self.mentions(name, content, stored_at=stored_at)
+        return any(self.selects(tag, stored_at) for tag in own) or self.mentions(name, content, stored_at=stored_at)
 
     def refuse(self, parts: Iterable[tuple[int, str, Json]]) -> None:
         if self and any(self.matches(*part) for part in parts):

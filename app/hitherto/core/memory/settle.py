@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -10,10 +10,21 @@ from msgspec.structs import asdict, replace
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.rights import require_rights
 from hitherto.core.memory.write import Write
-from hitherto.core.reconcile.rules import FOREVER, Contender, Superseder, Verdict, judge_alone
+from hitherto.core.reconcile.rules import FOREVER, UNDATED, Contender, Superseder, Verdict, judge_alone
 from hitherto.core.reconcile.window import Window, reconcile_window, whole_slot
 from hitherto.infra.database import Row
-from hitherto_sql.names import OWNED, Kind, Lifecycle, Relation
+from hitherto_sql.names import OWNED, Kind, Lifecycle, Relation, Rule
+
+
+class _Replacement(NamedTuple):
+    item_id: int
+    revision: int
+    ends_at: int
+    stands: bool
+    replaced_id: int | None
+    successor_id: int | None
+    successor_name: str | None
+    successor_stands: bool
 
 
 class _Facts(Struct, gc=False):
@@ -30,6 +41,7 @@ class _Facts(Struct, gc=False):
     superseders: list[list[Any]] | None = None
     sources: list[list[str]] | None = None
     correction: list[Any] | None = None
+    replacements: list[list[Any]] | None = None  # in which it is either side
 
     @property
     def factual(self) -> bool:
@@ -68,8 +80,11 @@ class _Settlement:
         self.before: dict[int, State] = {}
         self.facts: dict[int, _Facts] = {}
         self.verdicts: dict[int, Verdict] = {}
-        # Unless authority or `supersedes` is in play, all that counts of a new claim is in its body.
-        if not (self.rules.authorities or any(link.relation == Relation.SUPERSEDES for i in new for link in i.links)):
+        self.replacements: dict[int, Item] = {}  # among the edits
+        self.wanted = {"ranked": bool(self.rules.authorities), "replacing": write.space.usage.has_replacements}
+        # Unless authority is in play, or it ends another by name, all that counts of a new claim is in its body.
+        names_another = any(k.relation in (Relation.SUPERSEDES, Relation.REPLACED) for i in new for k in i.links)
+        if not (self.rules.authorities or names_another):
             for item in new:
                 if item.kind == Kind.CLAIM:
                     said: list[Any] = [*map(item.body.get, _BODY_FACTS), item.revision]
@@ -91,10 +106,13 @@ class _Settlement:
         await self._store()
 
     async def _load_touched(self) -> dict[int, list[int]]:
-        """The edited claims and those that they name in `supersedes`, by slot."""
+        """The edited claims, those that they supersede or replace, and both sides of an edited replacement, by slot."""
         self.before = await self.view.states(state.item_id for state in self.edits.values() if state.known_from)
         await self._load_facts([s for s in self.edits.values() if s.slot is not None and s.item_id not in self.facts])
         named = {target for facts in self.facts.values() for target in facts.supersedes or ()}
+        named |= {r.replaced_id for i in self.facts for r in self._replacements_of(i) if r.replaced_id}
+        self.replacements = await self.view.items(i for i, s in self.edits.items() if s.kind == Kind.REPLACEMENT)
+        named |= {link.target_id for item in self.replacements.values() for link in item.links if link.target_id}
         targets = await self.view.states(named - self.edits.keys())
         self.before |= targets
         await self._load_facts(list(targets.values()))
@@ -106,8 +124,7 @@ class _Settlement:
     async def _load_facts(self, states: Sequence[State]) -> None:
         if states:
             ids, corrections = [s.item_id for s in states], [s.correction_id for s in states]
-            ranked = bool(self.rules.authorities)
-            for row in await self.view.fetch("facts_by_item", ids=ids, corrections=corrections, ranked=ranked):
+            for row in await self.view.fetch("facts_by_item", ids=ids, corrections=corrections, **self.wanted):
                 self.facts[row["item_id"]] = _facts(row)
 
     async def _reconcile(self, windows: Mapping[int, Window], touched: Mapping[int, list[int]]) -> dict[int, Window]:
@@ -118,7 +135,7 @@ class _Settlement:
             firsts=[window.first for window in windows.values()],
             lasts=[window.last for window in windows.values()],
             aheads=[window.ahead for window in windows.values()],
-            ranked=bool(self.rules.authorities),
+            **self.wanted,
         )
         members = {slot: set(touched.get(slot, ())) for slot in windows}
         loaded_to = dict.fromkeys(windows, FOREVER)
@@ -169,6 +186,14 @@ class _Settlement:
             contender.superseders = [
                 Superseder(*fields) for *fields, stands in facts.superseders if self._stands(fields[0], stands)
             ]
+        for one in self._replacements_of(item_id):
+            if not (one.successor_id and self._stands(one.item_id, one.stands)):
+                continue
+            if one.successor_id == item_id and state.valid_from == UNDATED:
+                contender.start, contender.start_implied = min(one.ends_at, contender.end), True
+            elif one.replaced_id == item_id and self._stands(one.successor_id, one.successor_stands):
+                by = Superseder(one.successor_id, one.successor_name or "", one.ends_at, one.revision, Rule.REPLACEMENT)
+                contender.superseders = [*contender.superseders, by]
         if facts.correction:
             contender.correction = Lifecycle[facts.correction[0].upper()]
             contender.corrected_revision, contender.corrected_end = facts.correction[2:]
@@ -176,10 +201,13 @@ class _Settlement:
             contender.correction = Lifecycle.RETRACTED  # it takes no part, but where it held still counts
         return contender
 
+    def _replacements_of(self, item_id: int) -> list[_Replacement]:
+        return [_Replacement(*fields) for fields in self.facts[item_id].replacements or ()]
+
     def _stands(self, item_id: int, stood: bool) -> bool:
         if not (edit := self.edits.get(item_id)):
             return stood
-        correction = self.facts[item_id].correction
+        correction = self.facts[item_id].correction if item_id in self.facts else None
         return edit.lifecycle != Lifecycle.ABSENT and not (correction and correction[0] == "retracted")
 
     async def _store(self) -> None:
@@ -214,6 +242,10 @@ class _Settlement:
                 credit([item_id], author)
             if edit.kind == Kind.END_MARK and author is None:  # it has no owner, so what it ends or frees counts
                 marked_slots.add(edit.slot)
+            if replacement := self.replacements.get(item_id):  # it also gives an undated successor a start
+                successors = (self.before.get(i) for i in replacement.targets(Relation.SUCCESSOR))
+                undated = [state.item_id for state in successors if state and state.valid_from == UNDATED]
+                credit([*replacement.targets(Relation.REPLACED), *undated], author)
             stood = before and before.lifecycle != Lifecycle.RETRACTED
             if edit.kind == Kind.CLAIM and not stood and self._stands(item_id, False):
                 credit(self.facts[item_id].supersedes or (), author)

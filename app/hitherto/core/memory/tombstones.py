@@ -10,9 +10,9 @@ def tombstone_key(scope: Scope, kind: int | str, name: str) -> int:
     return scope.hasher.key("tombstone", f"{kind:d}" if isinstance(kind, int) else kind, name)
 
 
-def statement_key(scope: Scope, statement: str) -> int:
+def statement_key(scope: Scope, statement: str, user_id: str | None) -> int:
     """The tombstone of a claim's text, which keeps an old MEMORY.md from bringing it back under another id."""
-    return tombstone_key(scope, "statement", " ".join(statement.split()))
+    return tombstone_key(scope, "statement", "\n".join(filter(None, [" ".join(statement.split()), user_id])))
 
 
 async def bury(write: Write, keys: Sequence[int], *, in_ledger: bool = True) -> None:

@@ -9,7 +9,6 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from hitherto.core.call import Call
-from hitherto.core.caller import TEAM
 from hitherto.core.memory.model import Branch, Draft, Item, Link, Space, State
 from hitherto.core.memory.postings import Indexer, corpus_of
 from hitherto.core.memory.scope import Scope
@@ -23,7 +22,7 @@ from hitherto.wire.errors import Code
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
-from hitherto_sql.names import SEARCHED, ChangeKind, Kind, Lifecycle
+from hitherto_sql.names import JUDGEMENTS, SEARCHED, ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
 _CHUNK = 100
@@ -105,18 +104,30 @@ class Write(Scope):
         return self.space.last_id
 
     def new_item(
-        self, kind: Kind, name: str, body: Json, *, private: bool, said: object, links: Sequence[Link] = ()
+        self,
+        kind: Kind,
+        name: str,
+        body: Json,
+        *,
+        private: bool,
+        said: object,
+        links: Sequence[Link] = (),
+        user_id: str | None = None,
     ) -> Item:
         """An item, not yet stored. `said` is all that the caller sent, so that a repeat can be recognised."""
         owner = self.caller.principal
+        if user_id is not None:
+            body, said = body | {"user_id": user_id}, [said, user_id]
         digest = sha256(self.space.salt + to_hash(kind, owner, said)).digest()
         item = Item(self.new_id(), kind, name, owner, private, self.revision, self.created_at, digest, body, [*links])
+        item.user_key = self.call.user_key(user_id)
         if item.is_searched and (private or self.branch.private):
             item.corpus = corpus_of(owner, private=private)
         return item
 
     def first_state(self, item: Item) -> State:
-        return State(item.item_id, item.kind, item.name, item.audience.reader, self.branch.branch_id, self.created_at)
+        origin = (self.branch.branch_id, self.created_at)
+        return State(item.item_id, item.kind, item.name, item.audience.reader, *origin, user_key=item.user_key)
 
     def expect_revision(self, expected: int | None) -> None:
         if expected is not None and expected != self.space.revision:
@@ -135,9 +146,11 @@ class Write(Scope):
                 (item.kind, item.name, item.body) for item in items if item.kind != Kind.END_MARK
             )
         usage, sizes = self.space.usage, {item.item_id: len(encode(item.body)) for item in items}
-        grows = any(item.kind not in (Kind.CORRECTION, Kind.END_MARK) for item in items)
+        grows = any(item.kind not in (*JUDGEMENTS, Kind.END_MARK) for item in items)
         await self.charge(len(items), sum(sizes.values()), within_quota=grows)  # a full tenant can still retract
         usage.documents += sum(item.is_searched for item in items)
+        usage.user_documents += sum(item.is_searched for item in items if item.user_key)
+        usage.has_replacements |= any(item.kind == Kind.REPLACEMENT for item in items)
 
         indexer = Indexer(self)
 
@@ -160,7 +173,7 @@ class Write(Scope):
 
     async def share(self, arrived: Sequence[State]) -> None:
         """Team items that come from a private branch are counted in the team's corpus from now on."""
-        ids = [state.item_id for state in arrived if state.kind in SEARCHED and state.audience == TEAM]
+        ids = [state.item_id for state in arrived if state.kind in SEARCHED and state.reader is None]
         if ids and not self.branch.private and (shared := await self.column("share_items", ids=ids)):
             await self.stream("share_postings", ({"id": item_id} for item_id in shared))
 

@@ -12,12 +12,13 @@ UNDATED = -FOREVER
 
 
 class Superseder(Struct):
-    """A standing claim, or its end mark, that names another in `supersedes`."""
+    """A standing claim, or its end mark, that ends another by `supersedes` or by a replacement."""
 
     item_id: int
     name: str
     start: int
-    marked_revision: int | None = None
+    marked_revision: int | None = None  # of the end mark or the replacement, which a later correction can overrule
+    rule: Rule = Rule.SUPERSEDES
 
 
 class Contender(Struct, kw_only=True):
@@ -25,6 +26,7 @@ class Contender(Struct, kw_only=True):
     name: str
     value: int | None
     start: int = UNDATED
+    start_implied: bool = False  # it has no date, and starts where it replaced another
     end: int = FOREVER
     eligible: bool = True  # actual, settled, not hypothesized, under a single-valued predicate
     authority: int = 0
@@ -70,9 +72,9 @@ def judge_alone(claim: Contender) -> Verdict:
     if superseders:
         first = min(superseders, key=lambda other: (other.start, other.marked_revision is not None, other.name))
         end = verdict.valid_to if first.start == UNDATED else min(verdict.valid_to, first.start)
-        _end(verdict, end, first.item_id, Rule.SUPERSEDES)
+        _end(verdict, end, first.item_id, first.rule)
         holds = holds and first.start > claim.start
-    if not holds:
+    if not holds or verdict.valid_to <= claim.start:
         verdict.lifecycle, verdict.holds_from, verdict.competes = (Lifecycle.SUPERSEDED, verdict.valid_to, False)
     if claim.marked_revision is not None:  # it ends others when its claim would have, and holds nothing itself
         return Verdict(Lifecycle.ACTIVE, claim.start, claim.start, verdict.competes)
@@ -80,7 +82,7 @@ def judge_alone(claim: Contender) -> Verdict:
 
 
 def _binds(marked_revision: int | None, claim: Contender) -> bool:
-    """An end mark gives way to a correction to active that came after it."""
+    """An end mark or a replacement gives way to a correction to active that came after it."""
     restored = claim.correction is Lifecycle.ACTIVE
     return marked_revision is None or not (restored and claim.corrected_revision > marked_revision)
 

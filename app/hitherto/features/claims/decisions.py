@@ -20,6 +20,8 @@ def put_into_words(state: State, memory: Memory, correction: Item | None) -> tup
         found.append(("conflict", f"It is disputed with {others}: {why}."))
     if state.rule != Rule.NONE:
         found.append(_ending(state, memory))
+    if state.valid_from == UNDATED and not state.competes and UNDATED < state.holds_from < state.valid_to:
+        found.append(("replaces", f"It replaced another claim, and so holds from {format_time(state.holds_from)}."))
     if state.valid_from == UNDATED and state.competes and state.holds_from != UNDATED:
         rest = f"from {format_time(state.holds_from)}" if state.holds_from < state.valid_to else "at no time"
         found.append(("undated", f"It has no start, so it gives way to the dated history and holds {rest}."))
@@ -35,8 +37,12 @@ def _tie(state: State) -> str:
 
 def _ending(state: State, memory: Memory) -> tuple[str, str]:
     when = "" if memory.superseded_valid_at is None else format_time(memory.superseded_valid_at)
+    hidden = ", or is private," * (state.rule == Rule.REPLACEMENT)
     if memory.superseded_by is None:
-        return "end_mark", f"A claim that has been erased replaced it{when and ' from ' + when}."
+        return "end_mark", f"A claim that has been erased{hidden} replaced it{when and ' from ' + when}."
+    if state.rule == Rule.REPLACEMENT:
+        said = f": {memory.reason.rstrip('.')}" if memory.reason and memory.explicit_disposition else ""
+        return "replaced", f"{memory.superseded_by} replaced it from {when}{said}."
     if state.rule == Rule.SUPERSEDES:
         effect = f"so it ends at {when}" if when else "and has no start, so this holds at no time"
         return "supersedes", f"{memory.superseded_by} says that it supersedes this claim, {effect}."

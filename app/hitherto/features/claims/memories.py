@@ -8,7 +8,7 @@ from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
 from hitherto.wire.claims import MAX_LISTED, Disposition, LifecycleName, Memory, Provenance
-from hitherto_sql.names import Kind, Lifecycle, Rule
+from hitherto_sql.names import Kind, Lifecycle, Relation, Rule
 
 LIFECYCLES: dict[int, LifecycleName] = {
     Lifecycle.ACTIVE: "active",
@@ -29,7 +29,21 @@ async def describe(
     stale = await find_stale(scope, (state.item_id for state in states if state.dependent), time)
     disputed = [state for state in states if state.lifecycle == Lifecycle.DISPUTED and state.competes]
     conflicts = await _conflicts(scope, disputed) if disputed else {}
-    return [_memory(s, items, s.item_id in stale, *conflicts.get(s.item_id, ([], 0))) for s in states]
+    replaced = [state for state in states if state.rule == Rule.REPLACEMENT]
+    causes = await _replacements(scope, replaced) if replaced else {}
+    causes |= {
+        s.item_id: items[s.successor_id] for s in states if s.rule == Rule.SUPERSEDES and s.successor_id in items
+    }
+    return [
+        _memory(s, items, causes.get(s.item_id), s.item_id in stale, *conflicts.get(s.item_id, ([], 0))) for s in states
+    ]
+
+
+async def _replacements(scope: Scope, states: Sequence[State]) -> dict[int, Item]:
+    """The replacement that ended each, if the reader may see it."""
+    rows = await scope.fetch("replacements_of", ids=[s.item_id for s in states], relation=Relation.REPLACED)
+    by_pair = {(item.links[0].target_id, item.links[1].target_id): item for item in map(Item.from_row, rows)}
+    return {s.item_id: by_pair[s.item_id, s.successor_id] for s in states if (s.item_id, s.successor_id) in by_pair}
 
 
 async def _conflicts(scope: Scope, states: Sequence[State]) -> dict[int, tuple[list[str], int]]:
@@ -38,7 +52,9 @@ async def _conflicts(scope: Scope, states: Sequence[State]) -> dict[int, tuple[l
     return {row["item_id"]: (row["names"] or [], row["total"]) for row in rows}
 
 
-def _memory(state: State, items: Mapping[int, Item], stale: bool, conflicts: list[str], total: int) -> Memory:
+def _memory(
+    state: State, items: Mapping[int, Item], ended_by: Item | None, stale: bool, conflicts: list[str], total: int
+) -> Memory:
     item, successor = items[state.item_id], items.get(state.successor_id or 0)
     claim = claim_of(item)
     asserted_end, claim.valid_to = claim.valid_to, None if state.valid_to == FOREVER else state.valid_to
@@ -48,7 +64,7 @@ def _memory(state: State, items: Mapping[int, Item], stale: bool, conflicts: lis
         asserted_valid_to=asserted_end,
         lifecycle=LIFECYCLES[state.lifecycle],
         superseded_by=successor.name if successor and successor.kind == Kind.CLAIM else None,
-        superseded_valid_at=successor.body.get("valid_from") if successor else None,
+        superseded_valid_at=_replaced_at(state, successor),
         conflicts_with=conflicts,
         conflicts_total=total,
         reason=_DISPUTE if total else None,
@@ -61,15 +77,21 @@ def _memory(state: State, items: Mapping[int, Item], stale: bool, conflicts: lis
         recorded_to=None,
         explicit_disposition=None,
         stale=stale,
+        user_id=item.user_id,
     )
-    said = [items.get(state.correction_id or 0), successor if state.rule == Rule.SUPERSEDES else None]
+    said = [items.get(state.correction_id or 0), ended_by]
     if cause := max(filter(None, said), key=lambda item: item.revision, default=None):
         _add_disposition(memory, cause)
     return memory
 
 
+def _replaced_at(state: State, successor: Item | None) -> int | None:
+    implied = state.valid_to if state.rule in (Rule.LATER_VALUE, Rule.REPLACEMENT) else None
+    return successor.body.get("valid_from", implied) if successor else implied
+
+
 def _add_disposition(memory: Memory, cause: Item) -> None:
-    """`cause` is the correction, or the claim whose `supersedes` names this one."""
+    """`cause` is the correction, the replacement, or the claim whose `supersedes` names this one."""
     memory.reason = cause.body.get("reason") or cause.body.get("reconciliation_reason") or memory.reason
     lifecycle = cause.body.get("lifecycle", "superseded")
     if lifecycle in ("superseded", "retracted"):

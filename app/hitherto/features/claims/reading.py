@@ -41,10 +41,11 @@ async def history(scope: Scope, request: History) -> Memories:
 
 def evidence_of(item: Item, state: State | None) -> StoredEvidence:
     defaults: Json = {"source_id": item.name, "source_version": sha256(item.body["text"].encode()).hexdigest()}
-    evidence = Evidence(id=item.name, visibility="private" if item.private else "team", **defaults | item.body)
+    evidence = Evidence(id=item.name, visibility="private" if item.private else "team", **defaults | item.sent)
     return StoredEvidence(
         evidence=evidence,
         owner=item.owner,
+        user_id=item.user_id,
         recorded_at=state.recorded_at if state else item.created_at,
         revision=state.known_from if state else item.revision,
     )

@@ -8,6 +8,7 @@ from hitherto.core.memory.settle import settle
 from hitherto.core.memory.storing import store
 from hitherto.core.memory.tombstones import tombstone_key
 from hitherto.core.memory.write import Write
+from hitherto.features.claims.restatements import restatements_of
 from hitherto.features.intake.admission import Intake
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Correction, Outcome
@@ -24,15 +25,25 @@ async def correct(write: Write, correction: Correction) -> None:
         raise Code.REVISION_CONFLICT.at("expected_revision", problem)
     intake = Intake(write)
     await intake.load_names({(Kind.EVIDENCE, citation.id) for citation in correction.evidence})
-    item = draft_correction(write, state, body_of(correction))
-    item.links += intake.cite(correction.evidence, "", claim.private)
-    await write.insert_items([item])
-    await settle(write, [replace(state, correction_id=item.item_id)])
+    body = body_of(replace(correction, user_id=None, ended_at=None))
+    if correction.ended_at is not None:
+        if correction.ended_at < state.valid_from:
+            raise Code.INVALID_REQUEST.at("ended_at", "is before the claim's valid_from; if it never held, retract it")
+        body["ends_at"] = correction.ended_at
+    cited = intake.cite(correction.evidence, "", claim.audience)
+    states = [state, *await restatements_of(write, [state])]
+    items = [draft_correction(write, one, body) for one in states]
+    for item in items:
+        item.links += cited
+    await write.insert_items(items)
+    await settle(write, [replace(one, correction_id=item.item_id) for one, item in zip(states, items, strict=True)])
 
 
 def draft_correction(write: Write, state: State, body: Json) -> Item:
     """Only the latest correction counts, so one that is silent on stability carries the present one on."""
     body = {"stability": "provisional" if state.provisional else "settled", **body}
+    if "ends_at" in body:
+        body["ends_at"] = max(body["ends_at"], state.valid_from)
     corrects = Link(Relation.CORRECTS, state.item_id, state.name)
     said = [write.revision, state.item_id]
     return write.new_item(Kind.CORRECTION, "", body, private=state.reader is not None, said=said, links=[corrects])
@@ -40,7 +51,9 @@ def draft_correction(write: Write, state: State, body: Json) -> Item:
 
 async def record_outcome(write: Write, outcome: Outcome) -> None:
     write.check_size(write.call.size)
-    item = write.new_item(Kind.OUTCOME, outcome.id, body_of(outcome), private=True, said=outcome)
+    item = write.new_item(
+        Kind.OUTCOME, outcome.id, body_of(outcome), private=True, said=outcome, user_id=outcome.user_id
+    )
     if taken := (await write.unfiltered.states_named([(Kind.OUTCOME, outcome.id)])).get((Kind.OUTCOME, outcome.id)):
         if (await write.unfiltered.item(taken.item_id)).digest != item.digest:
             raise Code.OUTCOME_CONFLICT.at("id", "is taken by a different outcome; use a new id")
@@ -49,5 +62,7 @@ async def record_outcome(write: Write, outcome: Outcome) -> None:
         raise Code.FORGOTTEN.at("id", "was erased, and stays refused; use a new id")
     paths = {f"used_memory_ids[{index}]": name for index, name in enumerate(outcome.used_memory_ids)}
     used = await write.find_all(Kind.CLAIM, paths)
+    if users := {state.user_key for state in used} - {0, item.user_key}:
+        raise Code.INVALID_REQUEST.at("user_id", f"is needed, as the task used the memory of {len(users)} end user")
     item.links = list(dict.fromkeys(Link(Relation.USED, state.item_id, state.name) for state in used))
     await store(write, [Draft(item, write.first_state(item))])

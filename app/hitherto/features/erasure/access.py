@@ -28,6 +28,7 @@ _HEADINGS = {
     "record": "A record",
     "outcome": "How a task went",
     "correction": "A correction",
+    "replacement": "That one statement replaced another",
     "proposal": "A proposed correction",
     "pin": "Why a statement was pinned",
     "staged": "Waiting to be stored",

@@ -20,6 +20,7 @@ COUNTED = {
     Kind.RECORD: "records",
     Kind.OUTCOME: "outcomes",
     Kind.CORRECTION: "corrections",
+    Kind.REPLACEMENT: "corrections",
     Kind.PROPOSAL: "proposals",
 }
 
@@ -71,9 +72,7 @@ class Batch:
         if noted and self.cascades:
             self.added += await doom(write, await write.column("uncited", ids=noted), Cause.FOLLOWS)
         await self._unsettle(claims[row["item_id"]] for row in roles if row["competed"])
-        self.added += await doom(
-            write, await write.column("lone_marks", slots=list(set(claims.values()))), Cause.LAST_MARK
-        )
+        await self._doom_lone_marks(set(claims.values()), [])
         self.counts.update(COUNTED[Kind(item.kind)] for item in self.items.values() if item.kind in COUNTED)
         return True
 
@@ -90,12 +89,20 @@ class Batch:
             elif source.kind == Kind.CLAIM:
                 survivors[source.item_id] = source
         self.added += await doom(write, followers, Cause.FOLLOWS)
+        # A replacement still gives its successor a start. But an end mark may now be kept for nothing.
+        if replacements := [sources[link["item_id"]] for link in links if link["relation"] == Relation.REPLACED]:
+            self.counts += await strip_reasons(write, [item.item_id for item in replacements])
+            await self._doom_lone_marks(set(), [i for item in replacements for i in item.targets(Relation.SUCCESSOR)])
         # Their digests and thread keys were made from what is going.
         await write.fetch("rekey_items", ids=list(survivors), noise=token_bytes(16))
         if survivors:
             roles = await write.fetch("roles_in_slots", ids=list(survivors), with_endings=False)
             await self._unsettle(slot_of(write.hasher, survivors[row["item_id"]]) for row in roles if row["competed"])
         return len(links) < limit
+
+    async def _doom_lone_marks(self, slots: set[int], in_slots_of: list[int]) -> None:
+        lone = await self.write.column("lone_marks", slots=list(slots), ids=in_slots_of)
+        self.added += await doom(self.write, lone, Cause.LAST_MARK)
 
     def _cascades_to(self, source: Item, relation: int) -> bool:
         rests_on_it = source.kind == Kind.CLAIM and relation in GROUNDS and not source.has_whole_ground()
@@ -111,7 +118,7 @@ class Batch:
             tombstone_key(write, item.kind, item.name) if item.kind in REFUSED_ONCE_ERASED else None for item in items
         ]
         await bury(write, [key for key in keys if key is not None], in_ledger=False)
-        await bury(write, [statement_key(write, i.body["statement"]) for i in items if i.kind == Kind.CLAIM])
+        await bury(write, [statement_key(write, i.body["statement"], i.user_id) for i in items if i.kind == Kind.CLAIM])
         uids = [item.uid for item in self.items.values()]
         await write.fetch("record_erased", uids=uids, keys=keys, space_uid=write.space.uid, ids=list(self.causes))
 
@@ -133,7 +140,7 @@ class Batch:
         await write.insert_items(items)
         await write.fetch("mark_states", ids=list(marks), idle=[item_id for item_id in marks if marks[item_id]])
         corrections = await write.items(await write.column("corrections_of", ids=list(marks)))
-        leading = (item for item in corrections.values() if self._leads(item.targets(Relation.CORRECTS)[0]))
+        leading = (c for c in corrections.values() if any(map(self._leads, c.targets(Relation.CORRECTS))))
         self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
         self.counts += await strip_reasons(write, corrections)
 

@@ -11,7 +11,7 @@ from hitherto.core.memory.selectors import Matcher
 from hitherto.features.erasure.plan import Erasing
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
-from hitherto_sql.names import ERASED_WITH_TARGET, Kind, Relation
+from hitherto_sql.names import ERASED_WITH_TARGET, JUDGEMENTS, Kind, Relation
 
 _SCAN_FACTOR = 4
 _SIFTED_SPACES, _SIFTED_TERMS = 200, 20_000  # at once
@@ -85,9 +85,9 @@ async def _scan(scope: Scope, plan: Erasing, matcher: Matcher, after: int, limit
     )
     ledger = {(uid, what) for uid, what in listed}
     for item_id, uid, kind, name, body, stored_at, pin_reasons in rows:
-        reasons = [body.get("reason")] if kind == Kind.CORRECTION else pin_reasons
+        reasons = [body.get("reason")] if kind in JUDGEMENTS else pin_reasons
         selected = (uid, "item") in ledger or item_id <= plan.all_until or matcher.matches(kind, name, body, stored_at)
-        if selected and kind not in (Kind.CORRECTION, Kind.END_MARK):  # those go with their claims and slots
+        if selected and kind not in (*JUDGEMENTS, Kind.END_MARK):  # those go with their claims and slots
             (found.listed if (uid, "item") in ledger else found.items).append(item_id)
         elif any(reasons) and (
             (uid, "reason") in ledger or (uid, "item") in ledger or matcher.mentions(reasons, stored_at=stored_at)

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hitherto.core.call import Call
 from hitherto.core.memory.model import Item, Space
@@ -102,7 +103,7 @@ async def _staged(call: Call, space: Space, matcher: Matcher) -> AsyncIterator[H
             if names := selected_names(line, matcher):
                 evidence = [part for part in line.evidence if (Kind.EVIDENCE, part.id) in names]
                 claims = [part for part in line.assertions if (Kind.CLAIM, part.id) in names]
-                yield Held(space.name or "", "staged_lines", Observation(evidence=evidence, assertions=claims))
+                yield Held(space.name or "", "staged_lines", replace(line, evidence=evidence, assertions=claims))
 
 
 def summary(held: Held) -> Sample:

@@ -17,7 +17,7 @@ from hitherto.features.erasure.finding import find, sift, sift_size
 from hitherto.features.erasure.ledger_file import save_ledger
 from hitherto.features.erasure.plan import Deleting, Erasing
 from hitherto.features.erasure.requests import start_deleting
-from hitherto.features.erasure.scrub import SELECTOR_TABLE, Scrubbing
+from hitherto.features.erasure.scrub import NAMING_TABLES, SELECTOR_TABLE, Scrubbing
 from hitherto.features.intake.admission import Name, defined_names
 from hitherto.features.intake.staged import prune, read_staged, selected_names
 from hitherto.infra.database import Session
@@ -34,7 +34,7 @@ async def step(job: Job[Erasing]) -> None:
     if cursor.unsifted:
         return await _sift(job)
     if not cursor.spaces:
-        return await conclude(job, [SELECTOR_TABLE] if cursor.selects else [])
+        return await conclude(job, [SELECTOR_TABLE] * cursor.selects + [NAMING_TABLES] * cursor.keys)
     job.space_id = cursor.spaces[0]
     try:
         async with job.write() as write:

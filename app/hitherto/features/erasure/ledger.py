@@ -5,6 +5,7 @@ from uuid import UUID
 
 from hitherto.core.call import Call
 from hitherto.core.caller import Caller
+from hitherto.core.memory.selectors import Matcher
 from hitherto.features.erasure.plan import Erasing
 from hitherto.features.erasure.requests import follow, start, start_deleting
 from hitherto.features.intake.upload import split_lines
@@ -83,15 +84,25 @@ async def merge_entries(database: Database, entries: AsyncIterator[LedgerEntry])
     return count, list(waiting)
 
 
-async def erase_again(session: Session, by: Caller) -> list[UUID]:
+async def _erase_keys_again(session: Session, hash_key: str) -> bool:
+    """Those that were made for a user before an erasure of that user from all spaces."""
+    bound = await session.fetch("keys_of_users")
+    entries = await session.fetch("ledger_of", space_uid=await session.value("tenant_uid"), whats=["selector"])
+    erased = Matcher.from_ledger(hash_key, entries)
+    user_ids = [user_id for user_id, made_at in bound if erased.selects(("user_ids", user_id), made_at)]
+    return bool(await session.fetch("erase_keys_of_users", user_ids=user_ids, spaces=None))
+
+
+async def erase_again(session: Session, by: Caller, hash_key: str) -> list[UUID]:
     """Start the erasures that the ledger of the session's tenant calls for."""
     if await session.row("tenant_in_ledger"):
         return [await start_deleting(session, by, None)]
     listed, started = await session.fetch("spaces_in_ledger"), []
     if whole := [row["space_id"] for row in listed if row["whole"]]:
         started.append(await start_deleting(session, by, whole))
-    if partly := [row["space_id"] for row in listed if not row["whole"]]:
-        await start(session, "replay", by, plan := Erasing(spaces=partly, ledger="own"))
+    keys, partly = await _erase_keys_again(session, hash_key), [row["space_id"] for row in listed if not row["whole"]]
+    if partly or keys:
+        await start(session, "replay", by, plan := Erasing(spaces=partly, ledger="own", keys=keys))
         started.append(plan.erasure)
     return started
 
@@ -104,6 +115,6 @@ async def replay(call: Call, _request: Nothing) -> Replayed:
     call.wait, erasures = 0, []
     for tenant_id in tenant_ids:
         async with call.service.database.transaction(tenant_id) as session:
-            started = await erase_again(session, call.caller)
+            started = await erase_again(session, call.caller, call.service.hash_key)
         erasures += [await follow(call, tenant_id, erasure_id) for erasure_id in started]
     return Replayed(entries=count, erasures=erasures)

@@ -45,7 +45,7 @@ async def catch_up(settings: Settings, say: Callable[[str], None]) -> None:
                     await session.fetch("mark_unsaved")
                     await save_ledger(session, settings)
         elif not await _is_saved(database, tenants, decode(last, LedgerEntry)):
-            await _replay(database, tenants, path, say)
+            await _replay(database, tenants, path, settings.load_hash_key(), say)
     except OSError as failure:
         raise setup_error(f"cannot use the ledger's file {path}: {failure.strerror}") from None
     finally:
@@ -58,7 +58,9 @@ async def _is_saved(database: Database, tenants: Mapping[UUID, int], entry: Ledg
         return bool(await session.value("entry_is_saved", uid=entry.uid, what=entry.what, space_uid=entry.space_uid))
 
 
-async def _replay(database: Database, tenants: Mapping[UUID, int], path: Path, say: Callable[[str], None]) -> None:
+async def _replay(
+    database: Database, tenants: Mapping[UUID, int], path: Path, hash_key: str, say: Callable[[str], None]
+) -> None:
     async def chunks() -> AsyncIterator[bytes]:
         with path.open("rb") as opened:
             for chunk in iter(lambda: opened.read(2**20), b""):
@@ -70,7 +72,7 @@ async def _replay(database: Database, tenants: Mapping[UUID, int], path: Path, s
     started = []
     for tenant_id in tenant_ids:
         async with database.transaction(tenant_id) as session:
-            started += [(tenant_id, erasure_id) for erasure_id in await erase_again(session, SYSTEM)]
+            started += [(tenant_id, erasure_id) for erasure_id in await erase_again(session, SYSTEM, hash_key)]
     if started:
         say("The database is older than its ledger. Serving starts once a worker has repeated the erasures since.")
     for tenant_id, erasure_id in started:

@@ -34,6 +34,7 @@ class Erasing(Removing, kw_only=True, tag="erase"):
     source_uid: UUID | None = None  # that of the space which an archive was made from, and not the space's own
     since: int | None = None  # and by every erasure that was asked for since that restore began
     cascades: bool = False  # to the claims that rest on what is found
+    keys: bool = False  # it has taken a user's id off an API key
     unsifted: list[int] = []  # spaces that join `spaces` only if they may hold something
     # Where it is in the first of `spaces`.
     stage: str = "begin"

@@ -14,6 +14,7 @@ from hitherto.core.memory.selectors import EVERYTHING, Matcher
 from hitherto.core.memory.tombstones import bury, tombstone_key
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import add_job
+from hitherto.features.claims.restatements import restatements_of
 from hitherto.features.erasure.held import covered_spaces
 from hitherto.features.erasure.plan import Deleting, Erasing, Removing
 from hitherto.features.erasure.preview import preview
@@ -42,6 +43,8 @@ async def start(
 async def forget(write: Write, request: Forget) -> None:
     if request.all or request.source_ids:
         write.caller.require("admin", "forget a source or all")
+        if request.user_id is not None:
+            raise Code.INVALID_REQUEST.at("user_id", "a source or all covers every user; to remove one, erase user_ids")
     ids = [
         *await _named(write, Kind.CLAIM, "assertion_ids", request.assertion_ids),
         *await _named(write, Kind.EVIDENCE, "evidence_ids", request.evidence_ids),
@@ -74,6 +77,7 @@ async def _named(write: Write, kind: Kind, field: str, names: list[str]) -> list
     past = await write.fetch("once_named", kind=kind, names=missing) if missing else []
     dropped = {row["name"] for row in past}
     states = await write.find_all(kind, {path: name for path, name in paths.items() if name not in dropped})
+    states += await restatements_of(write, states) if kind == Kind.CLAIM else []
     return [*(state.item_id for state in states), *(row["item_id"] for row in past)]
 
 
@@ -116,6 +120,8 @@ async def erase(call: Call, request: Erase) -> Erasure:
         going = [Space.from_row(row) for row in await session.fetch("spaces_being_deleted")] if everywhere else []
         plan.spaces = [space.space_id for space in going]
         plan.shards = sorted({shard for space in (*spaces, *going) for shard in space.shards})
+        within = request.spaces or call.caller.spaces
+        plan.keys = bool(await session.fetch("erase_keys_of_users", user_ids=request.user_ids, spaces=within))
         matcher = Matcher(request)
         for uid in [await session.value("tenant_uid")] if everywhere else [space.uid for space in spaces]:
             await matcher.record(session, call.service.hash_key, uid)

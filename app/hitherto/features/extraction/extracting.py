@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from hitherto.core.caller import TEAM
 from hitherto.core.jobs.job import Job
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope, require_open
@@ -53,10 +52,11 @@ async def follow_up(write: Write) -> None:
 
 def may_inform(other: Item, about: Item) -> bool:
     """What goes into a prompt may come out in a claim, so it must be no more private than that claim."""
-    return other.audience in (TEAM, about.audience)
+    return other.audience.reader in (None, about.audience.reader) and other.user_key in (0, about.user_key)
 
 
 async def _prompt_data(scope: Scope, evidence: Item, text: str) -> Json:
+    scope = scope.for_user(evidence.user_key)
     place = {"thread_key": evidence.thread_key, "position": evidence.position}
     near = await scope.items(await scope.states(await scope.column("evidence_around", **place)))
     turns = sorted((item for item in near.values() if may_inform(item, evidence)), key=lambda item: item.position or 0)
@@ -110,7 +110,8 @@ async def step(job: Job[Extracting]) -> None:
     async with job.write() as write:
         require_open(write.branch, write.now)
         # Looked for again under the lock: evidence erased during the call yields nothing.
-        stored = await _store(write, claims) if await _standing(write, cursor.ids[job.done]) else 0
+        evidence = await _standing(write, cursor.ids[job.done])
+        stored = await _store(write, claims, evidence.user_id) if evidence else 0
         totals = Counter({name: count for name, count in (job.result or {}).items() if name in ("claims", "dropped")})
         job.result = {"claims": totals["claims"] + stored, "dropped": totals["dropped"] + len(proposed) - stored}
         cursor.offset, job.done = end or 0, job.done + (end is None)
@@ -118,7 +119,7 @@ async def step(job: Job[Extracting]) -> None:
             job.finish()
 
 
-async def _store(write: Write, claims: list[Claim]) -> int:
+async def _store(write: Write, claims: list[Claim], user_id: str | None) -> int:
     """Each goes through ordinary screening and admission, and is dropped if it fails them."""
     intake, erasing = Intake(write), await running_erasures(write)
     await intake.load([Observation(evidence=[], assertions=claims)])
@@ -126,7 +127,7 @@ async def _store(write: Write, claims: list[Claim]) -> int:
         for link in (claim.motivates, claim.rejected_in_favor_of):
             link[:] = [name for name in link if (Kind.CLAIM, name) in intake.known]
         try:
-            observation = write.screened(Observation(evidence=[], assertions=[claim]))
+            observation = write.screened(Observation(evidence=[], assertions=[claim], user_id=user_id))
             erasing.refuse(parts_of(observation))
             intake.admit(observation)
         except HithertoError:

@@ -42,7 +42,9 @@ async def _rivals(scope: Scope, item_id: int) -> list[Item]:
     """The claim, then the older ones most worth comparing with it. Each pair is thus judged once."""
     if not (state := (await scope.states([item_id])).get(item_id)) or state.kind != Kind.CLAIM or not _stands(state):
         return []
-    rows = await scope.fetch("older_of_subject", subject_key=state.subject_key, id=item_id, limit=_LOOKED_AT)
+    rows = await scope.fetch(
+        "older_of_subject", subject_key=state.subject_key, users=[state.user_key], id=item_id, limit=_LOOKED_AT
+    )
     others = [other for other in map(State.from_row, rows) if other.audience == state.audience and _stands(other)]
     items = await scope.items([item_id, *(other.item_id for other in others)])
     claim, declared = items[item_id], {predicate.name for predicate in scope.config.predicates}
@@ -115,7 +117,9 @@ async def _propose(write: Write, claim: Item, other: Item, body: Json) -> None:
     async with write.another() as own:
         links = [Link(Relation.JUDGES, item.item_id, item.name) for item in (claim, other)]
         name = f"p{own.hasher.key('proposal', str(claim.uid), str(other.uid), str(own.revision)) % 2**56:014x}"
-        item = own.new_item(Kind.PROPOSAL, name, body, private=claim.private, said=[name], links=links)
+        item = own.new_item(
+            Kind.PROPOSAL, name, body, private=claim.private, said=[name], links=links, user_id=claim.user_id
+        )
         await store(own, [Draft(item, own.first_state(item))])
     if write.config.apply_verdicts:
         with suppress(HithertoError):  # what takes more rights, or goes against the dates, stays open for a person

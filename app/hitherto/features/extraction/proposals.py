@@ -30,7 +30,7 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
             status="settled" if state.correction_id else "open",
             settled_as=items[state.correction_id].body["verdict"] if state.correction_id else None,
             recorded_at=state.recorded_from,
-            **items[state.item_id].body,
+            **items[state.item_id].sent,
         )
         for state in page
     ]

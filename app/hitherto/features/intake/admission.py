@@ -5,6 +5,7 @@ from itertools import chain, repeat
 
 from msgspec.structs import replace
 
+from hitherto.core.caller import Audience
 from hitherto.core.embedders import EXTERNAL
 from hitherto.core.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
 from hitherto.core.memory.model import Draft, Item, Link, State
@@ -42,8 +43,9 @@ def mentioned_names(observation: Observation) -> list[Name]:
 
 
 def parts_of(observation: Observation) -> Iterator[tuple[int, str, Json]]:
-    yield from ((Kind.EVIDENCE, evidence.id, body_of(evidence)) for evidence in observation.evidence)
-    yield from ((Kind.CLAIM, claim.id, body_of(claim)) for claim in observation.assertions)
+    user = {} if observation.user_id is None else {"user_id": observation.user_id}
+    yield from ((Kind.EVIDENCE, evidence.id, body_of(evidence) | user) for evidence in observation.evidence)
+    yield from ((Kind.CLAIM, claim.id, body_of(claim) | user) for claim in observation.assertions)
 
 
 async def buried(scope: Scope, observations: Sequence[Observation]) -> set[Name]:
@@ -82,9 +84,8 @@ class Intake:
 
     def assume(self, observation: Observation) -> None:
         """Treat an observation that has been admitted before, but not stored, as stored."""
-        for draft in chain(
-            map(self._draft_evidence, observation.evidence), map(self._draft_claim, observation.assertions)
-        ):
+        evidence = (self._draft_evidence(one, observation.user_id) for one in observation.evidence)
+        for draft in chain(evidence, (self.draft_claim(one, observation.user_id) for one in observation.assertions)):
             self.known.setdefault((draft.item.kind, draft.item.name), draft)
 
     def admit(self, observation: Observation) -> None:
@@ -93,9 +94,9 @@ class Intake:
         repeated_evidence = {evidence.id for evidence in observation.evidence if observation.note}
         try:
             for index, evidence in enumerate(observation.evidence):
-                self._admit_evidence(evidence, f"evidence[{index}].")
+                self._admit_evidence(evidence, observation.user_id, f"evidence[{index}].")
             for index, claim in enumerate(observation.assertions):
-                self._admit_claim(claim, f"assertions[{index}].", repeated_evidence)
+                self._admit_claim(claim, observation.user_id, f"assertions[{index}].", repeated_evidence)
         except HithertoError:
             for item, _, _ in self.admitted[start:]:
                 del self.known[item.kind, item.name]
@@ -106,21 +107,21 @@ class Intake:
         self.known[draft.item.kind, draft.item.name] = draft
         self.admitted.append(draft)
 
-    async def store(self) -> None:
-        await store(self.write, self.admitted)
+    async def store(self, more: Sequence[Draft] = ()) -> None:
+        await store(self.write, [*self.admitted, *more])
         self.write.observed += [*self.admitted, *self.repeated]
 
-    def _draft(self, kind: Kind, request: Evidence | Claim) -> Draft:
-        write = self.write
-        item = write.new_item(kind, request.id, body_of(request), private=request.visibility == "private", said=request)
+    def _draft(self, kind: Kind, request: Evidence | Claim, user_id: str | None) -> Draft:
+        write, private = self.write, request.visibility == "private"
+        item = write.new_item(kind, request.id, body_of(request), private=private, said=request, user_id=user_id)
         return Draft(item, copy_keys(write.hasher, item, write.first_state(item)))
 
-    def _draft_evidence(self, evidence: Evidence) -> Draft:
+    def _draft_evidence(self, evidence: Evidence, user_id: str | None) -> Draft:
         names_itself = evidence.source_id == evidence.id
-        return self._draft(Kind.EVIDENCE, replace(evidence, source_id=None) if names_itself else evidence)
+        return self._draft(Kind.EVIDENCE, replace(evidence, source_id=None) if names_itself else evidence, user_id)
 
-    def _draft_claim(self, claim: Claim) -> Draft:
-        draft = self._draft(Kind.CLAIM, claim)
+    def draft_claim(self, claim: Claim, user_id: str | None) -> Draft:
+        draft = self._draft(Kind.CLAIM, claim, user_id)
         draft.state.valid_to = FOREVER if claim.valid_to is None else claim.valid_to
         return Draft(draft.item, draft.state, claim.embedding)
 
@@ -133,20 +134,22 @@ class Intake:
             return True
         if known.item.owner != item.owner:
             raise Code.PRODUCER_CONFLICT.at(f"{at}id", "belongs to another principal; choose another id")
+        if known.item.user_key != item.user_key:
+            raise _CONFLICTS[Kind(item.kind)].at(f"{at}id", "is taken, as all users share the ids; use a new id")
         if known.item.digest != item.digest:
             problem = "is taken by different content, and what is stored never changes; use a new id"
             raise _CONFLICTS[Kind(item.kind)].at(f"{at}id", problem)
         self.repeated += [known] if known.state.known_from else []
         return False
 
-    def _admit_evidence(self, evidence: Evidence, at: str) -> None:
-        draft = self._draft_evidence(evidence)
+    def _admit_evidence(self, evidence: Evidence, user_id: str | None, at: str) -> None:
+        draft = self._draft_evidence(evidence, user_id)
         if self._is_new(draft.item, at):
             place_in_thread(self.write.hasher, draft.item, draft.item)
             self._take(draft)
 
-    def _admit_claim(self, claim: Claim, at: str, repeated_evidence: set[str]) -> None:
-        draft = item, state, _ = self._draft_claim(claim)
+    def _admit_claim(self, claim: Claim, user_id: str | None, at: str, repeated_evidence: set[str]) -> None:
+        draft = item, state, _ = self.draft_claim(claim, user_id)
         if not self._is_new(item, at):
             return
         check_offered(self.write, claim.embedding, claim.embedding_model, at)
@@ -155,7 +158,7 @@ class Intake:
             raise Code.EXTERNAL_VECTOR_REQUIRED.at(f"{at}embedding", "is required, as the space's embedder is external")
         for number, ground in enumerate(_grounds(claim)):
             within = f"{at}support_sets[{number - 1}]." if number else at
-            item.links += self.cite(ground.evidence, within, item.private, number)
+            item.links += self.cite(ground.evidence, within, item.audience, number)
             for index, name in enumerate(ground.depends_on):
                 premise = self._premise(item, name, f"{within}depends_on[{index}]")
                 item.links.append(Link(Relation.DEPENDS_ON, premise.item_id, name, number))
@@ -165,35 +168,38 @@ class Intake:
                 path = f"{at}{field}[{index}]"
                 if relation is Relation.SUPERSEDES:
                     self._check_supersedes(claim, state, name, path)
-                item.links.append(Link(relation, self._target(Kind.CLAIM, name, path, item.private).item.item_id, name))
+                item.links.append(
+                    Link(relation, self._target(Kind.CLAIM, name, path, item.audience).item.item_id, name)
+                )
         if claim.evidence[0].id in repeated_evidence:
             item.links[0] = item.links[0]._replace(note=True)
         place_in_thread(self.write.hasher, item, self.known[Kind.EVIDENCE, claim.evidence[0].id].item)
         self._take(draft)
 
-    def cite(self, citations: Sequence[Citation], at: str, private: bool, ground: int = 0) -> list[Link]:
+    def cite(self, citations: Sequence[Citation], at: str, audience: Audience, ground: int = 0) -> list[Link]:
         links = []
         for index, citation in enumerate(citations):
             path = f"{at}evidence[{index}]"
-            evidence = self._target(Kind.EVIDENCE, citation.id, path, private, Code.EVIDENCE_REQUIRED).item
+            evidence = self._target(Kind.EVIDENCE, citation.id, path, audience, Code.EVIDENCE_REQUIRED).item
             span = (citation.span.start, citation.span.end) if citation.span else (None, None)
             if citation.span:
                 _check_span(evidence.body["text"], citation.span.start, citation.span.end, f"{path}.span")
             links.append(Link(Relation.CITES, evidence.item_id, citation.id, ground, *span))
         return links
 
-    def _target(self, kind: Kind, name: str, path: str, private: bool, missing: Code = Code.NOT_FOUND) -> Draft:
-        if not (known := self.known.get((kind, name))):
+    def _target(self, kind: Kind, name: str, path: str, audience: Audience, missing: Code = Code.NOT_FOUND) -> Draft:
+        """Whoever is in the `audience` of an item has to be in that of what it refers to."""
+        if not (known := self.known.get((kind, name))) or known.item.user_key not in (0, audience.user_key):
             raise missing.at(path, f"no {kind.name.lower()} has this id; store it first, or earlier in this request")
         self.write.caller.require_sight(known.item.audience, path)
-        if known.item.private and not private:
+        if known.item.private and audience.reader is None:
             raise Code.VISIBILITY_CONFLICT.at(path, 'is private, so nothing of visibility "team" may refer to it')
         return known
 
     def _premise(self, claim: Item, name: str, path: str) -> Item:
         if name == claim.name:
             raise Code.DEPENDENCY_CYCLE.at(path, "a claim cannot depend on itself")
-        item, state, _ = self._target(Kind.CLAIM, name, path, claim.private, Code.DEPENDENCY_MISSING)
+        item, state, _ = self._target(Kind.CLAIM, name, path, claim.audience, Code.DEPENDENCY_MISSING)
         if state.lifecycle == Lifecycle.RETRACTED or state.valid_to <= max(self.write.now, state.holds_from):
             raise Code.DEPENDENCY_STALE.at(path, "has ended or is retracted; depend on a claim that holds")
         return item
@@ -201,11 +207,11 @@ class Intake:
     def _check_supersedes(self, claim: Claim, state: State, name: str, path: str) -> None:
         if name == claim.id:
             raise Code.INVALID_SUPERSESSION.at(path, "a claim cannot supersede itself")
-        target, theirs, _ = self._target(Kind.CLAIM, name, path, private=True)
+        target, theirs, _ = self._target(Kind.CLAIM, name, path, Audience(self.write.caller.principal, state.user_key))
         if (claim.modality, claim.stability) != ("actual", "settled") or claim.role == "hypothesized":
             problem = "only an actual, settled claim that is not hypothesized can supersede another"
         elif theirs.slot != state.slot:
-            problem = "must have the same subject, predicate, scope, environment, task and visibility"
+            problem = "must have the same subject, predicate, scope, environment, task, visibility and user"
         elif claim.valid_from is not None and theirs.valid_from > claim.valid_from:
             problem = "starts later than the claim that would supersede it"
         else:

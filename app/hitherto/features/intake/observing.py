@@ -5,29 +5,32 @@ from hitherto.core.memory.write import Write
 from hitherto.features.intake.admission import Intake, parts_of
 from hitherto.features.intake.checks import vet
 from hitherto.features.intake.job import Importing
-from hitherto.wire.claims import AddClaims, Observation, Remember
+from hitherto.wire.claims import AddClaims, Observation
 from hitherto.wire.codec import encode
 
 
 async def observe(write: Write, observation: Observation) -> None:
-    write.check_size(write.call.size)
-    vet(observation, write.config, write.report)
     if write.call.defer and write.config.processing == "external":  # else the receipt has to follow the extraction
+        _check(write, observation)
         return await _stage(write, observation)
+    await (await admit(write, observation)).store()
+
+
+async def admit(write: Write, observation: Observation) -> Intake:
+    _check(write, observation)
     intake = Intake(write)
     await intake.load([observation])
     intake.admit(observation)
-    await intake.store()
+    return intake
 
 
-async def remember(write: Write, request: Remember) -> None:
-    name = (write.operation_id or b"").hex()[:14]
-    write.report.result = {"memory_id": f"m{name}", "evidence_id": f"e{name}"}
-    await observe(write, request.as_observation(f"m{name}", f"e{name}"))
+def _check(write: Write, observation: Observation) -> None:
+    write.check_size(write.call.size)
+    vet(observation, write.config, write.report)
 
 
 async def add_claims(write: Write, request: AddClaims) -> None:
-    await observe(write, Observation(evidence=[], assertions=request.assertions))
+    await observe(write, Observation(evidence=[], assertions=request.assertions, user_id=request.user_id))
 
 
 async def _stage(write: Write, observation: Observation) -> None:

@@ -19,6 +19,7 @@ class _Staged(Struct):
     evidence: list[Evidence]
     assertions: list[Claim]
     note: bool = False
+    user_id: str | None = None
 
 
 def read_staged(body: bytes) -> Observation:

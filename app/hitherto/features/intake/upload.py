@@ -9,6 +9,7 @@ from hitherto.core.memory.scope import Scope, reading, space_by_id
 from hitherto.core.memory.selectors import Matcher, erasures_since, running_erasures
 from hitherto.core.memory.write import Report, Write, check_quota
 from hitherto.core.queue import add_job
+from hitherto.core.users import adopt
 from hitherto.features.intake.admission import parts_of
 from hitherto.features.intake.checks import vet
 from hitherto.features.intake.job import Importing
@@ -29,7 +30,7 @@ _ABANDONED_MS = 600_000  # an upload silent for this long is thrown away by its 
 async def start_import(call: Call, request: Import) -> Receipt:
     require_key(call)
     async with reading(call) as scope:
-        upload = _Upload(scope, await running_erasures(scope))
+        upload = _Upload(scope, await running_erasures(scope), request.user_id)
     assert call.upload
     try:
         await upload.begin()
@@ -78,8 +79,8 @@ async def split_lines(chunks: AsyncIterator[bytes], longest: int) -> AsyncIterat
 
 
 class _Upload:
-    def __init__(self, scope: Scope, erasing: Matcher) -> None:
-        self.erasing = erasing
+    def __init__(self, scope: Scope, erasing: Matcher, user_id: str | None) -> None:
+        self.erasing, self.user_id = erasing, user_id
         self.call, self.space, self.branch_id = scope.call, scope.space, scope.branch.branch_id
         self.batch_size = scope.batch_size
         self.began_at = scope.now
@@ -99,6 +100,7 @@ class _Upload:
             if line is None:
                 raise Code.INPUT_TOO_LARGE.error("is longer than the space's max_input_bytes")
             observation = decode(line, Observation)
+            adopt(observation, self.user_id)
             observation.check()
             self.erasing.refuse(parts_of(observation))
             vet(observation, config := self.space.config, self.report)

@@ -1,6 +1,5 @@
 """Pins, accesses, usage and the list of outcomes."""
 
-from hitherto.core.caller import TEAM
 from hitherto.core.memory.bodies import names
 from hitherto.core.memory.cursors import next_cursor, resume
 from hitherto.core.memory.scope import Scope
@@ -15,7 +14,8 @@ from hitherto_sql.names import Kind, Relation
 async def pin(write: Write, request: Pin) -> None:
     (await running_erasures(write)).refuse([(Kind.CORRECTION, "", {"reason": request.reason})])
     state = await write.find(Kind.CLAIM, request.id)
-    if state.audience == TEAM:
+    write.caller.require_acting_for(state.audience, "id")
+    if state.reader is None:
         write.caller.require("curator", "pin a team claim, since everyone's brief will show it")
     await write.fetch("put_pin" if request.pinned else "delete_pin", id=state.item_id, reason=request.reason)
 

@@ -39,6 +39,9 @@ async def export(call: Call, request: Export) -> Download:
             return Download(flat.stream(scope, request.format), media_type)
     if call.branch or request.as_of is not None or request.known_at is not None:
         raise Code.INVALID_REQUEST.error("an archive holds every branch and revision; choose one only for csv or jsonl")
+    if request.user_id is not None:
+        raise Code.INVALID_REQUEST.at("user_id", "an archive holds every user; choose one only for csv or jsonl")
+    call.caller = replace(call.caller, user_key=None)
     exporter = _Exporter(call)
     try:
         return Download(exporter.stream(await exporter.begin()))

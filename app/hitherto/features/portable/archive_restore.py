@@ -36,7 +36,7 @@ from hitherto.features.spaces.spaces import insert_space
 from hitherto.infra.bell import JOBS
 from hitherto.infra.hashing import Hasher
 from hitherto.text.words import LANGUAGES
-from hitherto.wire.base import Nothing
+from hitherto.wire.base import Nothing, check_id
 from hitherto.wire.claims import Claim, Evidence, Outcome
 from hitherto.wire.codec import convert, encode, given_fields
 from hitherto.wire.erasure import Counts
@@ -230,11 +230,17 @@ class _Builder:
             raise ValueError
         if line.kind in _BODIES:
             kind, required = _BODIES[line.kind]
-            convert({**line.body, **required, "id": line.name}, kind)
+            convert(
+                {name: v for name, v in line.body.items() if name != "user_id"} | required | {"id": line.name}, kind
+            )
+        if line.kind == Kind.REPLACEMENT and (len(line.links) != 2 or not isinstance(line.body["ends_at"], int)):
+            raise ValueError
         links = [Link(link[0], link[1] and self.base + link[1], None, *link[2:]) for link in line.links]
         links[:1] = [link._replace(note=bool(line.note)) for link in links[:1]]
         shared = {name: value for name, value in self._placed(line).items() if name in Item.__struct_fields__}
         item = replace(Item(**shared), links=links)
+        check_id("user_id", item.user_id)
+        item.user_key = self.call.user_key(item.user_id)
         if item.is_searched and (item.private or all(s.branch_id in self.private_branches for s in line.states)):
             item.corpus = corpus_of(item.owner, private=item.private)
         if item.kind == Kind.CLAIM:
@@ -255,7 +261,10 @@ class _Builder:
                     write.hasher, item, item if item.kind == Kind.EVIDENCE else known[item.targets(Relation.CITES)[0]]
                 )
             keys = asdict(copy_keys(write.hasher, item, write.first_state(item)))
-            keys |= {"slot": slot_of(write.hasher, known[self.base + line.slot_of])} if line.slot_of else {}
+            if line.slot_of:
+                keys["slot"] = slot_of(write.hasher, known[self.base + line.slot_of])
+            elif item.kind == Kind.END_MARK:  # alone in its slot, it is kept for what it replaced in another
+                keys["slot"] = write.hasher.key("slot", str(item.uid))
             states += [keys | self._placed(state) for state in line.states]
             vectors[item.item_id] = line.vectors
             for vector in line.vectors:

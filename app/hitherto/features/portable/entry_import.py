@@ -50,22 +50,24 @@ class _Matching:
         self.same = [[h for h in by_text[_topic(e), e.fact] if e.date in (None, h.entry.date)] for e in self.entries]
 
 
-async def _match(scope: Scope, entries: Sequence[Entry]) -> tuple[list[Held], _Matching]:
+async def _match(scope: Scope, entries: Sequence[Entry], user_id: str | None) -> tuple[list[Held], _Matching]:
     held, entries = await load(scope), [replace(entry, fact=tidy(entry.fact)) for entry in entries]
-    keys = {statement_key(scope, entry.fact): entry.fact for entry in entries}
+    keys = {statement_key(scope, entry.fact, user_id): entry.fact for entry in entries}
     erased = {keys[key] for key in await scope.column("find_tombstones", keys=list(keys))}
     return held, _Matching(held, entries, erased - {one.entry.fact for one in held})
 
 
 async def compare(scope: Scope, request: CompareEntries) -> Unknown:
-    _, matching = await _match(scope, request.entries)
+    _, matching = await _match(scope, request.entries, request.user_id)
     return Unknown([entry.line for entry, same in zip(matching.entries, matching.same, strict=True) if not same])
 
 
 async def import_entries(write: Write, request: ImportEntries) -> None:
     entries = [write.screened(entry, f"line {entry.line}") for entry in request.entries]
     write.always_revises = False  # a file that is imported again and again should leave no trail
-    held, matching = await _match(write, entries)
+    user_key = write.call.user_key(request.user_id)
+    held, matching = await _match(write.for_user(user_key), entries, request.user_id)
+    held = [one for one in held if one.state.user_key == user_key]  # a user's file edits nothing that all share
     plan = _Import(write, request, held, matching)
     plan.counts["erased"] = len(entries) - len(matching.entries)
     await plan.apply()
@@ -118,7 +120,8 @@ class _Import:
         unknown: dict[tuple[object, ...], Entry] = {}
         present = {(one.entry.date, one.entry.topic) for one in self.absent if one.source}
         for entry, same in zip(self.matching.entries, self.matching.same, strict=True):
-            last = None if not same or any(one.shown for one in same) else same[-1]
+            own = [one for one in same if one.item.user_id == self.request.user_id]
+            last = None if not own or any(one.shown for one in same) else own[-1]
             correction = corrections.get(last.state.correction_id or 0) if last else None
             edited_back = (
                 last
@@ -181,7 +184,8 @@ class _Import:
     def _observation(self, entry: Entry, old: Held | None) -> Observation:
         request, topic = self.request, _topic(entry)
         date = entry.date or (old.entry.date if old and old.source else None) or format_day(self.write.now)
-        name = "md-" + sha256(canonical([entry.date, topic, entry.fact, old and old.item.name])).hexdigest()[:12]
+        said = [entry.date, topic, entry.fact, old and old.item.name, *filter(None, [request.user_id])]
+        name = "md-" + sha256(canonical(said)).hexdigest()[:12]
         source: Json = {
             "source_id": request.source,
             "source_url": f"{request.source}#L{entry.line}",
@@ -200,4 +204,4 @@ class _Import:
                 "valid_from": None if old.state.valid_from == UNDATED else self.write.now,
             }
             source["visibility"] = "private" if old.item.private else "team"
-        return note(Evidence(id=name, text=entry.fact, **source), **claim)
+        return note(Evidence(id=name, text=entry.fact, **source), request.user_id, **claim)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from hitherto.core.memory.postings import corpora_seen
+from hitherto.core.memory.postings import corpora_parameters, spellings
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.vectors import unit
 from hitherto.features.recall.selection import Selection
@@ -42,9 +42,12 @@ async def by_words(selection: Selection, weights: dict[int, float], limit: int) 
     usage = selection.scope.space.usage
     if not weights or not usage.documents:
         return []
+    spelt = [spellings(selection.scope, term) for term in weights]
     values: dict[str, Any] = {
-        "terms": list(weights),
-        "weights": list(weights.values()),
+        "terms": [key for keys in spelt for key in keys],
+        "weights": [weight for weight in weights.values() for _ in spelt[0]],
+        "spellings": len(spelt[0]),
+        "spelt_twice": len(spelt[0]) > 1,
         "limit": limit,
         "documents": usage.documents,
         "words": usage.words,
@@ -71,10 +74,10 @@ async def by_words(selection: Selection, weights: dict[int, float], limit: int) 
 async def count_unembedded(scope: Scope) -> int:
     """Of the items that wait for a vector, those that the caller may see."""
     embedding = scope.space.vectors.active
-    if not embedding.waiting or scope.caller.reader is None:
+    if not embedding.waiting or not (seen := corpora_parameters(scope))["counts_less"]:
         return embedding.waiting
     place = {"after": embedding.done_to, "generation": embedding.generation}
-    return int(await scope.value("count_unembedded", corpora=corpora_seen(scope), limit=_MOST_COUNTED, **place))
+    return int(await scope.value("count_unembedded", limit=_MOST_COUNTED, **seen, **place))
 
 
 async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) -> list[Row]:
@@ -88,6 +91,8 @@ async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) 
     values = {"vector": unit(vector), "generation": embedding.generation, "limit": limit}
     if selection.filters.subject:
         return await selection.fetch("nearest_of_subject", **values)
+    if scope.leaves_out_users and space.usage.user_documents * 2 > space.usage.documents:  # most is other people's
+        return await selection.fetch("nearest_of_space", **values)
     pool, rows = limit * _POOL_FACTOR, []
     large = space.usage.documents >= scope.call.service.settings.hnsw_items
     if large and pool <= _MOST_BREADTH and embedding.dimensions:

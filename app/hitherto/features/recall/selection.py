@@ -3,7 +3,7 @@
 from typing import Any
 
 from hitherto.core.memory.bodies import subject_key
-from hitherto.core.memory.postings import corpora_seen
+from hitherto.core.memory.postings import corpora_parameters
 from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
@@ -44,7 +44,7 @@ class Selection:
             "lacks": filters.missing_relationship and Relation[filters.missing_relationship.upper()],
             "collapses": self.collapses,
             "now": scope.now,
-            "corpora": scope.caller.reader and corpora_seen(scope),
+            **corpora_parameters(scope),
         }
 
     async def fetch(self, query: str, **values: Any) -> list[Row]:

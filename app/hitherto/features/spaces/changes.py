@@ -30,7 +30,7 @@ async def changes(scope: Scope, request: ListChanges) -> Changes:
     page, caught_up = rows[: request.limit], len(rows) <= request.limit
     reached = [max(revision, scope.revision), _PAST_ALL] if caught_up else [page[-1]["revision"], page[-1]["position"]]
     return Changes(
-        items=[_change(row) for row in page if scope.caller.sees(Audience(row["reader"]))],
+        items=[_change(row) for row in page if scope.caller.sees(Audience(row["reader"], row["user_key"] or 0))],
         next_cursor=seal(scope.hasher, purpose, reached),
         caught_up=caught_up,
         revision=scope.revision,

@@ -54,6 +54,7 @@ async def authenticate(service: Service, secret: str | None, *, trusted: bool = 
             row["spaces"],
             Limits(**row["limits"]),
             row["key_id"],
+            bound_to=row["user_id"],
         )
     if trusted and not service.settings.operator_key:
         async with service.database.session() as session:

@@ -90,6 +90,7 @@ async def _insert_key(session: Session, request: CreateKey) -> NewKey:
         grants=request.grants or ["read", "write"],
         spaces=request.spaces,
         expires_at=request.expires_at,
+        user_id=request.user_id,
     )
     return NewKey(str(key_id), secret)
 
