@@ -31,6 +31,9 @@ EXEMPT = """
         retry_job
     save_space space_by_name lock_space space_by_id lock_space_by_id
     insert_audit read_audit service_statistics server_facts owns_tables vector_schema backend_pid
+    start_move move_state hold_move hold_moving_space note_other_shard switch_shard call_off_move mark_cleared end_move
+        interrupt_moves shards_of_moves new_xid unmovable_tables next_table_to_move mirror_statements
+        enable_trigger_statements unmirror_statements copy_statements clear_statements
     lock_migrations create_migration_table applied_migrations record_migration create_partitions current_role_name
         role_statements role_power server_encoding offer_fingerprint key_fingerprint
     try_scrub_lock scrub_state note_erasure horizon_holders scrub_sharers shard_tables table_files rewrite_statements
