@@ -45,6 +45,7 @@ GROUNDS = frozenset({Relation.CITES, Relation.DEPENDS_ON})  # what a claim stand
 BETWEEN_CLAIMS = frozenset({Relation.SUPERSEDES, Relation.MOTIVATES, Relation.REJECTED_IN_FAVOR_OF})
 # The item is only about its target.
 ERASED_WITH_TARGET = frozenset({Relation.USED, Relation.CORRECTS, Relation.JUDGES, Relation.SUCCESSOR})
+REASON_ERASED_WITH_TARGET = frozenset({Relation.REPLACED})  # the item still gives its successor a start
 # What decides whether a claim stands goes on deciding that of its end mark.
 KEPT_FOR_MARKS = frozenset({Relation.SUPERSEDES, Relation.CORRECTS, Relation.REPLACED, Relation.SUCCESSOR})
 

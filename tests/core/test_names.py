@@ -15,11 +15,13 @@ SETS = {
     "refused": names.REFUSED_ONCE_ERASED,
     "counted": COUNTED,
     "owned": names.OWNED,
+    "judgement": names.JUDGEMENTS,
 }
 
 
 def test_each_relation_is_in_exactly_one_set():
-    assert sorted([*names.GROUNDS, *names.BETWEEN_CLAIMS, *names.ERASED_WITH_TARGET]) == sorted(Relation)
+    sets = (names.GROUNDS, names.BETWEEN_CLAIMS, names.ERASED_WITH_TARGET, names.REASON_ERASED_WITH_TARGET)
+    assert sorted(relation for one in sets for relation in one) == sorted(Relation)
 
 
 def test_each_kind_keeps_its_number_and_its_sets():
@@ -28,9 +30,10 @@ def test_each_kind_keeps_its_number_and_its_sets():
         (2, "CLAIM", "searched", "states", "refused", "counted", "owned"),
         (3, "RECORD", "searched", "states", "counted"),
         (4, "OUTCOME", "states", "refused", "counted", "owned"),
-        (5, "CORRECTION", "counted"),
+        (5, "CORRECTION", "counted", "judgement"),
         (6, "END_MARK", "states"),
         (7, "PROPOSAL", "states", "counted"),
+        (8, "REPLACEMENT", "states", "counted", "judgement"),
     }
 
 

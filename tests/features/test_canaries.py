@@ -70,6 +70,17 @@ def observe(space, c, **_):
     space.outcome("o", task_id="t", success=True, used_memory_ids=[c.id], detail=c.text)
 
 
+@way("remember", ("user_ids", "mentions"))
+def for_a_user(space, c, **_):
+    space.remember(text=c.secret, user_id=c.person), space.put_record("r", text=c.secret, user_id=c.person)
+
+
+@way("replace")
+def replacing_and_replaced(space, c, **_):
+    space.add(claim("before", subject="x")), space.add(about(c)), space.add(claim("after", subject="y"))
+    space.replace(c.id, replaces=["before"], reason=c.secret), space.replace("after", replaces=[c.id], reason=c.secret)
+
+
 @way("assertions")
 def a_turn_that_the_caller_copied(space, c, **_):
     space.observe(evidence=[{"id": "e", "text": c.text, "source_id": c.source, "data_subjects": [c.person]}])

@@ -12,7 +12,7 @@ from hitherto.core.memory.tombstones import bury, statement_key, tombstone_key
 from hitherto.core.memory.write import Write
 from hitherto.features.erasure.finding import cited_evidence, goes_with_target, unlinked_copies
 from hitherto.wire.base import Json
-from hitherto_sql.names import GROUNDS, REFUSED_ONCE_ERASED, Cause, Kind, Relation
+from hitherto_sql.names import GROUNDS, REASON_ERASED_WITH_TARGET, REFUSED_ONCE_ERASED, Cause, Kind, Relation
 
 COUNTED = {
     Kind.CLAIM: "claims",
@@ -23,6 +23,11 @@ COUNTED = {
     Kind.REPLACEMENT: "corrections",
     Kind.PROPOSAL: "proposals",
 }
+
+
+def is_counted(item: Item) -> bool:
+    """All that a replacement holds of anyone is its reason."""
+    return item.kind in COUNTED and (item.kind != Kind.REPLACEMENT or "reason" in item.body)
 
 
 async def doom(scope: Scope, item_ids: Iterable[int], cause: Cause) -> int:
@@ -73,7 +78,7 @@ class Batch:
             self.added += await doom(write, await write.column("uncited", ids=noted), Cause.FOLLOWS)
         await self._unsettle(claims[row["item_id"]] for row in roles if row["competed"])
         await self._doom_lone_marks(set(claims.values()), [])
-        self.counts.update(COUNTED[Kind(item.kind)] for item in self.items.values() if item.kind in COUNTED)
+        self.counts.update(COUNTED[Kind(item.kind)] for item in self.items.values() if is_counted(item))
         return True
 
     async def _blank_links(self, marks: Collection[int]) -> bool:
@@ -89,8 +94,7 @@ class Batch:
             elif source.kind == Kind.CLAIM:
                 survivors[source.item_id] = source
         self.added += await doom(write, followers, Cause.FOLLOWS)
-        # A replacement still gives its successor a start. But an end mark may now be kept for nothing.
-        if replacements := [sources[link["item_id"]] for link in links if link["relation"] == Relation.REPLACED]:
+        if replacements := [sources[k["item_id"]] for k in links if k["relation"] in REASON_ERASED_WITH_TARGET]:
             self.counts += await strip_reasons(write, [item.item_id for item in replacements])
             await self._doom_lone_marks(set(), [i for item in replacements for i in item.targets(Relation.SUCCESSOR)])
         # Their digests and thread keys were made from what is going.

@@ -11,7 +11,7 @@ from hitherto.core.memory.model import Item, Space
 from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import Scope, check_space_allowed, space_by_id
 from hitherto.core.memory.selectors import Matcher
-from hitherto.features.erasure.deleting import COUNTED
+from hitherto.features.erasure.deleting import COUNTED, is_counted
 from hitherto.features.erasure.finding import cited_evidence, find, goes_with_target, sift, sift_size, unlinked_copies
 from hitherto.features.erasure.plan import Erasing
 from hitherto.features.intake.staged import read_staged, selected_names
@@ -19,7 +19,7 @@ from hitherto.infra.database import Row, Session
 from hitherto.wire.claims import Observation
 from hitherto.wire.erasure import Sample, Selectors
 from hitherto.wire.errors import Code
-from hitherto_sql.names import Kind
+from hitherto_sql.names import REASON_ERASED_WITH_TARGET, Kind
 
 
 class Held(Struct):
@@ -82,14 +82,17 @@ async def _stored(call: Call, space: Space, matcher: Matcher, detailed: bool) ->
         seen |= more
         waiting += sorted(more, reverse=True)
         details = {row["item_id"]: row for row in rows}
-        for item_id, item in items.items():
+        for item in filter(is_counted, items.values()):
+            item_id = item.item_id
             counted = "pin_reasons" if item_id in reasons and item.kind == Kind.CLAIM else COUNTED[Kind(item.kind)]
             yield Held(space.name or "", counted, item, details.get(item_id))
 
 
 async def _followers(scope: Scope, items: list[Item], selected: set[int]) -> set[int]:
     links = await scope.fetch("links_to", ids=[item.item_id for item in items], marks=[], limit=None)
-    linked = (link["item_id"] for link in links if goes_with_target(link))
+    linked = (
+        link["item_id"] for link in links if goes_with_target(link) or link["relation"] in REASON_ERASED_WITH_TARGET
+    )
     return {*cited_evidence(items), *linked, *await unlinked_copies(scope, items, selected)}
 
 
