@@ -12,7 +12,7 @@ from pgvector.asyncpg import register_vector
 import hitherto_sql
 from hitherto.infra.pool import NO_TENANT, Connection, Pool
 from hitherto.settings import Settings
-from hitherto.wire.codec import encode
+from hitherto.wire.codec import encode_stored
 from hitherto.wire.errors import Code
 
 Row = asyncpg.Record
@@ -187,11 +187,11 @@ async def _connect(url: str, settings: Settings) -> Connection:
 
 async def _use_msgspec(connection: Connection) -> None:
     decode = msgspec.json.decode
-    await connection.set_type_codec("json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode)
+    await connection.set_type_codec("json", schema="pg_catalog", format="binary", encoder=encode_stored, decoder=decode)
     await connection.set_type_codec(
         "jsonb",
         schema="pg_catalog",
         format="binary",
-        encoder=lambda value: b"\x01" + encode(value),
+        encoder=lambda value: b"\x01" + encode_stored(value),
         decoder=lambda data: decode(data[1:]),
     )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
 
     class Time(int):
-        """Marks a field that also accepts ISO 8601 text."""
+        """Marks a field that also accepts ISO 8601 text, `now` and `today`."""
 
 
 Revision = Annotated[int, Meta(ge=0, lt=2**62)]

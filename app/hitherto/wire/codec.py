@@ -12,6 +12,7 @@ from msgspec import inspect
 
 from hitherto.wire.base import Strict, Time
 from hitherto.wire.errors import Code, HithertoError
+from hitherto.wire.moments import WORDS, Moment
 from hitherto.wire.times import parse_time
 
 T = TypeVar("T", bound=Strict)
@@ -25,17 +26,27 @@ _FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", 
 
 def _enc_hook(value: object) -> object:
     if isinstance(value, Time):
-        return int(value)
+        return value.word if isinstance(value, Moment) else int(value)
+    if isinstance(value, str):  # of a subclass, as the client's ids are
+        return str(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
 
 
 def _dec_hook(kind: type, value: object) -> object:
+    if isinstance(value, str) and value.lower() in WORDS:
+        return Moment.of(value.lower())
     return Time(parse_time(value.isoformat() if isinstance(value, date | datetime) else value))
 
 
+def _stored_hook(value: object) -> object:
+    return int(value) if isinstance(value, Time) else _enc_hook(value)
+
+
 encode = msgspec.json.Encoder(enc_hook=_enc_hook).encode
+# For the database, where "now" is the time that it meant. Everywhere else it stays the word that was said.
+encode_stored = msgspec.json.Encoder(enc_hook=_stored_hook).encode
 # Equal values give equal bytes, whatever their key order and spacing were.
 canonical = msgspec.json.Encoder(enc_hook=_enc_hook, order="sorted").encode
 
@@ -109,7 +120,7 @@ def decode_query(pairs: Iterable[tuple[str, str]], kind: type[T]) -> T:
     for name, text in pairs:
         if name in values:
             raise Code.INVALID_REQUEST.at(name, "given twice; give it once")
-        values[name] = _from_query(text, _plain(fields[name])) if name in fields else text
+        values[name] = _from_query(text, plain_type(fields[name])) if name in fields else text
     return decode(json.dumps(values).encode(), kind)
 
 
@@ -186,12 +197,12 @@ def _describe(message: str, root: type) -> HithertoError:
     return (Code.INVALID_NUMBER if "out of range" in problem else code).at(path, problem)
 
 
-def _plain(kind: inspect.Type) -> inspect.Type:
+def plain_type(kind: inspect.Type) -> inspect.Type:
     """The type without its description or its `None`."""
     if isinstance(kind, inspect.Metadata):
-        return _plain(kind.type)
+        return plain_type(kind.type)
     if isinstance(kind, inspect.UnionType):
-        return _plain(next(member for member in kind.types if not isinstance(member, inspect.NoneType)))
+        return plain_type(next(member for member in kind.types if not isinstance(member, inspect.NoneType)))
     return kind
 
 
@@ -204,12 +215,17 @@ def _type_at(root: type, path: str) -> inspect.Type:
     kind = inspect.type_info(root)
     for step in re.findall(r"\[[^]]*]|[^.[]+", path):
         if isinstance(kind, inspect.CollectionType):
-            kind = _plain(kind.item_type)
+            kind = plain_type(kind.item_type)
         else:
-            kind = _plain(next(field.type for field in _struct_type(kind).fields if field.encode_name == step))
+            kind = plain_type(next(field.type for field in _struct_type(kind).fields if field.encode_name == step))
     return kind
 
 
 def time_schema(_kind: type) -> dict[str, Any]:
     """The JSON Schema of `Time`, the only type that msgspec does not know."""
-    return {"anyOf": [{"type": "integer", "title": "epoch milliseconds"}, {"type": "string", "title": "ISO 8601"}]}
+    return {
+        "anyOf": [
+            {"type": "integer", "title": "epoch milliseconds"},
+            {"type": "string", "title": "ISO 8601, now or today"},
+        ]
+    }

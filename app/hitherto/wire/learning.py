@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 from hitherto.wire import antfly
 from hitherto.wire.base import Duration, ForUser, Ids, PageSize, Read, check_id, check_ids, check_text
+from hitherto.wire.claims import ClaimKind
+from hitherto.wire.recall import Where
 
 
 class Pin(ForUser, kw_only=True):
@@ -70,6 +72,9 @@ class Outcomes(Struct, kw_only=True):
 
 
 class AskBrief(Read, kw_only=True):
+    subject: str | None = None
+    kind: ClaimKind | None = None
+    where: Where | None = None
     scope: str | None = None
     task: str | None = None
     environment: str | None = None

@@ -13,7 +13,7 @@ from hitherto.wire.spaces import Model
 
 Relationship = Literal["depends_on", "supersedes", "motivates", "rejected_in_favor_of"]
 Where = Annotated[
-    Json, Meta(description='Match metadata: {"lang": "en"}, or $eq $ne $gt $gte $lt $lte $in $nin $and $or.')
+    Json, Meta(description='Match metadata: {"lang": "en"}, or $eq $ne $gt $gte $lt $lte $in $nin $exists $and $or.')
 ]
 
 DEFAULT_BUDGET = 2048
@@ -28,6 +28,7 @@ MAX_QUERY_BYTES = 16_384
 class Filters(Read, kw_only=True):
     subject: str | None = None
     predicate: str | None = None
+    value: str | None = None
     kind: ClaimKind | None = None
     scope: str | None = None
     environment: str | None = None

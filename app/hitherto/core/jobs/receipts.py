@@ -14,9 +14,10 @@ from hitherto.core.memory.model import Branch, Space
 from hitherto.core.memory.scope import Scope, find_branch, find_space, in_space, require_open, space_by_id
 from hitherto.core.memory.write import Report, Write
 from hitherto.infra.database import Row, Session
-from hitherto.wire.base import Named
+from hitherto.wire.base import Named, Strict
 from hitherto.wire.codec import convert, to_hash
 from hitherto.wire.errors import Code, error
+from hitherto.wire.moments import set_clock
 from hitherto.wire.receipts import UNFINISHED, ListOperations, Progress, Receipt, Receipts
 
 Request = TypeVar("Request")
@@ -60,6 +61,9 @@ async def write_once(
         if not (receipt := await _replay(write)):
             if needs_open:
                 require_open(branch, space.now)
+            # Reads go by the database's clock. By this server's, a claim from "now" might not hold yet.
+            if isinstance(request, Strict) and set_clock(request, write.created_at):
+                request.check()
             async with write:
                 write.always_revises = True
                 await apply(write, write.screened(request) if call.screened else request)

@@ -10,12 +10,13 @@ from hitherto.wire.recall import Recall
 
 _DEFAULT_BUDGET = 1024
 _SUBJECTS = 16
+_FILTERS = ("subject", "kind", "where", "scope", "task", "environment")
 _GUIDANCE = "These hold now. Recall by subject or question for more, and record an outcome for those that you use."
 
 
 async def brief(scope: Scope, request: AskBrief) -> Brief:
     budget = token_budget(scope, request.token_budget, _DEFAULT_BUDGET)
-    filters = Recall(scope=request.scope, task=request.task, environment=request.environment)
+    filters = Recall(**{name: getattr(request, name) for name in _FILTERS})
     filters.check()
     rows = await Selection(scope, filters).fetch(
         "brief", doubtful=request.include_provisional, limit=request.limit, subjects=_SUBJECTS

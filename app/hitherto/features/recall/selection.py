@@ -9,10 +9,18 @@ from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.where import compile_where, equals
 from hitherto.infra.database import Row
+from hitherto.wire.moments import counted_from
 from hitherto.wire.recall import Filters, Period
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
-_DEFAULTS = {"predicate": None, "kind": "semantic", "scope": "", "modality": "actual", "role": "reported"}
+_DEFAULTS = {
+    "predicate": None,
+    "value": None,
+    "kind": "semantic",
+    "scope": "",
+    "modality": "actual",
+    "role": "reported",
+}
 
 
 class Selection:
@@ -21,7 +29,7 @@ class Selection:
     def __init__(self, scope: Scope, filters: Filters, kind: Kind = Kind.CLAIM, period: Period | None = None) -> None:
         self.scope = scope
         self.filters = filters
-        time = scope.now if filters.valid_at is None else filters.valid_at
+        time = scope.now if filters.valid_at is None else counted_from(scope.now, filters.valid_at)
         self.first, self.last = (period.valid_from, period.valid_to - 1) if period else (time, time)
         # Restatements are folded only in the present; in history each is an event of its own.
         self.collapses = filters.valid_at is None and not filters.include_history

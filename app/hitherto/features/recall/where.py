@@ -6,6 +6,7 @@ from typing import Any
 from hitherto.wire.errors import Code
 
 _COMPARISONS = {"$eq": "==", "$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
+_UNDER_A_FIELD = (*_COMPARISONS, "$ne", "$in", "$nin", "$exists")
 MAX_TERMS = 1000
 
 
@@ -23,6 +24,14 @@ def _join(operator: str, parts: list[str]) -> str:
     return f"({f' {operator} '.join(parts)})" if parts else "(1 == 1)" if operator == "&&" else "(1 == 0)"
 
 
+def _refuse_bare_operator(key: str, value: Any, path: str) -> None:
+    """It would be taken for a field, and match nothing."""
+    compares = f"${key}" in _UNDER_A_FIELD and path != "$.metadata" and not isinstance(value, dict)
+    if compares or (key in ("and", "or") and isinstance(value, list)):
+        problem = f'{key} needs its $: write ${key}, or for a field of that name {{"{key}": {{"$eq": ...}}}}'
+        raise Code.INVALID_REQUEST.at("where", problem)
+
+
 class _Compiler:
     def __init__(self) -> None:
         self.terms = 0
@@ -35,6 +44,7 @@ class _Compiler:
     def _condition(self, key: str, value: Any, path: str) -> str:
         self._count(1)
         if not key.startswith("$"):
+            _refuse_bare_operator(key, value, path)
             inner = f"{path}.{json.dumps(key)}"
             return self.all_of(value if isinstance(value, dict) else {"$eq": value}, inner)
         if key in ("$and", "$or", "$in", "$nin") and not isinstance(value, list):
@@ -42,9 +52,13 @@ class _Compiler:
         if key in ("$and", "$or"):
             self._count(len(value))
             return _join("&&" if key == "$and" else "||", [self.all_of(member, path) for member in value])
-        if key not in (*_COMPARISONS, "$ne", "$in", "$nin") or path == "$.metadata":
-            known = "$eq, $ne, $gt, $gte, $lt, $lte, $in and $nin under a field, and $and and $or anywhere"
+        if key not in _UNDER_A_FIELD or path == "$.metadata":
+            known = "$eq, $ne, $gt, $gte, $lt, $lte, $in, $nin and $exists under a field, and $and and $or anywhere"
             raise Code.INVALID_REQUEST.at("where", f"{key[:40]} is no operator here; there are {known}")
+        if key == "$exists":
+            if not isinstance(value, bool):
+                raise Code.INVALID_REQUEST.at("where", "$exists takes true or false")
+            return f"{'' if value else '!'}exists({path})"
         values = value if key in ("$in", "$nin") else [value]
         self._count(len(values) - 1)
         if any(isinstance(member, list | dict) for member in values):
