@@ -118,3 +118,28 @@ def test_importing_the_package_loads_no_server_code():
         [sys.executable, "-c", "import hitherto, sys; print(*sys.modules)"], text=True
     ).split()
     assert not {"asyncpg", "litestar", "celery", "numpy", "mcp", "hitherto_sql", "hitherto.core"} & set(loaded)
+
+
+def test_a_users_handle_stamps_every_call(tenant):
+    with hitherto.connect(tenant.url, api_key=tenant.key) as db:
+        support = db.space("support")
+        ann = support.user("ann")
+        oslo = ann.remember("Lives in Oslo.", valid_from="2020")
+        with ann.branch() as trial:
+            rome = trial.remember("Lives in Rome.", replaces=oslo, similar=1)
+            trial.merge()
+        assert type(oslo) is str and isinstance(rome.similar, list)
+        bern = ann.remember("Lives in Bern.", valid_from="now")
+        ann.replace(bern, rome)
+        assert [found.assertion.id for found in ann.memories()] == [bern] and ann.get(rome).superseded_by == bern
+        assert not support.recall().items and not support.user("bob").brief().items
+        support.correct(bern, "superseded", "left", ended_at="now", user_id="ann")
+        assert not ann.recall().items
+        for other in ({"user_id": "bob"}, {"all_users": True}):
+            with pytest.raises(hitherto.AccessError):
+                ann.recall(**other)
+        with pytest.raises(hitherto.InvalidError):
+            support.user(None)
+        db.space("plain", language="german")
+    features = [tenant.but(space=name).inspect()["state"]["config"]["features"] for name in ("support", "plain")]
+    assert [one["semantic_recall"] for one in features] == [True, False]

@@ -17,6 +17,7 @@ from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.erasure import Erasure
 from hitherto.wire.errors import Code, ConflictError, NotFoundError, setup_error
+from hitherto.wire.spaces import IN_PASSING
 
 Where = str | os.PathLike[str] | None
 THROWAWAY = ":temporary:"
@@ -72,13 +73,16 @@ class Client(_ByName[Over]):
 
     @runs
     def space(self, /, name: str, **config: Any) -> Flow[Space[Over]]:
-        """The space of this name, which is created with `config` if it does not exist."""
+        """The space of this name, which is created with `config` if it does not exist.
+
+        With no config, a new space searches by meaning as well as by words.
+        """
         space = Space(self._transport, Target(name), self._patience)
         try:
             yield from space._call(actions.INSPECT)
         except NotFoundError:
             with suppress(ConflictError):  # another program was faster
-                yield from self._call(actions.CREATE, space=name, config=config)
+                yield from self._call(actions.CREATE, space=name, config=config or IN_PASSING)
         return space
 
     @runs

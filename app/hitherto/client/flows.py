@@ -16,6 +16,7 @@ from hitherto.wire.base import Json
 from hitherto.wire.codec import encode, to_json
 from hitherto.wire.errors import Code, HithertoError, error
 from hitherto.wire.receipts import UNFINISHED
+from hitherto.wire.stamping import stamped
 from hitherto.wire.times import format_time
 
 T = TypeVar("T")
@@ -48,6 +49,7 @@ class Target:
     space: str = ""
     branch: str = ""
     tenant: str = ""
+    user: str | None = None  # the end user that every request is for
 
 
 def call(
@@ -88,7 +90,7 @@ def call(
 
 
 def _exchange(action: Action[Any, Any], target: Target, body: Mapping[str, Any]) -> Exchange:
-    fields = dict(body)
+    fields = stamped(action.request, body, target.user)
     endpoints = [(method, path) for method, path in action.endpoints if "{id}" not in path or fields.get("id")]
     if not endpoints:
         raise Code.MISSING_FIELD.at("id", "is required")

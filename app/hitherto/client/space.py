@@ -3,8 +3,11 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace as changed
 from datetime import date
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
+
+from msgspec import Struct
 
 from hitherto.client import flows
 from hitherto.client.binding import Over, Page, pages, runs
@@ -12,6 +15,7 @@ from hitherto.client.flows import Flow, Target
 from hitherto.client.transport import AsyncTransport, Transport
 from hitherto.wire import actions
 from hitherto.wire.actions import Action
+from hitherto.wire.base import check_id
 from hitherto.wire.branches import Diff, Strategy
 from hitherto.wire.claims import Claim, Evidence, LifecycleName, Memory
 from hitherto.wire.codec import convert
@@ -22,7 +26,21 @@ from hitherto.wire.recall import Recollection
 from hitherto.wire.receipts import Receipt
 
 T = TypeVar("T")
-When = date | str | int  # a date, an aware datetime, ISO 8601 text, or epoch milliseconds
+When = date | str | int  # a date, an aware datetime, ISO 8601 text, "now", "today", or epoch milliseconds
+
+
+class Similar(Struct):
+    """A standing claim that a new one may outdate."""
+
+    id: str
+    statement: str
+    recorded_at: int
+
+
+class MemoryId(str):
+    """A new claim's id. It has `similar` if `remember` was asked for that."""
+
+    similar: list[Similar]
 
 
 class Handle(Generic[Over]):
@@ -52,12 +70,24 @@ class Space(Handle[Over]):
         predicate: str | None = None,
         value: str | None = None,
         valid_from: When | None = None,
+        replaces: str | Sequence[str] = (),
         **fields: Any,
-    ) -> Flow[str]:
+    ) -> Flow[MemoryId]:
         """Store a text as evidence and as a claim. Returns the claim's id."""
         slot = {"subject": subject, "predicate": predicate, "value": value, "valid_from": valid_from}
-        receipt = yield from self._call(actions.REMEMBER, text=text, **slot | fields)
-        return str((receipt.result or {})["memory_id"])
+        ended = [replaces] if isinstance(replaces, str) else list(replaces)
+        receipt = yield from self._call(actions.REMEMBER, text=text, replaces=ended or None, **slot | fields)
+        result = receipt.result or {}
+        if not fields.get("similar"):  # plain text, as some encoders refuse a subclass
+            return cast(MemoryId, result["memory_id"])
+        id = MemoryId(result["memory_id"])
+        id.similar = convert(result.get("similar", []), list[Similar])
+        return id
+
+    @runs
+    def replace(self, /, id: str, *replaces: str, **fields: Any) -> Flow[Receipt]:
+        """Say that the claim `id` ends the others, where it starts."""
+        return self._call(actions.REPLACE, id=id, **{"replaces": replaces} | fields)
 
     @runs
     def observe(
@@ -110,7 +140,8 @@ class Space(Handle[Over]):
         self, /, id: str, lifecycle: LifecycleName, reason: str, *, expected_revision: int | None = None, **fields: Any
     ) -> Flow[Receipt]:
         """Without `expected_revision`, it applies to the claim as it is now."""
-        expected = expected_revision or (yield from self._call(actions.GET, id=id)).revision
+        user = fields.get("user_id")
+        expected = expected_revision or (yield from self._call(actions.GET, id=id, user_id=user)).revision
         body = {"id": id, "lifecycle": lifecycle, "reason": reason, "expected_revision": expected}
         return (yield from self._call(actions.CORRECT, **body | fields))
 
@@ -138,7 +169,12 @@ class Space(Handle[Over]):
 
     def on(self, branch: str) -> "Space[Over]":
         """A branch that exists already."""
-        return Space(self._transport, Target(self._target.space, branch), self._patience)
+        return Space(self._transport, changed(self._target, branch=branch), self._patience)
+
+    def user(self, user_id: str) -> "Space[Over]":
+        """The same space or branch, with every read and write made for this end user."""
+        check_id("user_id", user_id or "")  # None would make a handle for nobody
+        return Space(self._transport, changed(self._target, user=user_id), self._patience)
 
     def branch(self, name: str | None = None, **fields: Any) -> "Branch[Over]":
         """A context manager that forks on entry, and discards on exit unless `merge` or `keep` was called."""
@@ -147,7 +183,7 @@ class Space(Handle[Over]):
 
 class Branch(Space[Over]):
     def __init__(self, parent: Space[Over], name: str, fork: Mapping[str, Any]) -> None:
-        super().__init__(parent._transport, Target(parent._target.space, name), parent._patience)
+        super().__init__(parent._transport, changed(parent._target, branch=name), parent._patience)
         self.name = name
         self._parent: Space[Over] = parent
         self._fork = fork

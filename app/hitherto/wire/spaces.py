@@ -11,6 +11,8 @@ from hitherto.wire.base import Duration, Json, PageSize, Read, Revision, Strict,
 from hitherto.wire.errors import Code
 
 MAX_INPUT_BYTES = 4 * 2**20
+# The config of a space that is created in passing. Its notes will be asked for in other words than they were put in.
+IN_PASSING: Json = {"features": {"semantic_recall": True}}
 
 
 @antfly.extended
