@@ -13,7 +13,7 @@ from tests.support.deployment import clean_environment
 
 
 @asynccontextmanager
-async def connected(how, tenant, folder):
+async def connected(how, tenant, folder, *options):
     if how == "http":
         async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {tenant.key}"}) as http:
             transport = streamable_http_client(f"{tenant.url}/memory/v1/mcp/agent/", http_client=http)
@@ -22,7 +22,7 @@ async def connected(how, tenant, folder):
     else:
         settings = {"url": tenant.url, "api_key": tenant.key} if how == "stdio" else {"data_dir": folder}
         command = StdioServerParameters(
-            command=sys.executable, args=["-m", "hitherto", "mcp"], env=clean_environment(**settings)
+            command=sys.executable, args=["-m", "hitherto", "mcp", *options], env=clean_environment(**settings)
         )
         async with Client(stdio_client(command)) as client:
             yield client
@@ -42,6 +42,31 @@ async def test_the_official_client_remembers_and_recalls(tenant, tmp_path, how):
         assert line.text.startswith(f"[{stored.structured_content['result']['memory_id']}] The standup is at ten.")
         wrong = await client.call_tool("memory_recall", {"space": "s", "question": "x"})
         assert wrong.is_error and "question: no such field; the fields here are" in wrong.content[0].text
+
+
+async def test_a_server_that_is_bound_to_a_user_reaches_no_other(space):
+    bob = space.remember(text="Bob likes tea.", user_id="bob")["result"]["memory_id"]
+    async with connected("stdio", space, None, "--all", "--space", space.space, "--user", "ann") as client:
+        tools = {tool.name: tool.input_schema["properties"] for tool in (await client.list_tools()).tools}
+        assert not {"memory_erase", "memory_merge", "memory_operations", "memory_configure"} & tools.keys()
+        assert not {"user_id", "all_users"} & tools["memory_recall"].keys()
+        stored = await client.call_tool("memory_remember", {"text": "Ann likes coffee.", "user_id": ""})
+        id = stored.structured_content["result"]["memory_id"]
+        [found] = (await client.call_tool("memory_recall", {"query": "likes", "all_users": False})).content
+        assert "coffee" in found.text and "tea" not in found.text
+        for name, arguments in [
+            ("recall", {"user_id": "bob"}),
+            ("recall", {"all_users": "true"}),
+            ("get", {"id": bob}),
+            ("forget", {"assertion_ids": bob}),
+            ("put_records", {"records": {"id": "r", "text": "x", "user_id": "bob"}}),
+            ("erase", {"user_ids": ["bob"]}),
+        ]:
+            assert (await client.call_tool(f"memory_{name}", arguments)).is_error, name
+        assert not (
+            await client.call_tool("memory_correct", {"id": id, "lifecycle": "disputed", "reason": "x"})
+        ).is_error
+    assert space.get(id, user_id="ann")["user_id"] == "ann" and space.ids(user_id="bob") == [bob]
 
 
 def test_plain_http_clients_are_served_too(space):

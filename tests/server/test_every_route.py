@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from hitherto.agents.mcp.tools import EVERYTHING
+from hitherto.agents.mcp.offered import EVERYTHING
 from hitherto.wire.actions import ACTIONS
 from tests.support.api import claim, new_tenant, unique
 from tests.support.deployment import OPERATOR_KEY
@@ -122,7 +122,7 @@ def body_for(action, path):
 
 
 def makes_its_space(edge, action):
-    return edge is over_mcp and action.name in ("remember", "observe")
+    return edge is over_mcp and action.name in ("remember", "observe", "outcome")
 
 
 def test_the_tables_here_name_the_actions_that_there_are():
@@ -158,7 +158,9 @@ def test_only_the_right_caller_gets_in(callers, edge, action, method, path):
     for lacking in {"operator", *GRANTS} - ADMITTED[action.name]:
         assert attempt(lacking) == "Forbidden"
     creates = action.name in ("put_space", "restore") or makes_its_space(edge, action)
-    if "{space}" in path and not creates:
+    if edge is over_mcp and action.name in ("recall", "brief"):
+        assert attempt("stranger") is None  # they find no memory yet
+    elif "{space}" in path and not creates:
         assert attempt("stranger") == "TableNotFound"
     aims_at_ann = "secret" in str(BODIES.get(action.name)) or re.search(r"(memories|branches)/\{id}", path)
     outcome = attempt("bob")

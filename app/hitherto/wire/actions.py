@@ -96,8 +96,8 @@ CHANGES = Action(
 
 REMEMBER = _write(
     "remember", "POST ~/remember", claims.Remember, "write",
-    "Store one fact, preference or lesson that a later task will need. Text alone is enough. With subject, "
-    "predicate, value and valid_from, a newer value replaces an older one if the predicate has one at a time.")
+    "Store one fact, preference or lesson that a later task will need. Text alone is enough. "
+    "If it changes something remembered, give that memory's id in replaces. A time is ISO 8601, now or today.")
 OBSERVE = _write(
     "observe", "POST ~/observations", claims.Observation, "write",
     "Store evidence and the claims drawn from it. Give valid_from so that a new value replaces the old "
@@ -110,8 +110,8 @@ IMPORT = _write(
     "Load JSON Lines, an observation a line, on a worker.", upload="application/x-ndjson")
 CORRECT = _write(
     "correct", "POST ~/corrections", claims.Correction, "write curator",
-    "Retract, dispute, retire or restore a claim, with a reason. Its history is kept. "
-    "To change a value, store a newer claim instead.")
+    "Mark a claim retracted (never true), superseded (no longer true), disputed or active. Its history is kept. "
+    "To change a value, store a newer claim that replaces it.")
 REPLACE = _write(
     "replace", "POST ~/replacements", claims.Replacement, "write curator",
     "Say that a stored memory replaces older ones. They end where it starts, and their past is kept.")

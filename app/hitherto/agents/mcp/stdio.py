@@ -5,11 +5,12 @@ from typing import Any
 
 from mcp.server.stdio import stdio_server
 
-from hitherto.agents.mcp.tools import AGENT, EVERYTHING, ToolCall, create_server
+from hitherto.agents.mcp.calls import ToolCall
+from hitherto.agents.mcp.server import create_server
 from hitherto.client.connection import connect_async
 
 
-async def serve(where: str, default_space: str | None, *, everything: bool) -> None:
+async def serve(where: str, default_space: str | None, user: str | None, *, everything: bool) -> None:
     # Connected meanwhile, as a first start takes longer than a client waits for its greeting.
     connecting = asyncio.create_task(connect_async(where))
 
@@ -20,6 +21,6 @@ async def serve(where: str, default_space: str | None, *, everything: bool) -> N
         )
         return answer.decode() if isinstance(answer, bytes) else answer
 
-    server = create_server(EVERYTHING if everything else AGENT, perform, default_space)
+    server = create_server(perform, everything=everything, default_space=default_space, user=user)
     async with stdio_server() as (received, sent):
         await server.run(received, sent, server.create_initialization_options())

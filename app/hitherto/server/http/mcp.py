@@ -40,10 +40,10 @@ async def _perform(context: Any, tool: Any) -> Any:
 def _create_manager(everything: bool) -> Any:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-    from hitherto.agents.mcp.tools import AGENT, EVERYTHING, create_server
+    from hitherto.agents.mcp.server import create_server
 
     return StreamableHTTPSessionManager(
-        create_server(EVERYTHING if everything else AGENT, _perform), json_response=True, stateless=True
+        create_server(_perform, everything=everything), json_response=True, stateless=True
     )
 
 
