@@ -4,7 +4,19 @@ from typing import Any
 
 import click
 
-from hitherto.cli.shell import call, json_option, pages, plain, print_json, print_listing, say, space_option, when
+from hitherto.cli.shell import (
+    all_users_option,
+    call,
+    json_option,
+    pages,
+    plain,
+    print_json,
+    print_listing,
+    say,
+    space_option,
+    user_option,
+    when,
+)
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.errors import HithertoError
@@ -56,10 +68,12 @@ def _describe(conflict: Json) -> str:
 @branch.command()
 @click.argument("id")
 @space_option
+@user_option
+@all_users_option
 @json_option
-def diff(id: str, space: str, as_json: bool) -> None:
+def diff(space: str, as_json: bool, **body: Any) -> None:
     """Show what the branch has added (+), changed (~) and removed (-), and its conflicts (!)."""
-    answers = list(pages(actions.DIFF, {"id": id}, space=space))
+    answers = list(pages(actions.DIFF, body, space=space))
     whole = {
         name: [entry for page in answers for entry in page[name]]
         for name in ("added", "changed", "removed", "conflicts")

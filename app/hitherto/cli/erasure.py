@@ -30,6 +30,7 @@ _SELECTORS = [
     click.option("--data-subject", "data_subjects", multiple=True, help="Items that name this in data_subjects."),
     click.option("--source", "source_ids", multiple=True, help="Evidence from this source."),
     click.option("--record", "record_ids", multiple=True, help="Every version of this record."),
+    click.option("--user", "user_ids", multiple=True, help="All the memory of this end user."),
     click.option("--mention", "mentions", multiple=True, help="Items with these whole words anywhere."),
     click.option(
         "--space", "-s", "spaces", multiple=True, callback=lambda *given: given[2] or None, help="By default all."

@@ -10,6 +10,7 @@ import click
 
 from hitherto.cli.importing import visibility_option
 from hitherto.cli.shell import (
+    all_users_option,
     branch_option,
     call,
     chunks_of,
@@ -19,6 +20,7 @@ from hitherto.cli.shell import (
     plain,
     say,
     space_option,
+    user_option,
 )
 from hitherto.files import lint as linter
 from hitherto.files.memory_md import MAX_FILE_BYTES, TITLE, Document, parse
@@ -45,19 +47,23 @@ def memory_md() -> None:
 @space_option
 @output_option
 @click.option("--force", is_flag=True, help="Overwrite entries that were never imported.")
+@user_option
+@all_users_option
 @branch_option
-def export_entries(space: str, path: str, force: bool, branch: str) -> None:
+def export_entries(space: str, path: str, force: bool, branch: str, **whose: Any) -> None:
     """Write the current, settled facts. A file keeps its own title and introduction."""
     present = parse(_read(path)) if path != "-" and Path(path).is_file() else Document()
     if not force and (present.entries or present.problems):
-        lines = call(actions.COMPARE_ENTRIES, {"entries": present.entries}, space=space, branch=branch)["lines"]
+        lines = call(actions.COMPARE_ENTRIES, {"entries": present.entries, **whose}, space=space, branch=branch)[
+            "lines"
+        ]
         if lines := sorted(lines + [line for line, _ in present.problems]):
             raise setup_error(
                 f"{path} has entries that were never imported (line {', '.join(map(str, lines[:20]))}), so it was left "
                 f"as it is. Run `hitherto memory-md import` on it first, or give --force to drop them."
             )
     received = io.BytesIO()
-    call(actions.MEMORY_MD, space=space, branch=branch, sink=received.write)
+    call(actions.MEMORY_MD, whose, space=space, branch=branch, sink=received.write)
     text = received.getvalue().decode()
     kept = present.introduction + text.removeprefix(TITLE)
     with output(path, private=False) as file:  # it belongs in a repository
@@ -72,6 +78,7 @@ def export_entries(space: str, path: str, force: bool, branch: str) -> None:
 @click.option("--prune", is_flag=True, help="Retire the entries that have left the file.")
 @date_format_option
 @visibility_option
+@user_option
 @branch_option
 def import_entries(file: str, space: str, branch: str, date_format: str | None, **body: Any) -> None:
     """Store each entry of FILE as a claim. The space is created if it does not exist."""
@@ -110,11 +117,13 @@ def lint(files: Sequence[str], strict: bool, date_format: str | None) -> None:
 @click.option(
     "--format", type=click.Choice(["archive", "csv", "jsonl"]), default="archive", help="All of it, or flat claims."
 )
+@user_option
+@all_users_option
 @branch_option
-def export(space: str, path: str, format: str, branch: str) -> None:
+def export(space: str, path: str, branch: str, **body: Any) -> None:
     """Write a whole space as an archive, or its claims as a table."""
     with output(path) as file:
-        call(actions.EXPORT, {"format": format}, space=space, branch=branch, sink=file.write)
+        call(actions.EXPORT, body, space=space, branch=branch, sink=file.write)
 
 
 @click.command()

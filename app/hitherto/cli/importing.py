@@ -19,6 +19,7 @@ from hitherto.cli.shell import (
     progress,
     say,
     space_option,
+    user_option,
 )
 from hitherto.files.rows import RowReader, as_column
 from hitherto.files.tables import Table
@@ -49,6 +50,7 @@ def zone_named(name: str | None) -> tzinfo | None:
 @click.option("--timezone", help="The zone of times that have no offset.")
 @click.option("--encoding", help="The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
 @visibility_option
+@user_option
 @branch_option
 @json_option
 def import_(
@@ -60,6 +62,7 @@ def import_(
     timezone: str | None,
     encoding: str | None,
     visibility: str,
+    user_id: str | None,
     branch: str,
     as_json: bool,
 ) -> None:
@@ -72,7 +75,12 @@ def import_(
     with text_file(file, encoding, say) as source, tempfile.TemporaryFile() as spool:
         table = Table(source)
         reader = RowReader(
-            table, date_format=date_format, zone=zone, visibility=visibility, single_valued=_single_valued(space, one)
+            table,
+            date_format=date_format,
+            zone=zone,
+            visibility=visibility,
+            single_valued=_single_valued(space, one),
+            user=user_id,
         )
         lines, invalid = _spool(reader, spool)
         if table.ignored:
@@ -83,7 +91,7 @@ def import_(
             say(f"No row has the predicate {predicate}, which --one names.")
         _declare(space, one)
         with _reporting(lambda line: f"{table.unit} {lines[line - 1]}") as report:
-            receipt = upload(spool, space=space, branch=branch, skip_invalid=skip_invalid)
+            receipt = upload(spool, space=space, branch=branch, user=user_id, skip_invalid=skip_invalid)
             report(receipt["result"])
     result = receipt["result"]
     result["invalid"] += invalid
@@ -113,11 +121,11 @@ def _spool(reader: RowReader, spool: IO[bytes]) -> tuple[Sequence[int], int]:
     return lines, invalid
 
 
-def upload(spool: IO[bytes], *, space: str, branch: str, skip_invalid: bool = False) -> Json:
+def upload(spool: IO[bytes], *, space: str, branch: str, user: str | None, skip_invalid: bool = False) -> Json:
     with progress("Storing") as show:
         body = {"skip_invalid": skip_invalid}
         receipt: Json = call(
-            actions.IMPORT, body, space=space, branch=branch, upload=chunks_of(spool), on_progress=show
+            actions.IMPORT, body, space=space, branch=branch, user=user, upload=chunks_of(spool), on_progress=show
         )
     for warning in receipt["warnings"]:
         say(f"Warning: {warning}")
@@ -159,7 +167,7 @@ def _single_valued(space: str, one: Sequence[str]) -> set[str]:
 
 
 def _declare(space: str, single_valued: Sequence[str]) -> None:
-    config = ensure_space(space)["config"]
+    config = ensure_space(space, config={})["config"]
     predicates = {predicate["name"]: predicate for predicate in config["predicates"]}
     wanted = predicates | {
         name: predicates.get(name, {"name": name}) | {"cardinality": "one"} for name in single_valued

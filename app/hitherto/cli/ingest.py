@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from hitherto.cli.importing import upload, visibility_option, zone_named
-from hitherto.cli.shell import branch_option, call, ensure_space, progress, say, space_option
+from hitherto.cli.shell import branch_option, call, ensure_space, progress, say, space_option, user_option
 from hitherto.files.dates import DateReader
 from hitherto.files.passages import Passage, passages
 from hitherto.files.text import text_file
@@ -39,6 +39,7 @@ _KEPT_AS_STORED = ("ordinal", "event_time", "timezone")
 @click.option("--event-time", metavar="TIME", help='When it was written, from which "yesterday" is counted.')
 @click.option("--timezone", help="Where it was written, such as Europe/Berlin.")
 @visibility_option
+@user_option
 @branch_option
 def ingest(
     file: str,
@@ -47,6 +48,7 @@ def ingest(
     event_time: str | None,
     timezone: str | None,
     visibility: str,
+    user_id: str | None,
     branch: str,
 ) -> None:
     """Store text, Markdown or a chat transcript in the OpenAI messages form.
@@ -65,8 +67,8 @@ def ingest(
     managed = config.processing != "external"
     shared = {"source_id": source, "thread_id": source, "managed": managed, "visibility": visibility}
     parts = _parts(found, _EVIDENCE_BYTES if managed else _NOTE_BYTES, config.intake_screening)
-    evidence = [said | when for said in _evidence(parts, shared)]
-    added, left = (_extract if managed else _store_notes)(evidence, {"space": space, "branch": branch})
+    evidence = [said | when for said in _evidence(parts, shared, user_id)]
+    added, left = (_extract if managed else _store_notes)(evidence, {"space": space, "branch": branch, "user": user_id})
     outcome = f"Extracted {added} new claims" if managed else f"Stored {added} new notes"
     click.echo(f"{outcome} from {len(evidence)} passages of {source}.")
     if left:
@@ -88,12 +90,13 @@ def _id(content: object) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:14]
 
 
-def _evidence(parts: Iterable[Passage], shared: Json) -> Iterator[Json]:
+def _evidence(parts: Iterable[Passage], shared: Json, user: str | None) -> Iterator[Json]:
+    whose = [user] if user else []  # an id is unique in a space, and two users may say the same
     repeats = Counter[str]()
     for ordinal, part in enumerate(part for part in parts if part.text):
         said = shared | part._asdict()
         repeats[content := _id(said)] += 1
-        yield said | {"id": _id([content, repeats[content]]), "ordinal": ordinal}
+        yield said | {"id": _id([content, repeats[content], *whose]), "ordinal": ordinal}
 
 
 def _parts(found: Iterable[Passage], most_bytes: int, screening: Screening) -> Iterator[Passage]:
@@ -108,7 +111,7 @@ def _parts(found: Iterable[Passage], most_bytes: int, screening: Screening) -> I
             start = end
 
 
-def _as_stored(said: Json, target: dict[str, str]) -> Json | None:
+def _as_stored(said: Json, target: Json) -> Json | None:
     """The passage with the place and the time that it was stored with, since evidence never changes."""
     try:
         stored = call(actions.EVIDENCE, {"id": said["id"]}, **target)["evidence"]
@@ -123,13 +126,13 @@ def _report(number: int, message: str) -> None:
     say(f"passage {number}: {message}")
 
 
-def _store_notes(evidence: list[Json], target: dict[str, str]) -> tuple[int, int]:
+def _store_notes(evidence: list[Json], target: Json) -> tuple[int, int]:
     """How many were added, and how many left out."""
 
     def load(batch: Iterable[Json]) -> Json:
         with tempfile.TemporaryFile() as spool:
             spool.writelines(encode(_as_note(said)) + b"\n" for said in batch)
-            result: Json = upload(spool, skip_invalid=True, space=target["space"], branch=target["branch"])["result"]
+            result: Json = upload(spool, skip_invalid=True, **target)["result"]
         return result
 
     result = load(evidence)
@@ -146,7 +149,7 @@ def _as_note(said: Json) -> Observation:
     return note(Evidence(**said), valid_from=said["event_time"], **turn if said["author"] else {})
 
 
-def _extract(evidence: list[Json], target: dict[str, str]) -> tuple[int, int]:
+def _extract(evidence: list[Json], target: Json) -> tuple[int, int]:
     """How many claims were added, and how many passages left out. Evidence sent again retries what failed."""
     added = dropped = done = failures = 0
     with progress("Extracting") as show:

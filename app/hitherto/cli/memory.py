@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from hitherto.cli.shell import (
+    all_users_option,
     branch_option,
     call,
     ensure_space,
@@ -17,18 +18,15 @@ from hitherto.cli.shell import (
     progress,
     say,
     space_option,
+    time_option,
+    user_option,
     when,
 )
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 
-known_at_option = click.option("--known-at", metavar="TIME", help="Read the memory as it was then.")
+known_at_option = time_option("--known-at", "Read the memory as it was then.")
 as_of_option = click.option("--as-of", type=int, metavar="REVISION", help="Read the memory as it was at a revision.")
-
-
-def _time(text: str | None) -> str | int | None:
-    """On a command line, more than four digits are epoch milliseconds."""
-    return int(text) if text and len(text.lstrip("-")) > 4 and text.lstrip("-").isdecimal() else text
 
 
 @click.command()
@@ -36,30 +34,37 @@ def _time(text: str | None) -> str | int | None:
 @space_option
 @click.option("--subject", help="Only claims about this.")
 @click.option("--predicate", help="Only claims of this predicate.")
-@click.option("--valid-at", metavar="DATE", help="What was true then, rather than now.")
+@click.option("--value", help="Only claims with exactly this value.")
+@click.option("--scope", help="Only claims of this scope.")
+@time_option("--valid-at", "What was true then, rather than now.")
 @known_at_option
 @as_of_option
 @click.option("--history", "include_history", is_flag=True, help="Also ended, future and retracted claims.")
 @click.option("--limit", default=20, help="The most claims to show.")
+@user_option
+@all_users_option
 @branch_option
 @json_option
 def recall(space: str, branch: str, as_json: bool, **body: Any) -> None:
     """Show what is true now, or was at a date. QUERY is a question or some words."""
     budget = call(actions.INSPECT, space=space)["state"]["config"]["max_recall_tokens"]
-    body |= {"valid_at": _time(body["valid_at"]), "known_at": _time(body["known_at"]), "token_budget": budget}
-    answer = call(actions.RECALL, body, space=space, branch=branch)
+    answer = call(actions.RECALL, body | {"token_budget": budget}, space=space, branch=branch)
     if as_json:
         return print_json(answer)
     if period := answer["interpreted_date"]:
         say(f'Read "{period["text"]}" as {when(period["valid_from"])} up to {when(period["valid_to"])}.')
     for warning in answer["warnings"]:
         say(f"Warning: {warning}")
-    memories = [item["memory"] for item in answer["items"]]
-    if not memories:
+    if not (items := answer["items"]):
         return say("Nothing matches." + " --history also shows what has ended." * (not body["include_history"]))
     if not body["query"]:
-        memories.sort(key=lambda memory: _timeline_order(memory["assertion"]))
-    print_table(["statement", "from", "until", "state", "id"], map(_row, memories))
+        items.sort(key=lambda item: _timeline_order(item["memory"]["assertion"]))
+    users = ["user"] if body["all_users"] else []
+    rows = (
+        _row(item["memory"], item.get("likely_outdated_by")) + [item["memory"].get("user_id")] * len(users)
+        for item in items
+    )
+    print_table(["statement", "from", "until", "state", "id", *users], rows)
     if answer["omitted"]:
         say(f"{answer['omitted']} more; raise --limit or narrow the question.")
 
@@ -68,9 +73,9 @@ def _timeline_order(claim: Json) -> tuple[object, ...]:
     return claim["subject"], claim["predicate"], claim["valid_from"] is not None, claim["valid_from"]
 
 
-def _row(memory: Json) -> list[str]:
+def _row(memory: Json, newer: str | None = None) -> list[str]:
     claim = memory["assertion"]
-    state = memory["lifecycle"] + ", stale" * memory["stale"]
+    state = memory["lifecycle"] + ", stale" * memory["stale"] + f", likely outdated by {newer}" * bool(newer)
     return [claim["statement"], when(claim["valid_from"]), when(claim["valid_to"]), state, claim["id"]]
 
 
@@ -79,11 +84,13 @@ def _row(memory: Json) -> list[str]:
 @space_option
 @known_at_option
 @as_of_option
+@user_option
+@all_users_option
 @branch_option
 @json_option
 def explain(space: str, branch: str, as_json: bool, **body: Any) -> None:
     """Show why the claim ID is believed, or was replaced."""
-    answer = call(actions.EXPLAIN, body | {"known_at": _time(body["known_at"])}, space=space, branch=branch)
+    answer = call(actions.EXPLAIN, body, space=space, branch=branch)
     if as_json:
         return print_json(answer)
     root = answer["nodes"][0]
@@ -122,20 +129,31 @@ def spaces(as_json: bool) -> None:
 @click.option("--subject", help="What it is about.")
 @click.option("--predicate", help="Which property of the subject it gives.")
 @click.option("--value", help="That property's value.")
-@click.option("--valid-from", metavar="DATE", help="When it became true.")
-@click.option("--valid-to", metavar="DATE", help="When it stopped being true.")
+@time_option("--valid-from", "When it became true.")
+@time_option("--valid-to", "When it stopped being true.")
 @click.option("--kind", help="semantic, preference, constraint, lesson, ...")
 @click.option("--visibility", type=click.Choice(["private", "team"]), help="By default private.")
+@click.option("--scope", help="Where it holds, such as a folder or a service.")
+@time_option("--expires-at", "When to forget it.")
+@click.option("--replaces", multiple=True, metavar="ID", help="A claim that this one ends; may be repeated.")
+@click.option("--only-value", is_flag=True, default=None, help="End every other value of the subject and predicate.")
+@click.option("--similar", type=int, metavar="N", help="Show up to N claims that it may outdate.")
+@user_option
 @branch_option
 @json_option
 def remember(space: str, branch: str, as_json: bool, **body: Any) -> None:
     """Store TEXT and print its id. The space is created if it does not exist."""
     ensure_space(space)
-    body |= {name: _time(body[name]) for name in ("valid_from", "valid_to")}
-    receipt = call(actions.REMEMBER, body, space=space, branch=branch)
+    receipt = call(actions.REMEMBER, body | {"replaces": body["replaces"] or None}, space=space, branch=branch)
     for warning in receipt["warnings"]:
         say(f"Warning: {warning}")
-    print_json(receipt) if as_json else click.echo(receipt["result"]["memory_id"])
+    if as_json:
+        return print_json(receipt)
+    click.echo(id := receipt["result"]["memory_id"])
+    if similar := receipt["result"].get("similar"):
+        say(f"If it makes one of these untrue, say so with `hitherto replace {id} OLD`:")
+        for note in similar:
+            say("  " + plain(f"{note['id']}: {note['statement']}"))
 
 
 @click.command()
@@ -151,7 +169,7 @@ def configure(space: str, patch: str) -> None:
             config = json.loads(patch)
         except ValueError as broken:
             raise click.BadParameter(f"is not valid JSON: {broken}", param_hint="PATCH") from None
-        ensure_space(space)
+        ensure_space(space, config={})
         with progress("Applying") as show:
             call(actions.CONFIGURE, {"config": config}, space=space, on_progress=show)
     print_json(call(actions.INSPECT, space=space)["state"]["config"])

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from hitherto.cli.shell import output, say
+from hitherto.cli.shell import output, say, user_option
 from hitherto.infra import logs
 from hitherto.settings import Settings
 
@@ -70,13 +70,17 @@ def scheduler(monitor: str) -> None:
 @click.command()
 @click.option("--space", "-s", envvar="HITHERTO_SPACE", help="The space for tool calls that name none.")
 @click.option("--all", "everything", is_flag=True, help="Offer every action, not only those that an agent needs.")
+@user_option
 @data_option
-def mcp(space: str | None, everything: bool, data_dir: str | None) -> None:
-    """Serve MCP over standard input and output, from HITHERTO_URL or else the embedded stack."""
+def mcp(space: str | None, user_id: str | None, everything: bool, data_dir: str | None) -> None:
+    """Serve MCP over standard input and output, from HITHERTO_URL or else the embedded stack.
+
+    With --user, every call is for that end user, and no tool can reach another's memory.
+    """
     from hitherto.agents.mcp import stdio
 
     url = None if data_dir else os.environ.get("HITHERTO_URL")
-    asyncio.run(stdio.serve(url or str(load_settings(data_dir).data_folder), space, everything=everything))
+    asyncio.run(stdio.serve(url or str(load_settings(data_dir).data_folder), space, user_id, everything=everything))
 
 
 def _become_worker(queues: str, concurrency: int, monitor: str) -> None:

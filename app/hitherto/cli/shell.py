@@ -25,12 +25,32 @@ from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
 from hitherto.wire.errors import Code, HithertoError, setup_error
+from hitherto.wire.spaces import IN_PASSING
 from hitherto.wire.times import format_time
 
 space_option = click.option("--space", "-s", required=True, envvar="HITHERTO_SPACE", help="The space's name.")
 branch_option = click.option("--branch", "-b", default="", help="A branch other than main.")
 output_option = click.option("--output", "-o", "path", default="-", metavar="FILE", help="Where to write.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the server's JSON.")
+all_users_option = click.option("--all-users", is_flag=True, default=None, help="Read the memory of every end user.")
+
+
+def _user(_context: object, _option: object, user: str | None) -> str | None:
+    if user == "":  # most likely a variable that is not set
+        raise click.BadParameter("is empty")
+    return user
+
+
+def _time(_context: object, _option: object, text: str | None) -> str | int | None:
+    """On a command line, more than four digits are epoch milliseconds."""
+    return int(text) if text and len(text.lstrip("-")) > 4 and text.lstrip("-").isdecimal() else text
+
+
+def time_option(name: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, metavar="TIME", callback=_time, help=help)
+
+
+user_option = click.option("--user", "user_id", metavar="ID", callback=_user, help="Act for this end user.")
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PATIENCE = 30
@@ -56,10 +76,11 @@ def call(
     space: str = "",
     branch: str = "",
     tenant: str = "",
+    user: str | None = None,
     **options: Any,
 ) -> Any:
     given = {name: value for name, value in (body or {}).items() if value is not None}
-    flow = flows.call(action, flows.Target(space, branch, tenant), given, patience=_PATIENCE, **options)
+    flow = flows.call(action, flows.Target(space, branch, tenant, user), given, patience=_PATIENCE, **options)
     return _transport(action.grants == "operator").run(flow)
 
 
@@ -72,15 +93,15 @@ def pages(action: Action[Any, Any], body: Json | None = None, **target: str) -> 
             return
 
 
-def ensure_space(space: str) -> Json:
-    """The space's state. It is created if it does not exist."""
+def ensure_space(space: str, config: Json = IN_PASSING) -> Json:
+    """The space's state. It is created with `config` if it does not exist."""
     try:
         state: Json = call(actions.INSPECT, space=space)["state"]
     except HithertoError as failure:
         if failure.code != Code.SPACE_NOT_FOUND:
             raise
-        call(actions.CREATE, {"space": space})
-        return ensure_space(space)
+        call(actions.CREATE, {"space": space, "config": config})
+        return ensure_space(space, config)
     return state
 
 

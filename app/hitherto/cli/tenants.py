@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from hitherto.cli.erasure import follow, print_receipt
-from hitherto.cli.shell import call, json_option, print_json, print_table, say, when
+from hitherto.cli.shell import call, json_option, print_json, print_table, say, user_option, when
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 
@@ -70,6 +70,7 @@ def key() -> None:
 @click.option("--grant", "grants", multiple=True, default=["read", "write"], help="read, write, curator or admin.")
 @click.option("--space", "spaces", multiple=True, help="Limit the key to this space; may be repeated.")
 @click.option("--expires-at", metavar="DATE", help="When the key stops working.")
+@user_option
 @json_option
 def create_key(tenant: str, spaces: tuple[str, ...], as_json: bool, **body: Any) -> None:
     """Create a key, and print it."""
@@ -91,9 +92,16 @@ def list_keys(tenant: str, as_json: bool) -> None:
 
     def row(key: Json) -> list[object]:
         lists = ",".join(key["grants"]), ",".join(key["spaces"] or ["all"])
-        return [key["id"], key["principal"], *lists, when(key["expires_at"]), when(key["revoked_at"])]
+        return [
+            key["id"],
+            key["principal"],
+            *lists,
+            when(key["expires_at"]),
+            when(key["revoked_at"]),
+            key.get("user_id"),
+        ]
 
-    print_table(["id", "principal", "grants", "spaces", "expires", "revoked"], map(row, listed["items"]))
+    print_table(["id", "principal", "grants", "spaces", "expires", "revoked", "user"], map(row, listed["items"]))
 
 
 @key.command("revoke")

@@ -31,7 +31,9 @@ class RowReader:
         zone: tzinfo | None,
         visibility: str,
         single_valued: Collection[str] = (),
+        user: str | None = None,
     ) -> None:
+        self.user = user
         self.single_valued = single_valued
         self.table = table
         self.visibility = visibility
@@ -80,7 +82,8 @@ class RowReader:
         claim["visibility"] = self.visibility
         claim |= {name: text for name in QUALIFIERS if (text := texts.get(f"claim_{name}"))}
         quoted = texts.get("evidence") or claim["statement"]
-        digest = sha256(canonical([claim, quoted, texts.get("id") or None])).hexdigest()[:16]
+        whose = [self.user] if self.user else []  # an id is unique in a space, and two users may say the same
+        digest = sha256(canonical([claim, quoted, texts.get("id") or None, *whose])).hexdigest()[:16]
         evidence = {"id": f"row-{digest}", "text": quoted, "visibility": claim["visibility"]}
         claim |= {"id": texts.get("id") or digest, "evidence": [{"id": evidence["id"]}]}
         return {"evidence": [evidence], "assertions": [claim], "note": quoted == claim["statement"]}
