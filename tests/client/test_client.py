@@ -49,7 +49,7 @@ async def test_the_async_client_has_the_same_methods(tenant):
 async def test_memory_is_callable_and_has_execute_on_both_clients(tenant):
     envelope = {"action": "recall", "body": {"subject": "production"}}
     with hitherto.connect(tenant.url, api_key=tenant.key) as client:
-        client.space("agent").remember("It runs in Dublin.", subject="production")
+        client.space("agent", **ONE).remember("It runs in Dublin.", subject="production")
         client.space("agent").remember("It runs on a laptop.", subject="staging")
         found = client.memory.execute("agent", "recall", body={"subject": "production"})
         assert [item["memory"]["assertion"]["statement"] for item in found["items"]] == ["It runs in Dublin."]

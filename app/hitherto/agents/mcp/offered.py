@@ -34,7 +34,7 @@ EVERYTHING = AGENT + [
     if not action.download or action in _TEXT_DOWNLOADS
 ]
 
-_SHOW_NO_MEMORY = (actions.SPACES, actions.BRANCHES, actions.CHECKPOINTS)
+_SHOW_NO_MEMORY = (actions.SPACES,)
 
 
 def offered(*, everything: bool, bound: bool) -> list[AnyAction]:

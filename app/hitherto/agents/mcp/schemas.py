@@ -61,6 +61,8 @@ def _shortened(schema: Json, paths: list[str]) -> Json:
     if len(choices) == 1:
         return _shortened({name: part for name, part in schema.items() if name != "anyOf"} | choices[0], paths)
     short = {name: schema[name] for name in _KEPT_WHEN_SHORT if name in schema}
+    if "enum" in short:  # some clients refuse a field with no type
+        short["type"] = "string"
     if "items" in short:
         short["items"] = _shortened(short["items"], paths)
     if "properties" in short:
