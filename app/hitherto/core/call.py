@@ -52,6 +52,7 @@ class Call(Struct, kw_only=True):
     upload: AsyncIterator[bytes] | None = None
     screened: bool = True  # a write's request is screened for secrets before it is applied
     owes_audit: bool = False
+    vectors: dict[str, list[list[float]]] | None = None  # of texts, once a write has waited for them
     space_id: int | None = None  # for the audit trail, once it is known
     target: str | None = None  # and the id of the key or erasure
 

@@ -19,6 +19,8 @@ from hitherto.features.erasure import job as erasure_job
 from hitherto.features.erasure import requests as erasures
 from hitherto.features.erasure.plan import Deleting, Erasing
 from hitherto.features.extraction import extracting, judging, proposals
+from hitherto.features.hints import at_once
+from hitherto.features.hints import job as hint_job
 from hitherto.features.intake import job as import_job
 from hitherto.features.intake import observing, upload
 from hitherto.features.learning import brief, consolidation, use
@@ -142,7 +144,8 @@ _AUDITED |= {a.REPLAY_LEDGER, a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.
 _UNSCREENED: set[object] = {a.FORGET, a.DELETE_RECORD, a.ACCESS, a.MERGE, a.DISCARD, a.RELEASE, a.REVERT}
 _UNSCREENED |= {a.CREATE, a.PUT_SPACE, a.CONFIGURE, a.IMPORT, a.IMPORT_ENTRIES}
 
-FOLLOW_UPS = [embedding_job.follow_up, expiry.follow_up, purge.follow_up, extracting.follow_up, judging.follow_up]
+FOLLOW_UPS = [at_once.follow_up, embedding_job.follow_up]
+FOLLOW_UPS += [expiry.follow_up, purge.follow_up, extracting.follow_up, judging.follow_up]
 
 JOB_KINDS: list[JobKind[Any]] = [
     JobKind(import_job.Importing, import_job.step),
@@ -161,6 +164,7 @@ JOB_KINDS: list[JobKind[Any]] = [
     JobKind(indexing.Indexing, indexing.step),
     JobKind(extracting.Extracting, extracting.step),
     JobKind(judging.Judging, judging.step),
+    JobKind(hint_job.Hinting, hint_job.step),
     JobKind(embedding_job.Embed, embedding_job.step),
     JobKind(embedding_job.Dropping, embedding_job.drop_step),
 ]

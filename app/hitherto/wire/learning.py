@@ -90,6 +90,7 @@ class BriefItem(Struct, kw_only=True):
     pinned: bool
     score: float
     utility: Utility
+    likely_outdated_by: str | None = None
 
 
 class SubjectCount(Struct):

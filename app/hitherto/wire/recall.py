@@ -89,6 +89,7 @@ class Recalled(Struct, kw_only=True):
     historical: bool
     citations: list[Citation]
     citations_total: int
+    likely_outdated_by: str | None = None
     debug: dict[str, float] | None = None
 
 

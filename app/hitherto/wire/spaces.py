@@ -18,6 +18,7 @@ class Features(Strict, kw_only=True):
     reconciliation: Literal["explicit", "deterministic", "model"] = "deterministic"
     semantic_recall: bool = False
     assertion_distillation: bool = False
+    outdated_hints: bool = True
 
 
 @antfly.extended

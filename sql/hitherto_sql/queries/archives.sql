@@ -18,6 +18,12 @@ SELECT {item_columns},
         FROM pin p WHERE p.shard = :shard AND p.item_id = i.item_id AND p.revision <= :revision) AS pins,
        (SELECT json_agg(json_build_array(a.branch_id, a.principal, a.recalls, a.last_recalled_at))
         FROM access a WHERE a.shard = :shard AND a.item_id = i.item_id) AS accesses,
+       to_json(ARRAY(
+           SELECT json_build_array(h.item_id, h.newer_id, h.score) FROM hint h
+           WHERE h.shard = :shard AND h.item_id = i.item_id AND h.newer_id + 0 < i.item_id
+           UNION ALL
+           SELECT json_build_array(h.item_id, h.newer_id, h.score) FROM hint h
+           WHERE h.shard = :shard AND h.newer_id = i.item_id AND h.item_id + 0 < i.item_id)) AS hints,
        CASE WHEN i.kind = @Kind.END_MARK THEN (
            SELECT {claim_in_slot} FROM state w WHERE w.shard = :shard AND w.item_id = i.item_id LIMIT 1) END AS slot_of
 FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until AND (i.kind = @Kind.END_MARK) = :marks

@@ -176,6 +176,8 @@ RETURNING
     OR EXISTS (SELECT FROM state t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.kind <> @Kind.END_MARK OFFSET 0)
     OR EXISTS (SELECT FROM link t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.relation <> @Relation.SUPERSEDES OFFSET 0)
     OR EXISTS (SELECT FROM embedding t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
+    OR EXISTS (SELECT FROM hint t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
+    OR EXISTS (SELECT FROM hint t WHERE t.shard = :shard AND t.newer_id = d.item_id OFFSET 0)
     OR EXISTS (SELECT FROM pin t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
     OR EXISTS (SELECT FROM access t WHERE t.shard = :shard AND t.item_id = d.item_id OFFSET 0)
     OR EXISTS (SELECT FROM posting t WHERE t.shard = :shard AND t.item_id = d.item_id AND t.term = ANY (d.terms) OFFSET 0)

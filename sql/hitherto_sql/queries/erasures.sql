@@ -121,6 +121,7 @@ shard = :shard AND item_id >= :main_id AND item_id < :end_id OFFSET 0
 -- name: space_left_over
 SELECT EXISTS (SELECT FROM item WHERE {in_this_space}) OR EXISTS (SELECT FROM state WHERE {in_this_space})
     OR EXISTS (SELECT FROM link WHERE {in_this_space}) OR EXISTS (SELECT FROM embedding WHERE {in_this_space})
+    OR EXISTS (SELECT FROM hint WHERE {in_this_space})
     OR EXISTS (SELECT FROM pin WHERE {in_this_space}) OR EXISTS (SELECT FROM access WHERE {in_this_space});
 
 -- name: delete_space

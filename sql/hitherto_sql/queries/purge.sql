@@ -42,6 +42,8 @@ WHERE NOT EXISTS (SELECT FROM state s WHERE s.shard = :shard AND s.item_id = c.i
 WITH links AS (DELETE FROM link WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) RETURNING target_id),
      states AS (DELETE FROM state WHERE shard = :shard AND item_id = ANY (:ids) AND item_id <> ALL (:keep_states::bigint[])),
      vectors AS (DELETE FROM embedding WHERE shard = :shard AND item_id = ANY (:ids) RETURNING {vector_bytes}),
+     hints AS (DELETE FROM hint WHERE shard = :shard AND item_id = ANY (:ids)),
+     hints_by AS (DELETE FROM hint WHERE shard = :shard AND newer_id = ANY (:ids) AND item_id <> ALL (:ids)),
      pins AS (DELETE FROM pin WHERE shard = :shard AND item_id = ANY (:ids)),
      accesses AS (DELETE FROM access WHERE shard = :shard AND item_id = ANY (:ids)),
      items AS (DELETE FROM item WHERE shard = :shard AND item_id = ANY (:ids) RETURNING kind, bytes, words, corpus),

@@ -5,7 +5,10 @@ AND (:history OR (s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from < s.valid
 AND (:provisional OR NOT s.provisional)
 AND (:subject_key::bigint IS NULL OR s.subject_key = :subject_key)
 AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
-{stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link}
+{stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link} {before?stored_before}
+
+-- name: stored_before
+AND s.item_id + 0 < :before::bigint
 
 -- name: not_stale
 AND s.item_id NOT IN (SELECT unnest(:stale::bigint[]))
@@ -52,9 +55,11 @@ ORDER BY s.name LIMIT :limit;
 
 -- name: fold_matches
 -- A page of the facts among `matches`: each is its earliest claim, with the ids of all that restate it.
+-- Those that are likely outdated come last.
 facts AS (
     SELECT array_agg(item_id) AS members, array_agg(item_id) FILTER (WHERE dependent) AS dependents,
-           (array_agg(name))[1] AS name, 1::float8 {utility_weight?weighted_utility} AS score
+           (array_agg(name))[1] AS name, 1::float8 {utility_weight?weighted_utility} AS score,
+           {hinted?fact_is_outdated|not_outdated} AS outdated
     FROM (
         SELECT *, CASE WHEN :collapses THEN fact_key ELSE item_id END AS fact FROM matches ORDER BY fact, valid_from, name
     ) s
@@ -62,16 +67,19 @@ facts AS (
 ),
 page AS (
     SELECT *, count(*) OVER () AS remaining FROM facts
-    WHERE (-score, name) > (-:after_score::float8, :after) AND score >= coalesce(:min_score, score)
-    ORDER BY score DESC, name LIMIT :limit
+    WHERE (outdated, -score, name) > (:after_outdated::boolean, -:after_score::float8, :after) AND score >= coalesce(:min_score, score)
+    ORDER BY outdated, score DESC, name LIMIT :limit
 )
-SELECT {state_and_item}, page.members, page.score, page.remaining, (SELECT sum(cardinality(members)) FROM facts) AS scanned,
+SELECT {state_and_item}, page.members, page.score, page.outdated, page.remaining, (SELECT sum(cardinality(members)) FROM facts) AS scanned,
        CASE WHEN row_number() OVER () = 1 THEN ARRAY(SELECT unnest(dependents) FROM facts) END AS dependents
 FROM page, LATERAL (SELECT * FROM {visible} s WHERE s.item_id = page.members[1] OFFSET 0) s, {its_item}
-ORDER BY page.score DESC, page.name
+ORDER BY page.outdated, page.score DESC, page.name
+
+-- name: match_columns
+item_id, name, valid_from, fact_key, dependent, kind, lifecycle, holds_from, valid_to
 
 -- name: recall_subject
-WITH matches AS (SELECT item_id, name, valid_from, fact_key, dependent FROM ({of_subject}) s), {fold_matches};
+WITH matches AS (SELECT {match_columns} FROM ({of_subject}) s), {fold_matches};
 
 -- name: recall_space
-WITH matches AS (SELECT item_id, name, valid_from, fact_key, dependent FROM ({of_space}) s), {fold_matches};
+WITH matches AS (SELECT {match_columns} FROM ({of_space}) s), {fold_matches};

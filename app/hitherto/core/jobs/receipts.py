@@ -12,12 +12,13 @@ from hitherto.core.jobs.conflicts import name_conflicts
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.model import Branch, Space
 from hitherto.core.memory.scope import Scope, find_branch, find_space, in_space, require_open, space_by_id
-from hitherto.core.memory.write import Report, Write
+from hitherto.core.memory.write import NotReadyError, Report, Write
 from hitherto.infra.database import Row, Session
 from hitherto.wire.base import Named
 from hitherto.wire.codec import convert, to_hash
 from hitherto.wire.errors import Code, error
 from hitherto.wire.receipts import UNFINISHED, ListOperations, Progress, Receipt, Receipts
+from hitherto_sql.names import Kind
 
 Request = TypeVar("Request")
 Locate = Callable[[Session, Call, Any], Awaitable[tuple[Space, Branch]]]
@@ -51,6 +52,17 @@ async def write_once(
     `locate` locks the space and picks the branch that scopes the key. Retries queue on that lock, so the
     first applies and the rest find its receipt.
     """
+    try:
+        space, receipt = await _write_or_replay(call, request, apply, locate, needs_open)
+    except NotReadyError as waiting:
+        call.vectors = await waiting.vectors
+        space, receipt = await _write_or_replay(call, request, apply, locate, needs_open)
+    return await _wait(call, space, receipt)
+
+
+async def _write_or_replay(
+    call: Call, request: Request, apply: Callable[[Write, Request], Awaitable[None]], locate: Locate, needs_open: bool
+) -> tuple[Space, Receipt]:
     key = require_key(call)
     async with call.acting() as session:
         space, branch = await locate(session, call, request)
@@ -64,7 +76,7 @@ async def write_once(
                 write.always_revises = True
                 await apply(write, write.screened(request) if call.screened else request)
             receipt = _receipt(write.operation)
-    return await _wait(call, space, receipt)
+        return space, await _with_similar(write, receipt)
 
 
 async def _replay(write: Write) -> Receipt | None:
@@ -125,7 +137,7 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
 
     if receipt.phase in UNFINISHED:
         await poll(call.wait, has_ended)
-    if "clashes" in (receipt.result or ()):
+    if {"clashes", "similar_ids"}.intersection(receipt.result or ()):
         receipt = await operation(call, Named(id=receipt.id))
     if receipt.phase == "failed":
         details = {**(receipt.result or {}), "operation_id": receipt.id}
@@ -144,10 +156,22 @@ async def _find(scope: Scope, receipt_id: str) -> Row:
     return row
 
 
+async def _with_similar(scope: Scope, receipt: Receipt) -> Receipt:
+    """A receipt keeps row ids. They are named when it is read, so that erasure reaches them."""
+    if receipt.result and "similar_ids" in receipt.result:
+        items = await scope.items(ids := receipt.result.pop("similar_ids"))
+        claims = [items[item_id] for item_id in ids if item_id in items and items[item_id].kind == Kind.CLAIM]
+        receipt.result["similar"] = [
+            {"id": claim.name, "statement": claim.body["statement"], "recorded_at": claim.created_at}
+            for claim in claims
+        ]
+    return receipt
+
+
 async def _named(scope: Scope, receipt: Receipt) -> Receipt:
     if receipt.result and "clashes" in receipt.result:
         receipt.result["conflicts"] = await name_conflicts(scope, receipt.result.pop("clashes"))
-    return receipt
+    return await _with_similar(scope, receipt)
 
 
 async def _whole_space(session: Session, call: Call) -> Scope:

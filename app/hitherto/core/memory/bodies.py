@@ -3,6 +3,7 @@
 from hitherto.core.memory.model import ID_BITS, Item, Link, State
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.infra.hashing import Hasher
+from hitherto.text.negation import is_negated
 from hitherto.text.words import phrase
 from hitherto.wire.base import Json, Strict
 from hitherto.wire.claims import Citation, Claim, Span, SupportSet
@@ -37,6 +38,8 @@ def copy_keys(hasher: Hasher, item: Item, state: State) -> State:
         state.value_key = hasher.key("value", body["value"])
         restated = (str(state.slot), body.get("kind", ""), body.get("modality", ""), body["value"])
         state.fact_key = hasher.key("fact", *restated)
+        if body["statement"] != body["value"] and is_negated(body["statement"]):  # a denial restates only denials
+            state.fact_key = ~state.fact_key
         state.valid_from = body.get("valid_from", UNDATED)
         state.dependent = any(link.relation == Relation.DEPENDS_ON for link in item.links)
     return state

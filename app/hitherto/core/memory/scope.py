@@ -63,6 +63,10 @@ class Scope(Session):
     def batch_size(self) -> int:
         return self.call.service.settings.batch_size
 
+    @property
+    def shows_hints(self) -> bool:
+        return self.space.usage.has_hints and self.config.features.outdated_hints
+
     def at(self, revision: int, branch: Branch | None = None) -> "Scope":
         return Scope(self, self.call, self.space, branch or self.branch, revision, filtered=self.filtered)
 

@@ -1,7 +1,7 @@
 """One write to a space, under the space's lock, and the one way in which it ends."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, Self, TypeVar
 
@@ -49,6 +49,13 @@ class Report(Struct, kw_only=True, omit_defaults=True):
             self.warnings.append(message)
 
 
+class NotReadyError(Exception):
+    """A caller's write needs vectors that are still being made. It is rolled back, and done again with them."""
+
+    def __init__(self, vectors: Awaitable[dict[str, list[list[float]]]]) -> None:
+        self.vectors = vectors
+
+
 class Write(Scope):
     """Used as `async with Write(...) as write`, inside a transaction that holds the lock on `space`.
 
@@ -68,6 +75,7 @@ class Write(Scope):
         self.stored: list[Draft] = []
         self.observed: list[Draft] = []
         self.old_config: Config | None = None
+        self.similar = 0  # how many claims to report that its claim may outdate
         self._charged = (0, 0)
         self._changed = False
         self._changes: list[tuple[int, int]] = []

@@ -9,6 +9,7 @@ from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.writing import draft_correction
+from hitherto.features.hints.proposals import open_hints, store_if_hint
 from hitherto.wire.base import Json
 from hitherto.wire.errors import Code
 from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals
@@ -18,8 +19,14 @@ VERDICTS = ("replaces", "replaced_by", "restates", "unrelated")
 
 
 async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
-    scope, after = await resume(scope, request, request.cursor, 0)
-    rows = await scope.fetch("list_proposals", after=after, status=request.status, limit=request.limit + 1)
+    """The stored ones come first, and then the open hints. Among those, a cursor holds a name and not a row id."""
+    scope, after = await resume(scope, request, request.cursor, None)
+    among_hints, wanted = isinstance(after, str), request.limit + 1
+    rows = (
+        []
+        if among_hints
+        else await scope.fetch("list_proposals", after=after or 0, status=request.status, limit=wanted)
+    )
     page = [State.from_row(row) for row in rows[: request.limit]]
     items = await scope.items(item_id for state in page for item_id in (state.item_id, state.correction_id))
     proposals = [
@@ -34,11 +41,18 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
         )
         for state in page
     ]
-    cursor = next_cursor(scope, request, page[-1].item_id) if len(rows) > len(page) else None
+    hints = []
+    if request.status != "settled" and len(rows) < wanted:
+        hints = await open_hints(scope, after if among_hints else "", wanted - len(rows))
+    proposals += hints[: request.limit - len(page)]
+    cursor = None
+    if len(rows) + len(hints) == wanted:
+        cursor = next_cursor(scope, request, proposals[-1].id if len(proposals) > len(page) else page[-1].item_id)
     return Proposals(items=proposals, next_cursor=cursor, revision=scope.revision)
 
 
 async def give_verdict(write: Write, request: GiveVerdict) -> None:
+    await store_if_hint(write, request.id)
     await apply_verdict(write, await write.find(Kind.PROPOSAL, request.id), request.verdict, request.reason)
 
 

@@ -23,6 +23,8 @@ async def observe(write: Write, observation: Observation) -> None:
 async def remember(write: Write, request: Remember) -> None:
     name = (write.operation_id or b"").hex()[:14]
     write.report.result = {"memory_id": f"m{name}", "evidence_id": f"e{name}"}
+    if request.similar:
+        write.similar, write.report.result["similar_ids"] = request.similar, []
     await observe(write, request.as_observation(f"m{name}", f"e{name}"))
 
 

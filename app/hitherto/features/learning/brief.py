@@ -2,25 +2,41 @@
 
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope
+from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.page import Hit, fit, present, token_budget
 from hitherto.features.recall.selection import Selection
 from hitherto.features.recall.utility import usages
 from hitherto.wire.learning import AskBrief, Brief, BriefItem, SubjectCount
 from hitherto.wire.recall import Recall
+from hitherto_sql.names import Lifecycle
 
 _DEFAULT_BUDGET = 1024
 _SUBJECTS = 16
 _GUIDANCE = "These hold now. Recall by subject or question for more, and record an outcome for those that you use."
 
 
+async def _with_newer(selection: Selection, hits: list[Hit], *, doubtful: bool) -> list[Hit]:
+    """Each claim that likely outdates one of the hits comes just before it."""
+    outdated = await Outdated.among(selection, [hit.state.item_id for hit in hits], whole=True)
+    scores = outdated.lifted({hit.state.item_id: hit.score for hit in hits})
+    facts = {hit.state.fact_key: hit for hit in hits}
+    for state, item in map(state_and_item, outdated.newer()):
+        if state.fact_key in facts or doubtful or not (state.provisional or state.lifecycle == Lifecycle.DISPUTED):
+            hit = facts.setdefault(state.fact_key, Hit(state, item, [], 0, 0))
+            hit.score = max(hit.score, scores[state.item_id])
+    for hit in facts.values():
+        hit.outdated_by = outdated.by(hit.state.item_id)
+    return sorted(facts.values(), key=lambda hit: -hit.score)
+
+
 async def brief(scope: Scope, request: AskBrief) -> Brief:
     budget = token_budget(scope, request.token_budget, _DEFAULT_BUDGET)
     filters = Recall(scope=request.scope, task=request.task, environment=request.environment)
     filters.check()
-    rows = await Selection(scope, filters).fetch(
-        "brief", doubtful=request.include_provisional, limit=request.limit, subjects=_SUBJECTS
-    )
+    selection = Selection(scope, filters)
+    rows = await selection.fetch("brief", doubtful=request.include_provisional, limit=request.limit, subjects=_SUBJECTS)
     hits = [Hit(*state_and_item(row), [], 0, row["score"]) for row in rows]
+    hits = (await _with_newer(selection, hits, doubtful=request.include_provisional))[: request.limit]
     recalled, lines, tokens, _ = fit(await present(scope, hits, filters), budget)
     used = await usages(scope, (hit.state.item_id for hit in hits))
     usage_by_name = {hit.state.name: used[hit.state.item_id] for hit in hits}
@@ -29,6 +45,7 @@ async def brief(scope: Scope, request: AskBrief) -> Brief:
         claim = item.memory.assertion
         fields = {name: getattr(claim, name) for name in BriefItem.__struct_fields__ if hasattr(claim, name)}
         usage = usage_by_name[claim.id]
+        fields["likely_outdated_by"] = item.likely_outdated_by
         items.append(BriefItem(**fields, pinned=usage.pinned, score=item.score, utility=usage.utility))
     omitted = rows[0]["facts"] - len(items) if rows else 0
     return Brief(

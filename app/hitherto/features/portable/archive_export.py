@@ -96,6 +96,7 @@ class _Exporter:
             fields = {name: getattr(space, name) for name in archive.Space.__struct_fields__ if hasattr(space, name)}
             fingerprint = Hasher(self.call.service.hash_key, space.salt).digest(b"archive")
             fields |= {"last_id": _local(space.last_id), "dimensions": space.vectors.active.dimensions}
+            fields["judged_to"] = _local(space.usage.judged_to)
             lines: list[archive.Line] = [archive.Space(key_fingerprint=fingerprint, **fields)]
             for row in await scope.fetch("all_configurations"):
                 lines.append(_line(archive.Configuration, dict(row, config=parse_config(row["config"])[0])))
@@ -161,6 +162,7 @@ def _item(row: Row) -> archive.Item:
         links=[(Relation(k.relation), _local(k.target_id), k.ground, k.span_start, k.span_end) for k in item.links],
         states=[_line(archive.State, state) for state in row["states"] or ()],
         vectors=row["vectors"],
+        hints=sorted((_local(older), _local(newer), score) for older, newer, score in row["hints"]),
         pins=[(_local(branch), *rest) for branch, *rest in row["pins"] or ()],
         accesses=[(_local(branch), *rest) for branch, *rest in row["accesses"] or ()],
     )

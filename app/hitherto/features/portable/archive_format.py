@@ -14,7 +14,7 @@ from hitherto.wire.spaces import Config
 from hitherto_sql.names import ChangeKind, Kind, Lifecycle, Relation, Rule
 
 FORMAT, VERSION = "hitherto-archive", 2
-READ_VERSIONS = (1, 2)  # the first has no `note`
+READ_VERSIONS = (1, 2)  # the first has no `note` and no hints
 
 Id = Annotated[int, Meta(ge=0, lt=2**ID_BITS)]
 Small = Annotated[int, Meta(ge=0, le=32_767)]
@@ -39,6 +39,7 @@ class Space(Line, kw_only=True):
     purged_revision: Big
     purged_at: Big
     dimensions: int | None
+    judged_to: Id | None = 0  # the claims after it have no hints yet
 
 
 class Configuration(Line, kw_only=True):
@@ -108,6 +109,7 @@ class Item(Line, kw_only=True):
     vectors: list[list[float]]
     pins: list[tuple[Id, Big, str | None]]  # branch, revision, reason
     accesses: list[tuple[Id, str, Big, Big]]  # branch, principal, recalls, last time
+    hints: list[tuple[Id, Id, Annotated[float, Meta(ge=0, le=1)]]] = []  # older, newer, score; with earlier items
 
 
 class Revision(Line, kw_only=True):

@@ -30,6 +30,8 @@ from hitherto.features.embedding.job import Embed
 from hitherto.features.erasure import deletion, expiry
 from hitherto.features.erasure.plan import Erasing
 from hitherto.features.erasure.requests import start, start_deleting
+from hitherto.features.hints.job import judge_later
+from hitherto.features.hints.rivals import store_hints
 from hitherto.features.portable import archive_format as archive
 from hitherto.features.portable.archive_reading import damaged, read_lines
 from hitherto.features.spaces.spaces import insert_space
@@ -273,6 +275,9 @@ class _Builder:
             for name in ("pins", "accesses")
         }
         await write.fetch("insert_uses", **uses)
+        await store_hints(
+            write, [(self.base + a, self.base + b, score) for line in lines for a, b, score in line.hints]
+        )
         await expiry.track(write, items)
         if lines[0].note is None:
             await write.fetch("link_notes", first_id=items[0].item_id, last_id=items[-1].item_id)
@@ -324,6 +329,8 @@ class _Builder:
             if space.vectors.active.waiting:
                 space.vectors.active = replace(space.vectors.active, done_to=space.main_id)
                 await write.start_chore(Embed(space.vectors.active.generation), listed=True)
+            if self.source.judged_to is not None:
+                await judge_later(write, self.base + self.source.judged_to)
             if config.history_retention_ms:
                 await write.start_chore(Retaining(config.history_retention_ms))
             for branch_id, expires_at in self.expiring:

@@ -33,11 +33,11 @@ def query_terms(scope: Scope, query: str, aside: str = "") -> dict[int, float]:
     return {scope.hasher.key("term", term): weights[term] for term in longest}
 
 
-async def by_words(selection: Selection, weights: dict[int, float], limit: int) -> list[Row]:
+async def by_words(selection: Selection, weights: dict[int, float], limit: int, *, widens: bool = True) -> list[Row]:
     """Best first. A common term offers only its newest items.
 
-    It offers more for as long as too few are admitted. It also does, up to a twentieth of the space, while an
-    item that was not offered could well come first.
+    If it `widens`, it offers more for as long as too few are admitted. It also does, up to a twentieth of the space,
+    while an item that was not offered could well come first.
     """
     usage = selection.scope.space.usage
     if not weights or not usage.documents:
@@ -57,7 +57,7 @@ async def by_words(selection: Selection, weights: dict[int, float], limit: int) 
     offered = everything if small else max(_OFFERED, 4 * limit)
     while True:
         rows = await selection.fetch("best_by_words", offered=offered, **values)
-        if offered >= everything or (rows and rows[0]["common_weight"] is None):
+        if not widens or offered >= everything or (rows and rows[0]["common_weight"] is None):
             return rows
         common = rows[0]["common"] if rows else 0
         if len(rows) < limit:

@@ -3,8 +3,9 @@
 import re
 from functools import lru_cache
 
+from hitherto.text.words import phrase
 from hitherto.wire.recall import Recalled
-from hitherto.wire.times import format_time
+from hitherto.wire.times import DAY, format_time
 
 _MAX_SOURCES = 3
 _LONGEST_CACHED = 32
@@ -28,14 +29,17 @@ def context_line(item: Recalled) -> str:
         "provisional" if claim.stability == "provisional" else "",
         "historical" if item.historical else "",
         "stale" if memory.stale else "",
-        "" if start is None else f"from {format_time(start)}",
+        f"likely outdated by {item.likely_outdated_by}" if item.likely_outdated_by else "",
+        f"recorded {format_time(memory.recorded_from // DAY * DAY)}" if start is None else f"from {format_time(start)}",
         "" if end is None else f"until {format_time(end)}",
     ]
     sources = [citation.id for citation in item.citations[:_MAX_SOURCES]]
     more = f" +{item.citations_total - len(sources)}" if item.citations_total > len(sources) else ""
     notes.append(f"cites {', '.join(sources)}{more}" if sources else "")
     aside = "; ".join(filter(None, notes))
-    return " ".join(f"[{claim.id}] {claim.statement} {aside and f'({aside})'}".split())
+    named = claim.subject == "note" or phrase(claim.subject) in phrase(claim.statement)
+    subject = "" if named else f"{claim.subject}:"
+    return " ".join(f"[{claim.id}] {subject} {claim.statement} ({aside})".split())
 
 
 def estimate_tokens(text: str) -> int:

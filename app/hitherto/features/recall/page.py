@@ -26,6 +26,7 @@ class Hit(Struct):
     mark: int  # what a cursor remembers it by
     score: float
     signals: dict[str, float] = {}
+    outdated_by: str | None = None
 
 
 def token_budget(scope: Scope, asked: int | None, default: int = DEFAULT_BUDGET) -> int:
@@ -80,6 +81,7 @@ async def present(scope: Scope, hits: Sequence[Hit], request: Recall) -> list[Re
                 historical=over or state.lifecycle == Lifecycle.RETRACTED,
                 citations=cited[:MAX_LISTED],
                 citations_total=total,
+                likely_outdated_by=hit.outdated_by,
                 debug=hit.signals if request.debug else None,
             )
         )

@@ -6,6 +6,7 @@ from operator import attrgetter
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope
 from hitherto.features.recall.arms import by_meaning, by_words, query_terms
+from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.page import Hit
 from hitherto.features.recall.ranking import NEIGHBOUR_SHARES, Candidate, Ranking
 from hitherto.features.recall.selection import Selection
@@ -29,6 +30,7 @@ class Question:
         reads_dates = request.interpret_dates and request.valid_at is None
         self.period = find_period(request.query, now) if reads_dates else None
         self.ranking = Ranking(request.query, self.period)
+        self.outdated = Outdated({})
 
     def _selections(self, scope: Scope) -> list[Selection]:
         """A date adds a second search rather than changing the first, so that it can only widen."""
@@ -78,7 +80,10 @@ class Question:
             for candidate in candidates:
                 candidate.utility = request.utility_weight * learnt[candidate.item_id].score
                 candidate.score += candidate.utility
-        candidates.sort(key=attrgetter("name"))
+        lasting = [candidate.item_id for candidate in candidates if not candidate.episodic]
+        self.outdated = await Outdated.among(Selection(scope, request), lasting, self.period)
+        ranking.lift(self.outdated)
+        candidates = sorted(ranking.candidates.values(), key=attrgetter("name"))
         candidates.sort(key=attrgetter("score"), reverse=True)
         ranked, seen = [], set(self.served)
         for candidate in candidates:
@@ -93,7 +98,14 @@ class Question:
         by_id = {row["candidate_id"]: row for row in found}
         signals = self.ranking.by_signal if self.request.debug else lambda _: {}
         return [
-            Hit(*state_and_item(row), row["members"][1:], c.mark, round(c.score, 6), signals(c))
+            Hit(
+                *state_and_item(row),
+                row["members"][1:],
+                c.mark,
+                round(c.score, 6),
+                signals(c),
+                self.outdated.by(c.item_id),
+            )
             for c in candidates
             if (row := by_id.get(c.item_id))  # else it was erased while the question was being embedded
         ]

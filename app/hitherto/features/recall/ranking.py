@@ -10,6 +10,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from hitherto.core.memory.scope import Scope
+from hitherto.features.recall.outdated import Outdated
 from hitherto.infra.database import Row
 from hitherto.text.words import phrase
 from hitherto.wire.recall import Period
@@ -49,6 +50,7 @@ class Candidate(Struct, gc=False):
     name_boost: float = 0
     date_boost: float = 0
     utility: float = 0
+    lift: float = 0  # above what it likely outdates
     score: float = 0
 
 
@@ -101,6 +103,13 @@ class Ranking:
             elif known := self.candidates.get(row["neighbour_id"]):
                 known.neighbours = row["score"]
 
+    def lift(self, outdated: Outdated) -> None:
+        """Bring in the claims that likely outdate a candidate, and put them above it."""
+        scores = outdated.lifted({item_id: candidate.score for item_id, candidate in self.candidates.items()})
+        for candidate in map(self._candidate, outdated.newer()):
+            candidate.lift += scores[candidate.item_id] - candidate.score
+            candidate.score = scores[candidate.item_id]
+
     def _named_subjects(self) -> set[str]:
         """The subjects that the question names, less any that is only a part of a longer one."""
         subjects = {candidate.subject for candidate in self.candidates.values()}
@@ -151,7 +160,8 @@ class Ranking:
         signals |= {"neighbours": c.neighbours, "thread": c.thread}
         signals["name"] = c.name_boost * sum(signals.values())
         signals["date"] = c.date_boost * sum(signals.values())
-        return {name: round(value * self._scale, 6) for name, value in signals.items()} | {"utility": c.utility}
+        added = {"utility": c.utility} | ({"hint": round(c.lift, 6)} if c.lift else {})
+        return {name: round(value * self._scale, 6) for name, value in signals.items()} | added
 
 
 def _date_boost(candidate: Candidate, period: Period) -> float:

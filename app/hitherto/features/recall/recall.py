@@ -9,6 +9,7 @@ from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope, reading
 from hitherto.core.memory.vectors import check_offered
 from hitherto.features.recall.meaning import embed_question
+from hitherto.features.recall.outdated import Outdated, hint_parameters
 from hitherto.features.recall.page import Hit, answer, token_budget
 from hitherto.features.recall.question import MAX_RANKED, Question
 from hitherto.features.recall.selection import Selection
@@ -53,21 +54,28 @@ async def _by_question(
 
 
 async def _by_filters(scope: Scope, request: Recall, after: Any) -> Recollection:
-    """Every match scores 1, plus its weighted utility. Equal scores go by id."""
-    score, name = after or (3.0, "")
-    rows = await Selection(scope, request).fetch(
+    """Every match scores 1, plus its weighted utility. Equal scores go by id, and the likely outdated last."""
+    score, name, *among_outdated = after or (3.0, "")
+    selection = Selection(scope, request)
+    rows = await selection.fetch(
         "recall_subject" if request.subject else "recall_space",
         after=name,
         after_score=score,
+        after_outdated=any(among_outdated),
+        hinted=scope.shows_hints,
         limit=request.limit,
         utility_weight=request.utility_weight,
         min_score=request.min_score,
+        **hint_parameters(selection),
     )
     hits = [Hit(*state_and_item(row), row["members"][1:], 0, row["score"]) for row in rows]
+    outdated = await Outdated.among(selection, [row["item_id"] for row in rows if row["outdated"]])
     for hit in hits:
+        hit.outdated_by = outdated.by(hit.state.item_id)
         hit.signals = {"filters": 1.0, "utility": hit.score - 1}
     remaining, scanned = (rows[0]["remaining"], rows[0]["scanned"]) if rows else (0, 0)
     found, passed = await answer(scope, request, hits, remaining, scanned)
     if remaining > passed:
-        found.next_cursor = next_cursor(scope, request, [hits[passed - 1].score, hits[passed - 1].state.name])
+        last = hits[passed - 1]
+        found.next_cursor = next_cursor(scope, request, [last.score, last.state.name, rows[passed - 1]["outdated"]])
     return found

@@ -44,6 +44,7 @@ class Selection:
             "lacks": filters.missing_relationship and Relation[filters.missing_relationship.upper()],
             "collapses": self.collapses,
             "now": scope.now,
+            "before": None,
             "corpora": scope.caller.reader and corpora_seen(scope),
         }
 

@@ -1,0 +1,1 @@
+"""Guessing which claims a newer one outdates. Recall reads the guesses; see recall/outdated.py."""
