@@ -1,4 +1,4 @@
-"""How often recall finds the right claim: `python -m tests.bench.quality LOCOMO.json YAGO.csv`."""
+"""How often recall is right: `python -m tests.bench.quality LOCOMO.json YAGO.csv [FACTS.json]`."""
 
 import csv
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
+from tests.bench import untidy
 from tests.bench.measure import Wire, running
 from tests.support.deployment import eventually
 
@@ -79,7 +80,7 @@ def score_marriages(space, path, count=500):
     return f"first {mean(right):.1%} of {len(right)} questions"
 
 
-def main(locomo, yago):
+def main(locomo, yago, facts=None):
     samples = json.loads(Path(locomo).read_text())
     with running() as (_, tenant):
         for name, config in [("words only", {}), ("built-in model", WITH_MODEL)]:
@@ -90,6 +91,7 @@ def main(locomo, yago):
         print(f"YAGO, words only: {score_marriages(space, yago)}", flush=True)
         space.send("configure", {"config": WITH_MODEL})
         print(f"YAGO, built-in model: {score_marriages(embedded(space), yago)}", flush=True)
+    untidy.main(facts)
 
 
 if __name__ == "__main__":

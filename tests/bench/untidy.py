@@ -40,8 +40,7 @@ def report_notes(tenant):
             without, found = (score_notes(tenant.new_space(**each), data) for each in (off, config))
             line = f"first line right {without['first']} -> {found['first']} of {len(data['questions'])}"
             line += f", among the similar {found['shown']} of {found['outdated']}, wrongly hinted {found['wrong']}"
-            if hasattr(tenant, "replace") and "--no-replace" not in sys.argv:
-                line += f", after replacing {score_notes(tenant.new_space(**config), data, replaces=True)['first']}"
+            line += f", after replacing {score_notes(tenant.new_space(**config), data, replaces=True)['first']}"
             print(f"{name}, {way}: {line}", flush=True)
 
 
@@ -75,4 +74,4 @@ def main(facts=None):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    main(*sys.argv[1:])

@@ -114,7 +114,7 @@ def test_pages_of_a_long_chain_neither_repeat_nor_skip(space, query):
 
 def test_saying_the_first_again_makes_it_the_newest(space):
     first, second, again = ports(space, 3000, 5173, 3000)
-    assert marks(space, "port") == marks(space) == [(first, None), (second, again)]
+    assert marks(space, "port") == marks(space) == [(min(first, again), None), (second, min(first, again))]
 
 
 def test_the_brief_brings_in_the_newer(space):
@@ -135,6 +135,16 @@ def test_nobody_is_shown_a_claim_that_they_cannot_see(space):
     assert [one["id"] for one in similar] == [shared]
 
 
+def test_each_user_has_hints_of_their_own(space):
+    [shared], [old], [bobs], [new] = (ports(space, n, user_id=user) for n, user in enumerate([None, "a", "b", "a"]))
+    assert dict(marks(space, "port", all_users=True)) == {shared: None, old: new, bobs: None, new: None}
+    assert not space.supersession_proposals(user_id="b")["items"]
+    [hint] = space.supersession_proposals(user_id="a")["items"]
+    assert space.refused("verdict", {"id": hint["id"], "user_id": "b"})["status"] == 404
+    space.verdict(hint["id"], user_id="a")
+    assert not space.supersession_proposals()["items"] and old not in space.ids(user_id="a")
+
+
 def test_a_verdict_settles_a_hint_on_its_branch(space):
     old, new = ports(space, 1, 2)
     space.call("branch", {"id": "trial"})
@@ -144,7 +154,7 @@ def test_a_verdict_settles_a_hint_on_its_branch(space):
     assert dict(marks(trial, "port")) == {old: None, new: None} and dict(marks(space))[old] == new
     assert trial.refused("verdict", {"id": hint["id"]})["status"] == 409
     space.verdict(hint["id"])
-    assert space.get(old)["lifecycle"] == "superseded"
+    assert space.timeline()[old] == ("superseded", space.get(new)["recorded_from"], new)
     assert [(p["id"], p["settled_as"]) for p in space.supersession_proposals()["items"]] == [(hint["id"], "replaces")]
 
 
@@ -230,10 +240,13 @@ async def test_what_needs_no_judging_runs_no_statement_for_it(service, tenant):
     async with tracing(service, space) as trace:
         sent = [claim("dated", valid_from=1), engine("event", kind="episodic"), engine("many", predicate="had")]
         assert len(await trace("observe", observation(*sent))) <= 8
-        plain = len(await trace("recall", {"query": "event"}))
+
+        async def follows_hints(**body):
+            return sum(statement.name == "follow_hints" for statement in await trace("recall", body))
+
+        assert await follows_hints(query="many") == 0
         ports(space, 1, 2)
-        assert len(await trace("recall", {"query": "port"})) == plain + 1
-        assert len(await trace("recall", {"subject": "shop"})) == 3
+        assert (await follows_hints(query="port"), await follows_hints(subject="shop")) == (1, 0)
 
 
 def test_a_line_has_what_its_statement_lacks_and_a_denial_is_no_restatement(space):

@@ -80,7 +80,7 @@ ORDER BY n.since DESC, n.item_id DESC LIMIT 1
 
 -- name: follow_hints
 -- Each step from the claims :ids to what outdates them, and on from there. It has the newer claim as a candidate
--- if the request selects it.
+-- if the request selects it, and the name of the item that recall shows for it.
 WITH RECURSIVE step (older_id, item_id, name, fact_key, depth) AS (
     SELECT NULL::bigint, s.item_id, s.name, s.fact_key, 0 FROM unnest(:ids::bigint[]) wanted (id),
     LATERAL (SELECT * FROM {visible} s WHERE s.item_id = wanted.id OFFSET 0) s WHERE {holds_then}
@@ -88,8 +88,10 @@ WITH RECURSIVE step (older_id, item_id, name, fact_key, depth) AS (
     SELECT c.item_id, n.item_id, n.name, n.fact_key, c.depth + 1 FROM step c, LATERAL ({hint_of_fact}) n
     WHERE c.depth < :depth AND (c.depth = 0 OR c.item_id <> ALL (:ids))
 )
-SELECT found.*, c.older_id, c.item_id AS newer_id, c.name AS newer_name
-FROM (SELECT DISTINCT older_id, item_id, name FROM step WHERE depth > 0) c
+SELECT found.*, c.older_id, c.item_id AS newer_id, coalesce((
+           SELECT s.name FROM (SELECT * FROM {visible} s WHERE s.fact_key = c.fact_key OFFSET 0) s
+           WHERE :collapses AND {holds_then} ORDER BY s.valid_from, s.name LIMIT 1), c.name) AS newer_name
+FROM (SELECT DISTINCT older_id, item_id, name, fact_key FROM step WHERE depth > 0) c
 LEFT JOIN LATERAL (SELECT {candidate} FROM {admitted}, {its_item} OFFSET 0) found ON true;
 
 -- name: fact_is_outdated

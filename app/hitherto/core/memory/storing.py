@@ -10,13 +10,19 @@ from hitherto.core.memory.write import Write
 
 async def store(write: Write, drafts: Sequence[Draft], edits: Sequence[State] = ()) -> None:
     """Store drafts, each after any that it refers to, and apply `edits` in the same reconciliation."""
+    items = await store_items(write, drafts)
+    await settle(write, [*edits, *(draft.state for draft in drafts)], new=items)
+
+
+async def store_items(write: Write, drafts: Sequence[Draft]) -> list[Item]:
+    """All but their states, which must be settled in the same write. Returns the items that are new."""
     fresh = await _without_twins(write, drafts) if write.space.usage.forks and drafts else drafts
     items = [draft.item for draft in fresh]
     await write.insert_items(items)
     given = {draft.item.item_id: [draft.vector] for draft in fresh if draft.vector}
     await insert_vectors(write, write.space.vectors.active.generation, given)
     write.stored += fresh
-    await settle(write, [*edits, *(draft.state for draft in drafts)], new=items)
+    return items
 
 
 async def _without_twins(write: Write, drafts: Sequence[Draft]) -> list[Draft]:

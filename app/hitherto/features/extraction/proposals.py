@@ -3,13 +3,14 @@
 from msgspec.structs import replace
 
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import State
+from hitherto.core.memory.model import Draft, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.settle import settle
+from hitherto.core.memory.storing import store
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import UNDATED
+from hitherto.features.claims.replacing import draft_replacements
 from hitherto.features.claims.writing import draft_correction
-from hitherto.features.hints.proposals import open_hints, store_if_hint
+from hitherto.features.hints.proposals import BUILT_IN, open_hints, store_if_hint
 from hitherto.wire.base import Json
 from hitherto.wire.errors import Code
 from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals
@@ -37,7 +38,7 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
             status="settled" if state.correction_id else "open",
             settled_as=items[state.correction_id].body["verdict"] if state.correction_id else None,
             recorded_at=state.recorded_from,
-            **items[state.item_id].body,
+            **items[state.item_id].sent,
         )
         for state in page
     ]
@@ -52,8 +53,8 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
 
 
 async def give_verdict(write: Write, request: GiveVerdict) -> None:
-    await store_if_hint(write, request.id)
-    await apply_verdict(write, await write.find(Kind.PROPOSAL, request.id), request.verdict, request.reason)
+    proposal = await store_if_hint(write, request.id) or await write.find(Kind.PROPOSAL, request.id)
+    await apply_verdict(write, proposal, request.verdict, request.reason)
 
 
 async def apply_verdict(
@@ -65,6 +66,7 @@ async def apply_verdict(
     item = await write.item(proposal.item_id)
     verdict, pair = verdict or item.body["verdict"], item.targets(Relation.JUDGES)
     corrections = [(proposal, {"verdict": verdict})]
+    replacements = []
     if verdict == "unrelated":
         write.caller.require_change(item, "id")
     else:
@@ -82,13 +84,15 @@ async def apply_verdict(
             f"{'Proposed' if verdict == item.body['verdict'] else 'Against the proposal made'} by {item.body['model']}"
         )
         body: Json = {"lifecycle": "superseded", "reason": f"{source}: {reason or item.body['reason']}"}
-        corrections.append((loser, body | _ending(winner, loser, verdict, by_model=by_model)))
+        if verdict == "replaces" and item.body["model"] == BUILT_IN:
+            successor = Draft(await write.item(winner.item_id), winner)
+            replacements = await draft_replacements(write, successor, {"verdict": loser}, body["reason"])
+        else:
+            corrections.append((loser, body | _ending(winner, loser, verdict, by_model=by_model)))
     drafts = [draft_correction(write, state, body) for state, body in corrections]
     await write.insert_items(drafts)
-    await settle(
-        write,
-        [replace(state, correction_id=draft.item_id) for (state, _), draft in zip(corrections, drafts, strict=True)],
-    )
+    edits = [replace(state, correction_id=draft.item_id) for (state, _), draft in zip(corrections, drafts, strict=True)]
+    await store(write, replacements, edits)
 
 
 def _ending(winner: State, loser: State, verdict: str, *, by_model: bool) -> Json:

@@ -2,15 +2,16 @@
 
 import re
 
-from hitherto.core.memory.model import Draft, Link
+from hitherto.core.memory.model import Draft, Link, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.storing import store
+from hitherto.core.memory.storing import store_items
 from hitherto.core.memory.write import Write
 from hitherto.infra.database import Row
 from hitherto.wire.base import Json
 from hitherto.wire.proposals import Proposal
 from hitherto_sql.names import Kind, Relation
 
+BUILT_IN = "built-in"
 _NAME = re.compile(r"h([0-9a-f]{1,9})-([0-9a-f]{1,9})")
 
 
@@ -25,7 +26,7 @@ def _pair(scope: Scope, name: str) -> tuple[int, int] | None:
 
 def _body(row: Row) -> Json:
     reason = f"it is newer, and seems to say something else about the same thing (score {row['score']:.2f})"
-    return {"verdict": "replaces", "reason": reason, "model": "built-in"}
+    return {"verdict": "replaces", "reason": reason, "model": BUILT_IN}
 
 
 async def _open_after(scope: Scope, older_id: int, newer_id: int, last_id: int, limit: int) -> list[Row]:
@@ -52,18 +53,22 @@ async def open_hints(scope: Scope, after: str, limit: int) -> list[Proposal]:
     ]
 
 
-async def store_if_hint(write: Write, name: str) -> None:
-    """Make a proposal of the open hint with this id. It is as private as the more private of its claims."""
+async def store_if_hint(write: Write, name: str) -> State | None:
+    """Make a proposal of the open hint with this id, as private as its claims. The verdict then stores its state."""
     if not (pair := _pair(write, name)):
-        return
+        return None
     older_id, newer_id = pair
     rows = await _open_after(write, older_id, newer_id - 1, older_id + 1, 1)
     if not rows or _name(write, rows[0]) != name:
-        return
+        return None
     items = await write.items(pair)
     claims = [items[newer_id], items[older_id]]
     links = [Link(Relation.JUDGES, claim.item_id, claim.name) for claim in claims]
     like = next((claim for claim in claims if claim.private), claims[0])
-    item = write.new_item(Kind.PROPOSAL, name, _body(rows[0]), private=like.private, said=[name], links=links)
+    item = write.new_item(
+        Kind.PROPOSAL, name, _body(rows[0]), private=like.private, said=[name], links=links, user_id=like.user_id
+    )
     item.owner = like.owner
-    await store(write, [Draft(item, write.first_state(item))])
+    draft = Draft(item, write.first_state(item))
+    await store_items(write, [draft])
+    return draft.state

@@ -47,7 +47,7 @@ def needs_judging(config: Config, item: Item) -> bool:
 
 def _as_owner(scope: Scope, item: Item) -> Scope:
     """Whoever causes the judging, only what the claim's owner may see has a part in it."""
-    caller = replace(scope.caller, principal=item.owner, grants=frozenset())
+    caller = replace(scope.caller, principal=item.owner, grants=frozenset(), user_key=item.user_key)
     return Scope(scope, replace(scope.call, caller=caller), scope.space, scope.branch, scope.revision)
 
 
@@ -102,8 +102,8 @@ async def judge_claim(scope: Scope, state: State, item: Item, vector: Sequence[f
     if state.lifecycle == Lifecycle.RETRACTED or state.holds_from >= state.valid_to:
         return []
     found = sorted(await _find(scope, state, item, vector), key=lambda rival: _order(rival[0]))
-    # The latest restatement speaks for a fact.
-    facts = {rival[0].fact_key: rival for rival in found if may_be_hinted(scope.config, rival[1])}
+    found = [rival for rival in found if rival[0].user_key == state.user_key and may_be_hinted(scope.config, rival[1])]
+    facts = {rival[0].fact_key: rival for rival in found}  # the latest restatement speaks for a fact
     facts.pop(state.fact_key, None)
     cosines = [cosine for _, _, cosine in facts.values()]
     if scope.space.vectors.active.model != BUILTIN:

@@ -39,7 +39,7 @@ _VAGUE = _any_of("prefers? preferences? uses? has have wants? needs? plays? take
 # What people most often have one of, and say in words that share no stem. Each counts as one more term.
 _TOPICS = {
     "#home": _any_of(
-        r"""(?:lives?|living|lived|based|settled|resides?)_(?:in|at|near|outside) 
+        r"""(?:lives?|living|lived|based|settled|resides?)_(?:in|at|near|outside)
         (?:moved|moving|relocated)_(?:back_)?to apartment flat residence address"""
     ),
     "#job": _any_of(
