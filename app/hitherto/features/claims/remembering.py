@@ -13,6 +13,8 @@ from hitherto_sql.names import Kind
 async def remember(write: Write, request: Remember) -> None:
     name = (write.operation_id or b"").hex()[:14]
     write.report.result = {"memory_id": f"m{name}", "evidence_id": f"e{name}"}
+    if request.similar:
+        write.similar, write.report.result["similar_ids"] = request.similar, []
     observation = request.as_observation(f"m{name}", f"e{name}")
     if not (request.replaces or request.only_value):
         return await observe(write, observation)

@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import State
+from hitherto.core.memory.model import Draft, State
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.settle import settle
+from hitherto.core.memory.storing import store
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import UNDATED
+from hitherto.features.claims.replacing import draft_replacements
 from hitherto.features.claims.writing import draft_correction
+from hitherto.features.hints.proposals import BUILT_IN, open_hints, store_if_hint
 from hitherto.wire.base import Json
 from hitherto.wire.errors import Code
 from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals
@@ -18,8 +20,14 @@ VERDICTS = ("replaces", "replaced_by", "restates", "unrelated")
 
 
 async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
-    scope, after = await resume(scope, request, request.cursor, 0)
-    rows = await scope.fetch("list_proposals", after=after, status=request.status, limit=request.limit + 1)
+    """The stored ones come first, and then the open hints. Among those, a cursor holds a name and not a row id."""
+    scope, after = await resume(scope, request, request.cursor, None)
+    among_hints, wanted = isinstance(after, str), request.limit + 1
+    rows = (
+        []
+        if among_hints
+        else await scope.fetch("list_proposals", after=after or 0, status=request.status, limit=wanted)
+    )
     page = [State.from_row(row) for row in rows[: request.limit]]
     items = await scope.items(item_id for state in page for item_id in (state.item_id, state.correction_id))
     proposals = [
@@ -34,12 +42,19 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
         )
         for state in page
     ]
-    cursor = next_cursor(scope, request, page[-1].item_id) if len(rows) > len(page) else None
+    hints = []
+    if request.status != "settled" and len(rows) < wanted:
+        hints = await open_hints(scope, after if among_hints else "", wanted - len(rows))
+    proposals += hints[: request.limit - len(page)]
+    cursor = None
+    if len(rows) + len(hints) == wanted:
+        cursor = next_cursor(scope, request, proposals[-1].id if len(proposals) > len(page) else page[-1].item_id)
     return Proposals(items=proposals, next_cursor=cursor, revision=scope.revision)
 
 
 async def give_verdict(write: Write, request: GiveVerdict) -> None:
-    await apply_verdict(write, await write.find(Kind.PROPOSAL, request.id), request.verdict, request.reason)
+    proposal = await store_if_hint(write, request.id) or await write.find(Kind.PROPOSAL, request.id)
+    await apply_verdict(write, proposal, request.verdict, request.reason)
 
 
 async def apply_verdict(
@@ -51,6 +66,7 @@ async def apply_verdict(
     item = await write.item(proposal.item_id)
     verdict, pair = verdict or item.body["verdict"], item.targets(Relation.JUDGES)
     corrections = [(proposal, {"verdict": verdict})]
+    replacements = []
     if verdict == "unrelated":
         write.caller.require_change(item, "id")
     else:
@@ -68,13 +84,15 @@ async def apply_verdict(
             f"{'Proposed' if verdict == item.body['verdict'] else 'Against the proposal made'} by {item.body['model']}"
         )
         body: Json = {"lifecycle": "superseded", "reason": f"{source}: {reason or item.body['reason']}"}
-        corrections.append((loser, body | _ending(winner, loser, verdict, by_model=by_model)))
+        if verdict == "replaces" and item.body["model"] == BUILT_IN:
+            successor = Draft(await write.item(winner.item_id), winner)
+            replacements = await draft_replacements(write, successor, {"verdict": loser}, body["reason"])
+        else:
+            corrections.append((loser, body | _ending(winner, loser, verdict, by_model=by_model)))
     drafts = [draft_correction(write, state, body) for state, body in corrections]
     await write.insert_items(drafts)
-    await settle(
-        write,
-        [replace(state, correction_id=draft.item_id) for (state, _), draft in zip(corrections, drafts, strict=True)],
-    )
+    edits = [replace(state, correction_id=draft.item_id) for (state, _), draft in zip(corrections, drafts, strict=True)]
+    await store(write, replacements, edits)
 
 
 def _ending(winner: State, loser: State, verdict: str, *, by_model: bool) -> Json:

@@ -52,6 +52,7 @@ class Selection:
             "lacks": filters.missing_relationship and Relation[filters.missing_relationship.upper()],
             "collapses": self.collapses,
             "now": scope.now,
+            "before": None,
             **corpora_parameters(scope),
         }
 
