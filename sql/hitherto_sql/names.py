@@ -15,6 +15,8 @@ class Kind(IntEnum):
     END_MARK = 6
     PROPOSAL = 7
     REPLACEMENT = 8  # says that one claim ends where another starts
+    ENTITY = 9
+    ALIAS = 10  # says how one name relates to an entity: as an alias, merged into it, or distinct from it
 
     @property
     def wire_name(self) -> str:
@@ -23,7 +25,8 @@ class Kind(IntEnum):
 
 SEARCHED = frozenset({Kind.CLAIM, Kind.RECORD})
 WITH_STATES = frozenset(Kind) - {Kind.CORRECTION}  # the states of what it corrects name a correction
-OWNED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # changing another principal's takes the curator grant
+NAMING = frozenset({Kind.ENTITY, Kind.ALIAS})  # they decide how claims are grouped
+OWNED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME}) | NAMING  # changing another's takes the curator grant
 JUDGEMENTS = frozenset({Kind.CORRECTION, Kind.REPLACEMENT})  # erasure takes their reason, and keeps what they did
 REFUSED_ONCE_ERASED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # by their ids
 

@@ -114,6 +114,21 @@ def reconcile(claims, single_valued=True):
     return {c.id: states[c.id] for c in claims if c.marked_at is None}
 
 
+def grouped(claims, merges, folds):
+    """The claims under their canonical names. `merges` leads from a name, folded if names are, to the next."""
+
+    def spelt(name):
+        return name.lower() if folds else name
+
+    def canonical(name):
+        return canonical(merges[name]) if name in merges else name
+
+    def value(text):
+        return canonical(spelt(text)) if spelt(text) in {*merges, *merges.values()} else text
+
+    return [replace(c, subject=canonical(spelt(c.subject)), value=value(c.value)) for c in claims]
+
+
 def timeline(claims, single_valued=True):
     """In the form of `Api.timeline`."""
     return {

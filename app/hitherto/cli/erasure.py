@@ -26,7 +26,7 @@ from hitherto.wire.actions import Action
 from hitherto.wire.base import Json
 
 _SELECTORS = [
-    click.option("--subject", "subjects", multiple=True, help="Claims with exactly this subject or value."),
+    click.option("--subject", "subjects", multiple=True, help="Claims with this subject or value, by any name."),
     click.option("--data-subject", "data_subjects", multiple=True, help="Items that name this in data_subjects."),
     click.option("--source", "source_ids", multiple=True, help="Evidence from this source."),
     click.option("--record", "record_ids", multiple=True, help="Every version of this record."),
@@ -36,6 +36,13 @@ _SELECTORS = [
         "--space", "-s", "spaces", multiple=True, callback=lambda *given: given[2] or None, help="By default all."
     ),
 ]
+
+
+_OTHER_NAMES = {
+    "grouped": "is the same entity, and goes too",
+    "unmerged": "was unmerged from it, and stays",
+    "spelt_alike": "is spelt almost the same, and stays unless you name it too",
+}
 
 
 def _selector_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -74,6 +81,8 @@ def print_receipt(erasure: Json) -> None:
 
 def _show(preview: Json) -> None:
     say(f"This selects {_counted(preview)}.")
+    for other in preview["names"]:
+        say(plain(f"{other['space']}: {other['name']} {_OTHER_NAMES[other['relation']]}."))
     for item in preview["sample"]:
         say("  " + plain(f"{item['space']}: {item['kind']} {item['id']}: {item['text']}"))
 

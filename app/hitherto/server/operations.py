@@ -8,6 +8,7 @@ from hitherto.core.caller import Caller
 from hitherto.core.jobs import receipts
 from hitherto.core.jobs.job import JobKind
 from hitherto.core.memory import scope
+from hitherto.core.memory.regrouping import Regrouping
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
 from hitherto.core.users import narrow_to_user
@@ -22,6 +23,8 @@ from hitherto.features.erasure.plan import Deleting, Erasing
 from hitherto.features.extraction import extracting, judging, proposals
 from hitherto.features.hints import at_once
 from hitherto.features.hints import job as hint_job
+from hitherto.features.identity import job as regrouping_job
+from hitherto.features.identity import naming
 from hitherto.features.intake import job as import_job
 from hitherto.features.intake import observing, upload
 from hitherto.features.learning import brief, consolidation, use
@@ -80,6 +83,10 @@ _reads(a.GET, reading.get)
 _reads(a.HISTORY, reading.history)
 _reads(a.EVIDENCE, reading.evidence)
 _reads(a.EXPLAIN, explain.explain)
+
+_writes(a.PUT_ENTITY, naming.put_entity)
+_writes(a.ALIAS, naming.add_aliases)
+_writes(a.CORRECT_ENTITY, naming.correct_entity)
 
 _reads(a.BRIEF, brief.brief)
 _writes(a.PIN, use.pin)
@@ -154,6 +161,7 @@ FOLLOW_UPS += [expiry.follow_up, purge.follow_up, extracting.follow_up, judging.
 JOB_KINDS: list[JobKind[Any]] = [
     JobKind(import_job.Importing, import_job.step),
     JobKind(configure.Configuring, configure.step),
+    JobKind(Regrouping, regrouping_job.step),
     JobKind(merge.Merging, merge.merge_step),
     JobKind(merge.Reverting, merge.revert_step),
     JobKind(purge.Purging, purge.purge_step),

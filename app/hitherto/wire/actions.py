@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from hitherto.wire import (
     branches,
     claims,
+    entities,
     erasure,
     explain,
     files,
@@ -138,6 +139,16 @@ EVIDENCE = Action(
 EXPLAIN = Action(
     "explain", "POST ~/memories/{id}/explain, POST ~/explain", explain.Explain, explain.Explanation, "read",
     "Show why a claim is believed or was replaced: its evidence, decisions and successor.")
+
+PUT_ENTITY = _write(
+    "put_entity", "PUT ~/entities/{id}", entities.PutEntity, "write curator",
+    "Declare an entity, or change its name, type or aliases.")
+ALIAS = _write(
+    "alias", "POST ~/aliases", entities.AddAliases, "write curator",
+    "Say that other names mean the same subject. What is stored under any of them becomes one history.")
+CORRECT_ENTITY = _write(
+    "correct_entity", "POST ~/entity-corrections", entities.CorrectEntity, "write curator",
+    "Merge two names into one entity, part them again, or mark them as distinct.")
 
 BRIEF = Action(
     "brief", "POST ~/brief, GET ~/brief", learning.AskBrief, learning.Brief, "read",

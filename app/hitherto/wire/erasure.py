@@ -24,7 +24,7 @@ class Forget(ForUser, kw_only=True):
 
 
 class Selectors(Strict, kw_only=True):
-    subjects: Annotated[Names, Meta(description="Claims with exactly this subject or value.")] = []
+    subjects: Annotated[Names, Meta(description="Claims with this subject or value, or another of its names.")] = []
     data_subjects: Annotated[Names, Meta(description="Items that name this in their data_subjects.")] = []
     source_ids: Names = []
     record_ids: Names = []
@@ -60,6 +60,7 @@ class Counts(Struct, kw_only=True):
     outcomes: int = 0
     corrections: int = 0
     proposals: int = 0
+    names: int = 0  # entities and aliases
     pin_reasons: int = 0
     staged_lines: int = 0
     spaces: int = 0
@@ -80,6 +81,13 @@ class MentionsLeft(Struct, kw_only=True):
     unread_spaces: Annotated[int, Meta(description="Spaces too large to count in, which may hold more.")]
 
 
+class OtherName(Struct):
+    space: str
+    name: str
+    relation: Annotated[str, Meta(description="grouped, unmerged, or spelt_alike in a space that does not fold.")]
+    erased: bool
+
+
 class Erasure(Struct, kw_only=True):
     id: str | None  # null for a dry run
     kind: str  # erasure, forget, expiry, space, tenant or replay
@@ -95,6 +103,7 @@ class Erasure(Struct, kw_only=True):
     dry_run: bool = False
     sample: list[Sample] = []
     mentions_left: MentionsLeft | None = None  # of a dry run
+    names: Annotated[list[OtherName], Meta(description="In a dry run, the person's other names.")] = []
 
 
 class Erasures(Struct, kw_only=True):

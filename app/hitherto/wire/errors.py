@@ -21,6 +21,7 @@ class Code(StrEnum):
         """The error for one field of a request, given by its path."""
         return self.error(f"{field}: {problem}", field=field)
 
+    ALIAS_CYCLE = "InvalidResolverAliasCycle", 400
     DEPENDENCY_CYCLE = "MemoryDependencyCycle", 400
     DEPENDENCY_MISSING = "MemoryDependencyMissing", 400
     DEPENDENCY_STALE = "MemoryDependencyStale", 400
@@ -32,6 +33,7 @@ class Code(StrEnum):
     INVALID_ASSERTION = "InvalidMemoryAssertion", 400
     INVALID_CHARACTER = "InvalidCharacter", 400
     INVALID_CONFIG = "InvalidMemoryConfig", 400
+    INVALID_CURATION = "InvalidResolverCurationRequest", 400
     INVALID_CURSOR = "InvalidMemoryCursor", 400
     INVALID_ENUM_TAG = "InvalidEnumTag", 400
     INVALID_ID = "InvalidMemoryId", 400
@@ -41,6 +43,7 @@ class Code(StrEnum):
     INVALID_SUPERSESSION = "MemoryInvalidSupersession", 400
     MANAGED_PROCESSING_DISABLED = "MemoryManagedProcessingDisabled", 400
     MISSING_FIELD = "MissingField", 400
+    REDIRECT_EXISTS = "ResolverRedirectExists", 400
     SECRET_DETECTED = "MemorySecretDetected", 400
     SETUP = "Setup", 400
     UNEXPECTED_TOKEN = "UnexpectedToken", 400

@@ -19,6 +19,8 @@ IN_PASSING: Json = {"features": {"semantic_recall": True}}
 class Features(Strict, kw_only=True):
     reconciliation: Literal["explicit", "deterministic", "model"] = "deterministic"
     semantic_recall: bool = False
+    # A config that was stored without it does not fold.
+    fold_names: Annotated[bool, Meta(description='"Billing" is "billing". On unless you say false.')] | None = None
     assertion_distillation: bool = False
     outdated_hints: bool = True
 

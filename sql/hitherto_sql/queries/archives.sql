@@ -7,11 +7,26 @@ SELECT * FROM branch WHERE shard = :shard AND space_id = :space_id ORDER BY crea
 -- name: claim_in_slot
 (SELECT s.item_id {in_the_slot} AND s.kind + 0 = @Kind.CLAIM AND s.known_from <= :revision LIMIT 1)
 
+-- name: state_in_slot
+-- Of a claim, in the slot of the state m.
+(SELECT json_build_array(s.item_id, s.branch_id, s.known_from) FROM (SELECT m.slot) w, LATERAL (
+    SELECT * {in_the_slot} AND s.kind + 0 = @Kind.CLAIM AND s.known_from <= :revision LIMIT 1) s)
+
+-- name: all_naming
+SELECT body ->> 'entity' FROM item WHERE shard = :shard AND item_id BETWEEN :main_id AND :end_id AND kind IN (@NAMING)
+UNION
+SELECT body ->> 'name' FROM item WHERE shard = :shard AND item_id BETWEEN :main_id AND :end_id AND kind = @Kind.ALIAS;
+
+-- name: slot_at
+SELECT slot FROM state WHERE shard = :shard AND item_id = :id AND branch_id = :branch AND known_from = :at;
+
 -- name: archive_items
 -- A state that was closed after the export's revision was still open then.
 SELECT {item_columns},
-       (SELECT json_agg(to_jsonb(s) - 'valid' || jsonb_build_object('known_to', CASE WHEN s.known_to > :revision THEN forever() ELSE s.known_to END))
-        FROM state s WHERE s.shard = :shard AND s.item_id = i.item_id AND s.known_from <= :revision) AS states,
+       (SELECT json_agg(to_jsonb(m) - 'valid' || jsonb_build_object(
+                   'known_to', CASE WHEN m.known_to > :revision THEN forever() ELSE m.known_to END,
+                   'slot_at', CASE WHEN :marks THEN {state_in_slot} END))
+        FROM state m WHERE m.shard = :shard AND m.item_id = i.item_id AND m.known_from <= :revision) AS states,
        to_json(ARRAY(SELECT e.vector::real[] FROM embedding e
                      WHERE e.shard = :shard AND e.item_id = i.item_id AND e.generation = :generation ORDER BY e.part)) AS vectors,
        (SELECT json_agg(json_build_array(p.branch_id, p.revision, p.reason))
@@ -23,9 +38,7 @@ SELECT {item_columns},
            WHERE h.shard = :shard AND h.item_id = i.item_id AND h.newer_id + 0 < i.item_id
            UNION ALL
            SELECT json_build_array(h.item_id, h.newer_id, h.score) FROM hint h
-           WHERE h.shard = :shard AND h.newer_id = i.item_id AND h.item_id + 0 < i.item_id)) AS hints,
-       CASE WHEN i.kind = @Kind.END_MARK THEN (
-           SELECT {claim_in_slot} FROM state w WHERE w.shard = :shard AND w.item_id = i.item_id LIMIT 1) END AS slot_of
+           WHERE h.shard = :shard AND h.newer_id = i.item_id AND h.item_id + 0 < i.item_id)) AS hints
 FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until AND (i.kind = @Kind.END_MARK) = :marks
 ORDER BY i.item_id;
 

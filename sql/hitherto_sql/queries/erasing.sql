@@ -1,6 +1,9 @@
 -- name: items_by_term
 SELECT item_id FROM posting p WHERE shard = :shard AND term = :term AND item_id > :after AND item_id < :end_id
   AND (:until::bigint IS NULL OR (SELECT i.created_at FROM item i WHERE i.shard = :shard AND i.item_id = p.item_id) <= :until)
+AND (:only_of::text IS NULL AND :of_user::bigint = 0 OR (
+      SELECT (:only_of IS NULL OR i.private AND i.owner = :only_of) AND :of_user IN (0, i.user_key)
+      FROM item i WHERE i.shard = :shard AND i.item_id = p.item_id))
 ORDER BY item_id LIMIT :limit;
 
 -- name: spaces_with_terms
@@ -36,15 +39,16 @@ RETURNING 1;
 SELECT item_id, cause FROM doomed WHERE shard = :shard AND job_id = :job_id AND NOT done ORDER BY item_id LIMIT :limit;
 
 -- name: roles_in_slots
--- Whether each claim ever competed. If it ended another, in any state that is kept: whether only by naming it.
+-- The slots that each claim has been in, and has competed in. If it ended another, in any state that is kept: whether only by naming it.
 -- Only a claim that competed can have ended one that it does not name, so the slot of all notes is never read.
 WITH claims AS MATERIALIZED (
-    SELECT c.id AS item_id,
-           (SELECT s.slot FROM state s WHERE s.shard = :shard AND s.item_id = c.id AND s.competes LIMIT 1) AS slot
-    FROM unnest(:ids::bigint[]) c (id)
+    SELECT c.id AS item_id, s.* FROM unnest(:ids::bigint[]) c (id), LATERAL (
+        SELECT array_agg(DISTINCT s.slot) AS slots, array_agg(DISTINCT s.slot) FILTER (WHERE s.competes) AS competed_in
+        FROM state s WHERE s.shard = :shard AND s.item_id = c.id
+    ) s
 ), ended AS MATERIALIZED (
     SELECT successor_id, bool_and(rule <> @Rule.LATER_VALUE) AS only_targets FROM (
-        SELECT s.* FROM (SELECT DISTINCT slot FROM claims WHERE :with_endings) w,
+        SELECT s.* FROM (SELECT DISTINCT unnest(competed_in) AS slot FROM claims WHERE :with_endings) w,
         LATERAL (SELECT s.successor_id, s.rule {in_the_slot} OFFSET 0) s
         UNION ALL
         SELECT s.* FROM claims c,
@@ -58,7 +62,7 @@ WITH claims AS MATERIALIZED (
     WHERE successor_id IS NOT NULL GROUP BY 1
 )
 SELECT c.item_id, (SELECT only_targets FROM ended WHERE successor_id = c.item_id) AS only_targets,
-       c.slot IS NOT NULL AS competed
+       coalesce(c.slots, '{}') AS slots, coalesce(c.competed_in, '{}') AS competed_in
 FROM claims c;
 
 -- name: replaced_by_link
@@ -118,7 +122,7 @@ SELECT :tenant_id, gen_random_uuid(), 'tombstone', :space_uid, key FROM added WH
 SELECT key FROM tombstone WHERE shard = :shard AND space_id = :space_id AND key = ANY (:keys::bigint[]);
 
 -- name: mark_states
-UPDATE state SET kind = @Kind.END_MARK, name = '', reader = NULL, user_key = 0, subject_key = NULL, value_key = NULL, fact_key = NULL,
+UPDATE state SET kind = @Kind.END_MARK, name = '', reader = NULL, user_key = 0, subject_key = NULL, object_key = NULL, value_key = NULL, fact_key = NULL,
                  dependent = false, holds_from = valid_from, valid_to = valid_from, successor_id = NULL, rule = @Rule.NONE,
                  lifecycle = CASE WHEN lifecycle IN (@Lifecycle.ABSENT, @Lifecycle.RETRACTED) THEN lifecycle ELSE @Lifecycle.ACTIVE END,
                  competes = competes AND item_id <> ALL (:idle::bigint[])
@@ -154,6 +158,9 @@ SELECT DISTINCT m.item_id FROM (
 WHERE NOT EXISTS (
     SELECT FROM link l WHERE l.shard = :shard AND l.target_id = m.item_id AND l.relation = @Relation.SUCCESSOR
       AND {replaced_by_link} IS NOT NULL OFFSET 0);
+
+-- name: slots_of_item
+SELECT DISTINCT slot FROM state WHERE shard = :shard AND item_id = :id;
 
 -- name: unsettle_slots
 INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)

@@ -14,7 +14,7 @@ AND user_key = ANY (:users::bigint[])
 -- name: state_columns
 s.item_id, s.kind, s.name, s.reader, s.origin_id, s.recorded_from, s.branch_id, s.known_from, s.recorded_at,
 s.generation, s.subject_key, s.slot, s.value_key, s.fact_key, s.valid_from, s.dependent, s.correction_id,
-s.holds_from, s.valid_to, s.successor_id, s.lifecycle, s.rule, s.competes, s.provisional, s.user_key
+s.holds_from, s.valid_to, s.successor_id, s.lifecycle, s.rule, s.competes, s.provisional, s.user_key, s.object_key
 
 -- name: states_by_item
 SELECT s.* FROM unnest(:ids::bigint[]) wanted (id),
@@ -88,7 +88,7 @@ WITH closed AS (
 INSERT INTO state (
     tenant_id, shard, known_to, item_id, kind, name, reader, origin_id, recorded_from, branch_id, known_from,
     recorded_at, generation, subject_key, slot, value_key, fact_key, valid_from, dependent, correction_id,
-    holds_from, valid_to, successor_id, lifecycle, rule, competes, provisional, user_key)
+    holds_from, valid_to, successor_id, lifecycle, rule, competes, provisional, user_key, object_key)
 SELECT :tenant_id::integer, :shard, coalesce(s.known_to, forever()), {state_columns}
 FROM json_populate_recordset(NULL::state, :states::json) s;
 

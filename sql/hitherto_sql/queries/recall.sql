@@ -3,12 +3,15 @@
 s.valid_to > :ends_after AND s.holds_from <= :starts_by
 AND (:history OR (s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from < s.valid_to))
 AND (:provisional OR NOT s.provisional)
-AND (:subject_key::bigint IS NULL OR s.subject_key = :subject_key)
+AND (:subject_keys::bigint[] IS NULL OR s.subject_key = ANY (:subject_keys))
 AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
-{stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link} {before?stored_before}
+{object_keys?value_means} {stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link} {before?stored_before}
 
 -- name: stored_before
 AND s.item_id + 0 < :before::bigint
+
+-- name: value_means
+AND s.object_key + 0 = ANY (:object_keys::bigint[])
 
 -- name: not_stale
 AND s.item_id NOT IN (SELECT unnest(:stale::bigint[]))
@@ -35,7 +38,7 @@ AND NOT EXISTS (SELECT FROM link l WHERE l.shard = :shard AND l.item_id = s.item
 CASE WHEN s.dependent THEN ARRAY[s.item_id] END AS dependents
 
 -- name: of_subject
-SELECT * FROM {visible} s WHERE s.subject_key = :subject_key {users?among_users} AND {selected} OFFSET 0
+SELECT * FROM {visible} s WHERE s.subject_key = ANY (:subject_keys::bigint[]) {users?among_users} AND {selected} OFFSET 0
 
 -- name: of_space
 SELECT * FROM {visible} s WHERE {by_user?kind_of_users|kind_of_all} AND {selected} OFFSET 0

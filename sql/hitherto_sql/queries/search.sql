@@ -92,7 +92,7 @@ WITH totals AS MATERIALIZED (
     SELECT p.item_id, sum({term_score}) AS score FROM weighted t, LATERAL (
         SELECT p.item_id, p.count, p.length FROM {matches_of_term} BETWEEN t.first AND :end_id OFFSET 0
     ) p
-    WHERE true {subject_key?posted_for_subject}
+    WHERE true {subject_keys?posted_for_subject}
     GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC
 )
 SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) / :spellings::integer AS full_score, {common_weight} AS common_weight,
@@ -160,7 +160,7 @@ CASE WHEN {common_weight} IS NULL THEN 0 ELSE :offered::bigint END
 t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / (SELECT mean_length FROM totals))
 
 -- name: posted_for_subject
-AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = :subject_key {users?among_users})
+AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = ANY (:subject_keys::bigint[]) {users?among_users})
 
 -- name: older_score
 SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (

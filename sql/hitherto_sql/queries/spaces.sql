@@ -36,6 +36,9 @@ WITH settled AS (UPDATE space SET settled = true WHERE space_id = :space_id AND 
 UPDATE configuration SET settled_revision = :at
 WHERE shard = :shard AND space_id = :space_id AND generation = :generation AND EXISTS (SELECT FROM settled);
 
+-- name: predicates_between
+SELECT DISTINCT body ->> 'predicate' FROM item WHERE shard = :shard AND item_id > :after AND item_id <= :until AND kind = @Kind.CLAIM;
+
 -- name: unsettle_predicates
 WITH added AS (
     INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)

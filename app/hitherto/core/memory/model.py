@@ -10,6 +10,7 @@ from msgspec import Struct
 from hitherto.core.caller import TEAM, Audience
 from hitherto.core.reconcile.rules import FOREVER, UNDATED, Verdict
 from hitherto.infra.database import Row
+from hitherto.text.names import fold
 from hitherto.wire.spaces import Config, Model
 from hitherto_sql.names import GROUNDS, SEARCHED, Kind, Lifecycle, Relation, Rule
 
@@ -116,6 +117,7 @@ class State(Struct, gc=False):
     competes: bool = False
     provisional: bool = False
     user_key: int = 0
+    object_key: int | None = None
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
@@ -148,8 +150,13 @@ def state_and_item(row: Row) -> tuple[State, Item]:
 class Rules(NamedTuple):
     """The part of a config that reconciliation depends on."""
 
-    single_valued: frozenset[str]
+    single_valued: frozenset[str]  # folded, if the space folds
     authorities: dict[tuple[str, str, str | None], int]  # by source, principal and producer
+
+    folds: bool
+
+    def is_single_valued(self, predicate: str) -> bool:
+        return (fold(predicate) if self.folds else predicate) in self.single_valued
 
     def authority(self, source_id: str, owner: str, producer: str) -> int:
         return max(self.authorities.get((source_id, owner, match), 0) for match in (producer, None))
@@ -160,9 +167,21 @@ def parse_config(text: str) -> tuple[Config, Rules]:
     """Shared between requests, so neither may be changed."""
     config = msgspec.json.decode(text, type=Config)
     acts = config.features.reconciliation != "explicit"
-    single_valued = frozenset(p.name for p in config.predicates if acts and p.cardinality == "one")
+    folds = config.features.fold_names = bool(config.features.fold_names)
+    names = (p.name for p in config.predicates if acts and p.cardinality == "one")
+    single_valued = frozenset(map(fold, names) if folds else names)
     ranked = sorted((rule for rule in config.source_rules if rule.authority), key=lambda rule: rule.authority)
-    return config, Rules(single_valued, {(r.source_id, r.principal or "", r.producer): r.authority for r in ranked})
+    authorities = {(r.source_id, r.principal or "", r.producer): r.authority for r in ranked}
+    return config, Rules(single_valued, authorities, folds)
+
+
+class Regrouped(Struct, array_like=True):
+    """The revisions of a branch at which a job had regrouped only some of its claims."""
+
+    job_id: int
+    branch_id: int
+    since: int
+    until: int = FOREVER
 
 
 class Usage(Struct, kw_only=True):
@@ -179,9 +198,11 @@ class Usage(Struct, kw_only=True):
     has_hints: bool = False
     judged_to: int | None = None  # the claims after this id wait for a job to give them hints
     has_replacements: bool = False
+    regroups: bool = False  # it has had an entity or an alias, or has changed whether it folds names
+    regrouped: list[Regrouped] = []
     expire_at: int | None = None  # when the job that forgets expired evidence is due
     retained_after: int = 0  # retention has dealt with the evidence up to this id
-    old_languages: list[str] = []  # some postings are still in these
+    old_languages: list[str] = []  # some postings are still in these, or lack the folded names
 
 
 class Embedding(Struct, kw_only=True):

@@ -11,18 +11,21 @@ from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
+from hitherto.text.names import composed, fold
 from hitherto.text.words import INDIC, UNSPACED
 from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.codec import convert
 from hitherto.wire.erasure import Selectors
 from hitherto.wire.errors import Code
-from hitherto_sql.names import Kind
+from hitherto_sql.names import NAMING, Kind
 
 Tag = tuple[str, str]  # a selector's name, and one of its values
 EVERYTHING: Tag = ("all", "")
+BY_NAME = ("subjects", "data_subjects")
 
 _NOT_CONTENT = {"predicate", "kind", "role", "modality", "stability", "lifecycle", "success", "managed", "ordinal"}
 _NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets", "ends_at", "verdict", "model"}
+_NOT_CONTENT |= {"how", "type"}
 # A word, or any other one character. Spaces, `_` and `-` only part words.
 _TOKEN = re.compile(f"(?:[^\\W_{UNSPACED}]|[\u0300-\u036f{INDIC}])+|[^\\s_-]")
 _ASCII_TOKEN = re.compile(r"[a-z0-9]+|[^\s_-]")
@@ -32,6 +35,8 @@ _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "\u0307": None})
 def tags(kind: int, name: str, body: Json) -> set[Tag]:
     """The exact selectors that find an item. They are posted like words, so erasure need not read a space."""
     found = {("data_subjects", person) for person in body["data_subjects"]} if "data_subjects" in body else set()
+    if kind in NAMING:
+        found |= {("subjects", body[field]) for field in ("entity", "name")}
     if "user_id" in body:
         found.add(("user_ids", body["user_id"]))
     if kind == Kind.CLAIM:
@@ -40,7 +45,21 @@ def tags(kind: int, name: str, body: Json) -> set[Tag]:
         found.add(("source_ids", body.get("source_id", name)))
     elif kind == Kind.RECORD:
         found.add(("record_ids", name))
-    return found
+    found = {(field, value if field == "user_ids" else composed(value)) for field, value in found}
+    return found | {
+        (f"folded {field}", fold(value)) for field, value in found if field in BY_NAME and fold(value) != value
+    }
+
+
+def spelt_alike(field: str, name: str) -> set[Tag]:
+    """The tags of every name that folds to what this one does."""
+    return {(field, fold(name)), (f"folded {field}", fold(name))}
+
+
+def in_any_form(field: str, value: str) -> set[Tag]:
+    """Format 1 posted a name in the Unicode form that it came in."""
+    forms = () if field == "user_ids" else ("NFC", "NFD")
+    return {(field, value), *((field, unicodedata.normalize(form, value)) for form in forms)}  # type: ignore[arg-type]
 
 
 def _tokens(text: str) -> list[str]:
@@ -85,7 +104,13 @@ class Matcher:
 
     def __init__(self, *selections: Selectors) -> None:
         fields = ("subjects", "data_subjects", "source_ids", "record_ids", "user_ids")
-        self.tags = {(field, value) for s in selections for field in fields for value in getattr(s, field)}
+        self.tags = {
+            tag
+            for s in selections
+            for field in fields
+            for value in getattr(s, field)
+            for tag in in_any_form(field, value)
+        }
         self.phrases = [_tokens(mention) for s in selections for mention in s.mentions]
         wanted = _Wanted(lambda *tag: tag)
         wanted.until = dict.fromkeys([*self.tags, *(("mentions", " ".join(p)) for p in self.phrases)], FOREVER)
@@ -112,6 +137,11 @@ class Matcher:
         keys = [*(key(*tag) for tag in self.tags), *(key("mentions", " ".join(phrase)) for phrase in self.phrases)]
         words = [*[None] * len(self.tags), *map(len, self.phrases)]
         await session.fetch("record_selectors", covered=covered, keys=keys, words=words, at=at)
+
+    def add_terms(self, hasher: Hasher, terms: Iterable[int]) -> None:
+        """Exact selectors that are known only by their keys in one space."""
+        self._wanted.append(wanted := _Wanted(hasher.key))
+        wanted.until = dict.fromkeys(terms, FOREVER)
 
     def __bool__(self) -> bool:
         return bool(self._wanted)

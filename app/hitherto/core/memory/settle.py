@@ -1,13 +1,14 @@
 """The one reconciler: loads what a change can affect, applies the rules, and writes the states that differ."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from hitherto.core.memory.model import Item, State
+from hitherto.core.memory.regrouping import regroup
 from hitherto.core.memory.rights import require_rights
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import FOREVER, UNDATED, Contender, Superseder, Verdict, judge_alone
@@ -57,6 +58,7 @@ async def settle(
     *,
     slots: Iterable[int] = (),
     new: Sequence[Item] = (),
+    doubted: Sequence[State] = (),
     authors: Mapping[int, str] | None = None,
 ) -> None:
     """Apply edits to the write's branch, and reconcile whatever they affect.
@@ -64,19 +66,23 @@ async def settle(
     An edit is the state that an item should have: its first, or a copy of a stored one that has another
     `correction_id` or is absent. What reconciliation decides is ignored in it.
     `slots` are reconciled whole, edited or not. `new` are items that this write has just stored.
+    `doubted` are stored claims whose names may have come to mean something else.
     The edits are the caller's, who must have the right to them, unless `authors` names who made one on a branch.
     """
-    await _Settlement(write, edits, new, authors or {}).run(set(slots))
+    by_item = {state.item_id: state for state in edits}
+    if write.space.usage.regroups:
+        await regroup(write, by_item, new, doubted)
+    await _Settlement(write, by_item, new, authors or {}).run(set(slots))
 
 
 class _Settlement:
-    def __init__(self, write: Write, edits: Sequence[State], new: Sequence[Item], authors: Mapping[int, str]) -> None:
+    def __init__(self, write: Write, edits: dict[int, State], new: Sequence[Item], authors: Mapping[int, str]) -> None:
         self.write = write
         self.authors = authors
         self.new = {item.item_id for item in new}
         self.view = write.unfiltered
         self.rules = write.branch.rules
-        self.edits = {state.item_id: state for state in edits}
+        self.edits = edits
         self.before: dict[int, State] = {}
         self.facts: dict[int, _Facts] = {}
         self.verdicts: dict[int, Verdict] = {}
@@ -94,10 +100,13 @@ class _Settlement:
         touched = await self._load_touched()
         windows = dict.fromkeys(whole, whole_slot())
         for slot, ids in touched.items():
-            single = self._is_single_valued(ids)
-            self.verdicts.update({i: judge_alone(self._contender(i, single)) for i in ids})
+            self.verdicts |= {
+                c.item_id: judge_alone(c) for c in self._contenders(slot, ids) if self._is_in(slot, c.item_id)
+            }
             competed = any(self.before[i].competes for i in ids if i in self.before)
-            if slot not in windows and (competed or any(self.verdicts[i].competes for i in ids)):
+            if slot not in windows and (
+                competed or any(self.verdicts[i].competes for i in ids if self._is_in(slot, i))
+            ):
                 starts = [self._state(i).valid_from for i in ids]
                 trusted = self.write.space.settled  # else stored states may follow other rules
                 windows[slot] = Window(min(starts), max(starts)) if trusted else whole_slot()
@@ -118,7 +127,8 @@ class _Settlement:
         await self._load_facts(list(targets.values()))
         touched = defaultdict(list)
         for item_id in self.facts:
-            touched[self._state(item_id).slot or 0].append(item_id)
+            for slot in {self._state(item_id).slot, self.before.get(item_id, self._state(item_id)).slot}:
+                touched[slot or 0].append(item_id)  # in two, if it is regrouped
         return touched
 
     async def _load_facts(self, states: Sequence[State]) -> None:
@@ -147,23 +157,31 @@ class _Settlement:
             self.facts.setdefault(state.item_id, _facts(row))
         wider = {}
         for slot, ids in members.items():
-            single = self._is_single_valued(ids)
-            before = {i: self.before[i].verdict for i in ids if i in self.before}
-            contenders = [self._contender(item_id, single) for item_id in ids]
-            outcome = reconcile_window(windows[slot], contenders, loaded_to[slot], before)
+            before = {i: self.before[i].verdict for i in ids if i in self.before and self.before[i].slot == slot}
+            outcome = reconcile_window(windows[slot], self._contenders(slot, ids), loaded_to[slot], before)
             if isinstance(outcome, Window):
                 wider[slot] = outcome
             else:
-                self.verdicts |= outcome
+                self.verdicts |= {
+                    item_id: verdict for item_id, verdict in outcome.items() if self._is_in(slot, item_id)
+                }
         return wider
 
     def _state(self, item_id: int) -> State:
         return self.edits.get(item_id) or self.before[item_id]
 
-    def _is_single_valued(self, ids: Iterable[int]) -> bool:
+    def _is_in(self, slot: int, item_id: int) -> bool:
+        return (self._state(item_id).slot or 0) == slot
+
+    def _contenders(self, slot: int, ids: Collection[int]) -> list[Contender]:
         """End marks keep no predicate. Among themselves they compete, which does no harm."""
-        predicate = next(filter(None, (self.facts[item_id].predicate for item_id in ids)), None)
-        return predicate is None or predicate in self.rules.single_valued
+        predicate = next(filter(None, (self.facts[i].predicate for i in ids if self._is_in(slot, i))), None)
+        single = predicate is None or self.rules.is_single_valued(predicate)
+        contenders = [self._contender(item_id, single) for item_id in ids]
+        for contender in contenders:
+            if self._state(contender.item_id).lifecycle == Lifecycle.ABSENT or not self._is_in(slot, contender.item_id):
+                contender.correction = Lifecycle.RETRACTED  # it takes no part, but where it held still counts
+        return contenders
 
     def _is_provisional(self, item_id: int) -> bool:
         facts = self.facts[item_id]
@@ -197,8 +215,6 @@ class _Settlement:
         if facts.correction:
             contender.correction = Lifecycle[facts.correction[0].upper()]
             contender.corrected_revision, contender.corrected_end = facts.correction[2:]
-        if state.lifecycle == Lifecycle.ABSENT:
-            contender.correction = Lifecycle.RETRACTED  # it takes no part, but where it held still counts
         return contender
 
     def _replacements_of(self, item_id: int) -> list[_Replacement]:
@@ -261,4 +277,5 @@ def _facts(row: Row) -> _Facts:
 
 
 def _belief(state: State) -> object:
-    return None if state.lifecycle == Lifecycle.ABSENT else (state.verdict, state.correction_id)
+    keys = (state.slot, state.value_key, state.object_key)
+    return None if state.lifecycle == Lifecycle.ABSENT else (state.verdict, state.correction_id, keys)

@@ -22,7 +22,7 @@ from hitherto.wire.errors import Code
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
-from hitherto_sql.names import JUDGEMENTS, SEARCHED, ChangeKind, Kind, Lifecycle
+from hitherto_sql.names import JUDGEMENTS, NAMING, SEARCHED, ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
 _CHUNK = 100
@@ -158,6 +158,7 @@ class Write(Scope):
         await self.charge(len(items), sum(sizes.values()), within_quota=grows)  # a full tenant can still retract
         usage.documents += sum(item.is_searched for item in items)
         usage.user_documents += sum(item.is_searched for item in items if item.user_key)
+        usage.regroups |= any(item.kind in NAMING for item in items)
         usage.has_replacements |= any(item.kind == Kind.REPLACEMENT for item in items)
 
         indexer = Indexer(self)
@@ -216,7 +217,7 @@ class Write(Scope):
         self.always_revises = False
         return await self.enqueue(cursor, **columns)
 
-    async def start_chore(self, cursor: JobCursor, *, listed: bool = False, **columns: Any) -> None:
+    async def start_chore(self, cursor: JobCursor, *, listed: bool = False, **columns: Any) -> int:
         """Start a job that no caller waits for, and that leaves no trace once it has succeeded.
 
         If it is `listed`, it shows among the operations until then, so that its failures can be seen.
@@ -227,6 +228,7 @@ class Write(Scope):
         if operation_id:
             listing = {"operation_id": operation_id, "request_hash": operation_id, "job_id": job_id, "report": Report()}
             await self._insert_operation(action=cursor.__struct_config__.tag, revises=False, **listing)
+        return job_id
 
     async def _insert_operation(self, **values: Any) -> Row:
         moment = {"space_revision": self.space.revision, "created_at": self.created_at}
@@ -239,7 +241,7 @@ class Write(Scope):
             config,
             generation=self.revision,
             embedding_generation=space.vectors.active.generation,
-            features=replace(config.features, lineage=True),
+            features=replace(config.features, lineage=True, fold_names=config.features.fold_names is not False),
         )
         space.config_text, space.generation, space.settled = encode(self.config).decode(), self.revision, settled
         await self.fetch("save_config", config=space.config_text, settled=settled)

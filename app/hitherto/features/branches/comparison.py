@@ -151,9 +151,9 @@ class Comparison:
         return what, self._judgement(change.after)
 
     async def _find_slot_clashes(self) -> None:
-        single_valued = self.parent.branch.rules.single_valued
+        is_single_valued = self.parent.branch.rules.is_single_valued
         ours = _by_slot(
-            c for c in self.changes.values() if self.items[c.state.item_id].body.get("predicate") in single_valued
+            c for c in self.changes.values() if is_single_valued(self.items[c.state.item_id].body.get("predicate", ""))
         )
         views = [
             await view.fetch("states_by_slot", slots=list(ours)) if ours else [] for view in (self.base, self.parent)

@@ -63,6 +63,10 @@ async def _settled_generation(view: Scope) -> int:
     if row["settled_revision"] is None or row["settled_revision"] > on_main:
         message = "at that revision the space is still being reconciled under a new config; choose one before or after"
         raise Code.CONFIGURATION_TRANSITION.error(message)
+    caps = dict(zip(view.branches, view.caps, strict=True))
+    if any(span.since <= caps.get(span.branch_id, 0) < span.until for span in view.space.usage.regrouped):
+        message = "at that revision a merge of names is still being applied; choose one before or after"
+        raise Code.CONFIGURATION_TRANSITION.error(message)
     return int(row["generation"])
 
 

@@ -1,5 +1,6 @@
 """Remember: one text as a note, which may say what it replaces."""
 
+from hitherto.core.memory.identity import load_names, may_be_name
 from hitherto.core.memory.model import State
 from hitherto.core.memory.write import Write
 from hitherto.features.claims.replacing import draft_replacements, find_replaced
@@ -29,7 +30,9 @@ async def remember(write: Write, request: Remember) -> None:
 
 async def _other_values(write: Write, observation: Observation) -> dict[str, State]:
     [claim] = observation.assertions
-    _, state, _ = Intake(write).draft_claim(claim, observation.user_id)
+    intake = Intake(write)
+    intake.names = await load_names(write.unfiltered, filter(may_be_name, [claim.subject, claim.value]))
+    _, state, _ = intake.draft_claim(claim, observation.user_id)
     first = write.created_at if claim.valid_from is None else claim.valid_from
     last = _end_of_day(write, first) if claim.valid_from is not None else first
     rows = await write.fetch("holding_in_slot", slot=state.slot, first=first, last=last)

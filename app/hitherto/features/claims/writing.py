@@ -24,7 +24,7 @@ async def correct(write: Write, correction: Correction) -> None:
         problem = f"the memory is at revision {state.known_from}; read it again"
         raise Code.REVISION_CONFLICT.at("expected_revision", problem)
     intake = Intake(write)
-    await intake.load_names({(Kind.EVIDENCE, citation.id) for citation in correction.evidence})
+    await intake.load_known({(Kind.EVIDENCE, citation.id) for citation in correction.evidence})
     body = body_of(replace(correction, user_id=None, ended_at=None))
     if correction.ended_at is not None:
         if correction.ended_at < state.valid_from:

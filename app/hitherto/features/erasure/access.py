@@ -29,6 +29,8 @@ _HEADINGS = {
     "outcome": "How a task went",
     "correction": "A correction",
     "replacement": "That one statement replaced another",
+    "entity": "A name",
+    "alias": "How two names relate",
     "proposal": "A proposed correction",
     "pin": "Why a statement was pinned",
     "staged": "Waiting to be stored",

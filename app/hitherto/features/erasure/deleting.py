@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from secrets import token_bytes
 
-from hitherto.core.memory.bodies import slot_of
 from hitherto.core.memory.model import Item
+from hitherto.core.memory.regrouping import Keys
 from hitherto.core.memory.removal import delete_items
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.tombstones import bury, statement_key, tombstone_key
 from hitherto.core.memory.write import Write
 from hitherto.features.erasure.finding import cited_evidence, goes_with_target, unlinked_copies
+from hitherto.features.erasure.other_names import keys_around
 from hitherto.wire.base import Json
-from hitherto_sql.names import GROUNDS, REASON_ERASED_WITH_TARGET, REFUSED_ONCE_ERASED, Cause, Kind, Relation
+from hitherto_sql.names import GROUNDS, NAMING, REASON_ERASED_WITH_TARGET, REFUSED_ONCE_ERASED, Cause, Kind, Relation
 
 COUNTED = {
     Kind.CLAIM: "claims",
@@ -21,6 +22,8 @@ COUNTED = {
     Kind.OUTCOME: "outcomes",
     Kind.CORRECTION: "corrections",
     Kind.REPLACEMENT: "corrections",
+    Kind.ENTITY: "names",
+    Kind.ALIAS: "names",
     Kind.PROPOSAL: "proposals",
 }
 
@@ -51,6 +54,7 @@ class Batch:
         self.write, self.causes, self.cascades, self.unsettled_at = write, causes, cascades, unsettled_at
         self.counts = Counter[str]()
         self.added = 0
+        self.regrouped = Keys()
         self.items: dict[int, Item] = {}
 
     async def run(self) -> bool:
@@ -60,8 +64,8 @@ class Batch:
         self.items = {
             i: it for i, it in loaded.items() if (it.kind == Kind.END_MARK) == (self.causes[i] == Cause.LAST_MARK)
         }
-        claims = {i: slot_of(write.hasher, item) for i, item in self.items.items() if item.kind == Kind.CLAIM}
-        roles = await write.fetch("roles_in_slots", ids=list(claims), with_endings=True)
+        claims = [item_id for item_id, item in self.items.items() if item.kind == Kind.CLAIM]
+        roles = await write.fetch("roles_in_slots", ids=claims, with_endings=True)
         marks = {row["item_id"]: row["only_targets"] for row in roles if row["only_targets"] is not None}
         leading = [item for item in self.items.values() if self._leads(item.item_id)]
         selected = {item_id for item_id, cause in self.causes.items() if cause == Cause.SELECTED}
@@ -69,6 +73,7 @@ class Batch:
         if not await self._blank_links(marks):
             return False
         self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
+        self.regrouped = await keys_around(write, (item for item in self.items.values() if item.kind in NAMING))
         await self._record()
         await delete_items(write, self.items, keep_states=marks)
         await self._leave_marks(marks)
@@ -76,8 +81,8 @@ class Batch:
         noted = [link.target_id for item in self.items.values() for link in item.links if link.note and link.target_id]
         if noted and self.cascades:
             self.added += await doom(write, await write.column("uncited", ids=noted), Cause.FOLLOWS)
-        await self._unsettle(claims[row["item_id"]] for row in roles if row["competed"])
-        await self._doom_lone_marks(set(claims.values()), [])
+        await self._unsettle(slot for row in roles for slot in row["competed_in"])
+        await self._doom_lone_marks({slot for row in roles for slot in row["slots"]}, [])
         self.counts.update(COUNTED[Kind(item.kind)] for item in self.items.values() if is_counted(item))
         return True
 
@@ -101,7 +106,7 @@ class Batch:
         await write.fetch("rekey_items", ids=list(survivors), noise=token_bytes(16))
         if survivors:
             roles = await write.fetch("roles_in_slots", ids=list(survivors), with_endings=False)
-            await self._unsettle(slot_of(write.hasher, survivors[row["item_id"]]) for row in roles if row["competed"])
+            await self._unsettle(slot for row in roles for slot in row["competed_in"])
         return len(links) < limit
 
     async def _doom_lone_marks(self, slots: set[int], in_slots_of: list[int]) -> None:

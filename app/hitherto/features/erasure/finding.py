@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from hitherto.core.call import Call
 from hitherto.core.memory.model import Item, Space
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.selectors import Matcher
-from hitherto.features.erasure.plan import Erasing
+from hitherto.core.memory.selectors import BY_NAME, Matcher, spelt_alike
+from hitherto.features.erasure.plan import Erasing, Term
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
 from hitherto_sql.names import ERASED_WITH_TARGET, JUDGEMENTS, Kind, Relation
@@ -39,7 +39,10 @@ async def sift(session: Session, call: Call, spaces: Sequence[Space], matcher: M
     for space in spaces:
         hasher = Hasher(call.service.hash_key, space.salt)
         terms[space.shard] += [(space.space_id, hasher.key(*tag)) for tag in matcher.tags]
+        alike = (tag for pair in matcher.tags if pair[0] in BY_NAME for tag in spelt_alike(*pair))
+        terms[space.shard] += [(space.space_id, hasher.key(*tag)) for tag in alike if space.main.rules.folds]
     holding = set(await session.column("spaces_importing", ids=[space.space_id for space in spaces]))
+    holding |= {space.space_id for space in spaces if space.usage.old_languages}  # its terms are being made again
     for shard, pairs in terms.items():
         ids, keys = [space_id for space_id, _ in pairs], [key for _, key in pairs]
         holding.update(await session.column("spaces_with_terms", shard=shard, spaces=ids, terms=keys))
@@ -56,14 +59,17 @@ async def sift(session: Session, call: Call, spaces: Sequence[Space], matcher: M
 async def find(scope: Scope, plan: Erasing, matcher: Matcher, position: Sequence[int] = (0, 0)) -> Found:
     """A position counts through the ways of finding, and holds the last id that the present one reached."""
     way, after = position[0], max(position[1], scope.space.main_id)
-    terms = [(term, None) for term in (*plan.terms, *sorted(scope.hasher.key(*tag) for tag in matcher.tags))]
+    keys = [*plan.terms, *sorted(scope.hasher.key(*tag) for tag in matcher.tags)]
+    terms = [(term, None) for term in dict.fromkeys([*map(Term, keys), *plan.other_names])]
     if plan.ledger:
         listed = await scope.fetch("ledger_of", space_uid=plan.source_uid or scope.space.uid, whats=["term"])
-        terms += [(row["key"], row["until"]) for row in listed]
+        terms += [(Term(row["key"]), row["until"]) for row in listed]
     limit = scope.batch_size * _SCAN_FACTOR
     found = Found()
     while way < len(terms) and len(found.items) < limit:
-        ids = await scope.column("items_by_term", term=terms[way][0], until=terms[way][1], after=after, limit=limit)
+        term, until = terms[way]
+        limits = {"until": until, "only_of": term.reader, "of_user": term.user_key}
+        ids = await scope.column("items_by_term", term=term.key, after=after, limit=limit, **limits)
         found.items += ids
         way, after = (way, ids[-1]) if len(ids) == limit else (way + 1, scope.space.main_id)
     if found.items:

@@ -13,6 +13,7 @@ from hitherto.core.memory.scope import Scope, check_space_allowed, space_by_id
 from hitherto.core.memory.selectors import Matcher
 from hitherto.features.erasure.deleting import COUNTED, is_counted
 from hitherto.features.erasure.finding import cited_evidence, find, goes_with_target, sift, sift_size, unlinked_copies
+from hitherto.features.erasure.other_names import OtherNames, other_names
 from hitherto.features.erasure.plan import Erasing
 from hitherto.features.intake.staged import read_staged, selected_names
 from hitherto.infra.database import Row, Session
@@ -41,15 +42,25 @@ async def covered_spaces(session: Session, call: Call, selectors: Selectors) -> 
 
 
 async def held_in(
-    call: Call, spaces: Sequence[Space], matcher: Matcher, *, detailed: bool = False
+    call: Call,
+    spaces: Sequence[Space],
+    matcher: Matcher,
+    *,
+    detailed: bool = False,
+    names: dict[str, OtherNames] | None = None,
 ) -> AsyncIterator[Held]:
+    """`names` is filled with the other names that each space has for the person."""
     for start in range(0, len(spaces), sift_size(matcher)):
         async with call.looking() as session:
-            names = [space.name for space in spaces[start : start + sift_size(matcher)]]
-            present = [Space.from_row(row) for row in await session.fetch("spaces_named", names=names)]
+            some = [space.name for space in spaces[start : start + sift_size(matcher)]]
+            present = [Space.from_row(row) for row in await session.fetch("spaces_named", names=some)]
             holding = await sift(session, call, present, matcher)
         for space in (space for space in present if space.space_id in holding):
-            async for held in _stored(call, space, matcher, detailed):
+            async with _briefly(call, space) as scope:
+                others = await other_names(scope, matcher)
+            if names is not None:
+                names[space.name or ""] = others
+            async for held in _stored(call, space, Erasing(other_names=list(others.terms)), matcher, detailed):
                 yield held
             async for held in _staged(call, space, matcher):
                 yield held
@@ -63,12 +74,12 @@ async def _briefly(call: Call, space: Space) -> AsyncIterator[Scope]:
         yield Scope(session, call, space, space.main, space.revision, filtered=False)
 
 
-async def _stored(call: Call, space: Space, matcher: Matcher, detailed: bool) -> AsyncIterator[Held]:
+async def _stored(call: Call, space: Space, plan: Erasing, matcher: Matcher, detailed: bool) -> AsyncIterator[Held]:
     selected, reasons = set[int](), set[int]()
     position: list[int] | None = [0, 0]
     while position:
         async with _briefly(call, space) as scope:
-            found = await find(scope, Erasing(), matcher, position)
+            found = await find(scope, plan, matcher, position)
         selected.update(found.items)
         reasons.update(found.reasons)
         position = found.position
@@ -116,5 +127,7 @@ def summary(held: Held) -> Sample:
         return Sample(space=held.space, kind="staged", id="", text=texts[0] if texts else "")
     if held.counted == "pin_reasons":
         return Sample(space=held.space, kind="pin", id=item.name, text="")
-    text = next((item.body[field] for field in ("statement", "text", "reason", "detail") if field in item.body), "")
+    text = next(
+        (item.body[field] for field in ("statement", "text", "name", "reason", "detail") if field in item.body), ""
+    )
     return Sample(space=held.space, kind=Kind(item.kind).wire_name, id=item.name, text=text)

@@ -7,6 +7,7 @@ from hitherto.core.call import Call
 from hitherto.core.caller import SYSTEM
 from hitherto.core.jobs.job import Job, SpaceGoneError
 from hitherto.core.memory.model import Space
+from hitherto.core.memory.regrouping import Keys, begin_regrouping
 from hitherto.core.memory.scope import HIDDEN, branch_by_id
 from hitherto.core.memory.selectors import Matcher
 from hitherto.core.memory.settle import settle
@@ -15,7 +16,8 @@ from hitherto.core.queue import add_job
 from hitherto.features.erasure.deleting import Batch, doom, strip_reasons
 from hitherto.features.erasure.finding import find, sift, sift_size
 from hitherto.features.erasure.ledger_file import save_ledger
-from hitherto.features.erasure.plan import Deleting, Erasing
+from hitherto.features.erasure.other_names import other_names
+from hitherto.features.erasure.plan import Deleting, Erasing, Term
 from hitherto.features.erasure.requests import start_deleting
 from hitherto.features.erasure.scrub import NAMING_TABLES, SELECTOR_TABLE, Scrubbing
 from hitherto.features.intake.admission import Name, defined_names
@@ -88,7 +90,11 @@ async def _matcher(job: Job[Erasing], write: Write) -> Matcher:
 
 async def _begin(job: Job[Erasing], write: Write) -> None:
     cursor = job.cursor
+    if write.space.usage.old_languages and write.branch.rules.folds and cursor.selects:
+        return job.postpone(200)  # until every name is posted in its folded form too
     cursor.passes, cursor.found, cursor.at = 1, 0, None
+    # Before any alias is deleted.
+    cursor.other_names = list((await other_names(write, await _selectors(job, write))).terms)
     if cursor.ledger:
         await write.fetch("restore_tombstones", space_uid=write.space.uid)
         write.space.usage.has_tombstones = True
@@ -127,6 +133,7 @@ async def _delete(job: Job[Erasing], write: Write) -> None:
     if await batch.run():
         job.done += len(rows)
     job.total += batch.added
+    cursor.regrouped = cursor.regrouped.and_also(batch.regrouped)
     job.cursor.count(batch.counts)
     write.announce(ChangeKind.CONTEXT_INVALIDATED)
 
@@ -136,6 +143,7 @@ async def _prune_staged(job: Job[Erasing], write: Write) -> None:
     rows = await write.fetch(
         "staged_of_space", job=cursor.position[0], after=cursor.position[1], limit=write.batch_size
     )
+    matcher.add_terms(write.hasher, (term.key for term in cursor.other_names if term == Term(term.key)))
     lines, selected = [read_staged(row["body"]) for row in rows], set[Name]()
     for row, line in zip(rows, lines, strict=True):
         whole = cursor.all_until and row["job_id"] < job.job_id
@@ -164,17 +172,19 @@ async def _reconcile(job: Job[Erasing], write: Write) -> None:
         branch_id, after = write.space.main_id, -(2**63)
     for _ in range(_BRANCHES_A_STEP):
         slots = await write.column("unsettled_after", at=cursor.at, after=after, limit=write.batch_size)
-        if slots:
+        regroups = bool(cursor.regrouped.subjects)
+        if slots or regroups:
             async with write.another(await branch_by_id(write, write.space, branch_id)) as on_branch:
-                await settle(on_branch, [], slots=slots)
+                doubted = await begin_regrouping(on_branch, cursor.regrouped) if after == -(2**63) else []
+                await settle(on_branch, [], slots=slots, doubted=doubted)
             if len(slots) == write.batch_size:
                 after = slots[-1]
                 break
-        any_slots = bool(slots) or after > -(2**63)
+        any_slots = bool(slots) or regroups or after > -(2**63)
         if not (branch_id := any_slots and await write.value("next_open_branch", after=branch_id)):
             # Forks from before this revision will reconcile these slots for themselves.
             await write.fetch("date_unsettled", at=cursor.at, until=write.space.revision)
-            cursor.at = None
+            cursor.at, cursor.regrouped = None, Keys()
             return _go_to(job, "verify")
         after = -(2**63)
     cursor.position = [branch_id, after]

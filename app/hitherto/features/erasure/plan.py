@@ -2,11 +2,21 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 import msgspec
 
+from hitherto.core.memory.regrouping import Keys
 from hitherto.core.queue import JobCursor
+
+
+class Term(NamedTuple):
+    """The key of an exact selector, and the audience to whose items it is limited."""
+
+    key: int
+    reader: str | None = None
+    user_key: int = 0
 
 
 class Removing(JobCursor, kw_only=True):
@@ -37,6 +47,8 @@ class Erasing(Removing, kw_only=True, tag="erase"):
     keys: bool = False  # it has taken a user's id off an API key
     unsifted: list[int] = []  # spaces that join `spaces` only if they may hold something
     # Where it is in the first of `spaces`.
+    other_names: list[Term] = []
+    regrouped: Keys = msgspec.field(default_factory=Keys)  # by the entities and aliases that have gone
     stage: str = "begin"
     position: list[int] = []
     passes: int = msgspec.field(default=1, name="pass")

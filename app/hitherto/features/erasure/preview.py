@@ -6,13 +6,30 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from hitherto.core.call import Call
-from hitherto.core.memory.model import Space
-from hitherto.core.memory.selectors import Matcher
-from hitherto.features.erasure.held import covered_spaces, held_in, summary
-from hitherto.wire.erasure import Counts, Erase, Erasure, MentionsLeft, Sample, Selectors
+from hitherto.core.memory.model import Item, Space
+from hitherto.core.memory.selectors import BY_NAME, Matcher, tags
+from hitherto.features.erasure.held import Held, covered_spaces, held_in, summary
+from hitherto.features.erasure.other_names import OtherNames
+from hitherto.text.names import composed, fold
+from hitherto.wire.erasure import Counts, Erase, Erasure, MentionsLeft, OtherName, Sample, Selectors
 
 _SAMPLES, _SAMPLE_LENGTH = 20, 200
 _MOST_READ = 400_000  # items, in looking for mentions that nobody asked about
+
+
+class _Spellings:
+    """The other spellings of the selected names, by space, and whether the erasure takes what is stored under each."""
+
+    def __init__(self, request: Erase) -> None:
+        self._given = set(map(composed, [*request.subjects, *request.data_subjects]))
+        self._folded = set(map(fold, self._given))
+        self.found: dict[tuple[str, str], bool] = {}
+
+    def note(self, held: Held, *, erased: bool) -> None:
+        if isinstance(item := held.item, Item):
+            for selector, name in tags(item.kind, item.name, item.body):
+                if selector in BY_NAME and name not in self._given and fold(name) in self._folded:
+                    self.found.setdefault((held.space, name), erased)
 
 
 async def preview(call: Call, request: Erase) -> Erasure:
@@ -20,12 +37,18 @@ async def preview(call: Call, request: Erase) -> Erasure:
     async with call.looking() as session:
         spaces = await covered_spaces(session, call, request)
     by_space = defaultdict[str, Counter[str]](Counter)
-    async for held in held_in(call, spaces, Matcher(request)):
+    others, spellings = dict[str, OtherNames](), _Spellings(request)
+    async for held in held_in(call, spaces, Matcher(request), names=others):
+        spellings.note(held, erased=True)
         counts[held.counted] += 1
         by_space[held.space][held.counted] += 1
         if len(sample) < _SAMPLES:
             sample.append(shown := summary(held))
             shown.text = shown.text[:_SAMPLE_LENGTH]
+    mentions_left = await _mentions_left(call, request, spaces, by_space, spellings)
+    names = {(space, name): "unmerged" for space, found in others.items() for name in found.unmerged}
+    names |= {place: "grouped" if erased else "spelt_alike" for place, erased in spellings.found.items()}
+    names |= {(space, name): "grouped" for space, found in others.items() for name in found.grouped}
     return Erasure(
         id=None,
         kind="erasure",
@@ -38,12 +61,13 @@ async def preview(call: Call, request: Erase) -> Erasure:
         finished_at=now,
         dry_run=True,
         sample=sample,
-        mentions_left=await _mentions_left(call, request, spaces, by_space),
+        mentions_left=mentions_left,
+        names=[OtherName(space, name, how, how == "grouped") for (space, name), how in sorted(names.items())],
     )
 
 
 async def _mentions_left(
-    call: Call, request: Erase, spaces: list[Space], going: Mapping[str, Counter[str]]
+    call: Call, request: Erase, spaces: list[Space], going: Mapping[str, Counter[str]], spellings: _Spellings
 ) -> MentionsLeft | None:
     """What more would go if the person's names were given as mentions too."""
     names = dict.fromkeys([*request.subjects, *request.data_subjects])
@@ -54,6 +78,7 @@ async def _mentions_left(
     read = spaces[: sum(total <= _MOST_READ for total in accumulate(space.usage.items for space in spaces))]
     counts = Counter[str]()
     async for held in held_in(call, read, Matcher(request, Selectors(mentions=mentions))):
+        spellings.note(held, erased=False)
         counts[held.counted] += 1
     for space in read:
         counts -= going.get(space.name or "", Counter())

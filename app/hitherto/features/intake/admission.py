@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from hitherto.core.caller import Audience
 from hitherto.core.embedders import EXTERNAL
-from hitherto.core.memory.bodies import CLAIM_RELATIONS, body_of, copy_keys, place_in_thread
+from hitherto.core.memory.bodies import CLAIM_RELATIONS, body_of, place_in_thread
+from hitherto.core.memory.identity import load_names, plain_names
 from hitherto.core.memory.model import Draft, Item, Link, State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.storing import store
@@ -72,12 +73,15 @@ class Intake:
         self.admitted: list[Draft] = []
         self.repeated: list[Draft] = []
         self.buried: set[Name] = set()
+        self.names = plain_names(write)  # the reconciler regroups the drafts; only `supersedes` has to know sooner
 
     async def load(self, observations: Sequence[Observation]) -> None:
         self.buried = await buried(self.write, observations)
-        await self.load_names({name for observation in observations for name in mentioned_names(observation)})
+        if claims := [claim for one in observations for claim in one.assertions if claim.supersedes]:
+            self.names = await load_names(self.write.unfiltered, {claim.subject for claim in claims})
+        await self.load_known({name for observation in observations for name in mentioned_names(observation)})
 
-    async def load_names(self, names: set[Name]) -> None:
+    async def load_known(self, names: set[Name]) -> None:
         states = await self.write.unfiltered.states_named(names)  # an id is taken even by what the caller cannot see
         items = await self.write.unfiltered.items(state.item_id for state in states.values())
         self.known.update({name: Draft(items[state.item_id], state) for name, state in states.items()})
@@ -114,7 +118,7 @@ class Intake:
     def _draft(self, kind: Kind, request: Evidence | Claim, user_id: str | None) -> Draft:
         write, private = self.write, request.visibility == "private"
         item = write.new_item(kind, request.id, body_of(request), private=private, said=request, user_id=user_id)
-        return Draft(item, copy_keys(write.hasher, item, write.first_state(item)))
+        return Draft(item, self.names.identify(item, write.first_state(item)))
 
     def _draft_evidence(self, evidence: Evidence, user_id: str | None) -> Draft:
         names_itself = evidence.source_id == evidence.id

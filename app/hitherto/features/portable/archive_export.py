@@ -11,11 +11,14 @@ from msgspec.structs import replace
 
 from hitherto.core.call import Call
 from hitherto.core.jobs.receipts import poll
+from hitherto.core.memory.identity import Meant
 from hitherto.core.memory.model import ID_BITS, Item, Space, parse_config
 from hitherto.core.memory.scope import Scope, find_space, reading
 from hitherto.core.memory.write import Write
+from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.portable import archive_format as archive
 from hitherto.features.portable import flat
+from hitherto.features.portable.meanings import Meanings
 from hitherto.infra.database import Row
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.actions import Download
@@ -92,9 +95,9 @@ class _Exporter:
             await poll(_QUIET_SECONDS, self._is_quiet)
         async with self._page() as scope:
             space = scope.space
-            if not space.settled or space.vectors.next:
+            if not space.settled or space.vectors.next or any(span.until == FOREVER for span in space.usage.regrouped):
                 raise Code.CONFIGURATION_TRANSITION.error(
-                    "the space is taking on a new config; export it once that is done"
+                    "the space is taking on a new config or a merge of names; export it once that is done"
                 )
             fields = {name: getattr(space, name) for name in archive.Space.__struct_fields__ if hasattr(space, name)}
             fingerprint = Hasher(self.call.service.hash_key, space.salt).digest(b"archive")
@@ -109,6 +112,9 @@ class _Exporter:
     async def _pages(self, first: list[archive.Line]) -> AsyncIterator[list[archive.Line]]:
         yield first
         assert self.start
+        async with self._page() as scope:
+            names = await scope.column("all_naming") if scope.space.usage.regroups else []
+            meanings = Meanings(scope.hasher, names, folds=scope.branch.rules.folds)
         for marks in (False, True):
             after = self.start.main_id
             while after < self.start.last_id:
@@ -119,7 +125,7 @@ class _Exporter:
                         "archive_items", after=after, until=until, marks=marks, generation=generation
                     )
                 after = until
-                yield [_item(row) for row in rows]
+                yield [_item(row, meanings) for row in rows]
         for query, column, build in _LOGS:
             position: Any = -(2**63)
             while True:
@@ -153,7 +159,16 @@ def _line(kind: Any, row: Row | dict[str, Any]) -> Any:
     return kind(**fields)
 
 
-def _item(row: Row) -> archive.Item:
+def _state(item: Item, stored: dict[str, Any], meanings: Meanings) -> archive.State:
+    meant = meanings.of(item, stored) if item.kind == Kind.CLAIM else None
+    slot_at = stored["slot_at"] and (*map(_local, stored["slot_at"][:2]), stored["slot_at"][2])
+    state: archive.State = _line(
+        archive.State, stored | {"meant": None if meant == Meant() else meant, "slot_at": slot_at}
+    )
+    return state
+
+
+def _item(row: Row, meanings: Meanings) -> archive.Item:
     item = Item.from_row(row)
     copied = ("uid", "kind", "name", "owner", "private", "revision", "created_at", "digest", "body")
     return archive.Item(
@@ -161,9 +176,8 @@ def _item(row: Row) -> archive.Item:
         item_id=_local(item.item_id),
         threaded=item.thread_key is not None or item.author_key is not None,
         note=any(link.note for link in item.links),
-        slot_of=_local(row["slot_of"]) if item.kind == Kind.END_MARK else None,
         links=[(Relation(k.relation), _local(k.target_id), k.ground, k.span_start, k.span_end) for k in item.links],
-        states=[_line(archive.State, state) for state in row["states"] or ()],
+        states=[_state(item, state, meanings) for state in row["states"] or ()],
         vectors=row["vectors"],
         hints=sorted((_local(older), _local(newer), score) for older, newer, score in row["hints"]),
         pins=[(_local(branch), *rest) for branch, *rest in row["pins"] or ()],

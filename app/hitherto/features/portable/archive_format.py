@@ -9,6 +9,7 @@ from uuid import UUID
 
 from msgspec import Meta, Struct
 
+from hitherto.core.memory.identity import Meant
 from hitherto.core.memory.model import ID_BITS
 from hitherto.wire.spaces import Config
 from hitherto_sql.names import ChangeKind, Kind, Lifecycle, Relation, Rule
@@ -70,7 +71,7 @@ class Checkpoint(Line, kw_only=True):
     created_at: Big
 
 
-class State(Struct, kw_only=True, forbid_unknown_fields=True):
+class State(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     branch_id: Id
     origin_id: Id
     correction_id: Id | None
@@ -88,6 +89,8 @@ class State(Struct, kw_only=True, forbid_unknown_fields=True):
     dependent: bool
     competes: bool
     provisional: bool
+    meant: Meant | None = None  # for a claim whose names were not taken as they are written
+    slot_at: tuple[Id, Id, Big] | None = None  # for an end mark: a claim, branch and revision that have its slot
 
 
 class Item(Line, kw_only=True):
@@ -103,7 +106,7 @@ class Item(Line, kw_only=True):
     body: dict[str, Any]
     threaded: bool
     note: bool | None = None  # of its first link
-    slot_of: Id | None  # for an end mark, which comes after all claims: one in its slot
+    slot_of: Id | None = None  # in version 1, for an end mark: a claim in its slot. Marks come after all claims.
     links: list[tuple[Relation, Id | None, Small, Offset, Offset]]
     states: list[State]
     vectors: list[list[float]]

@@ -16,7 +16,8 @@ from hitherto.core.caller import SYSTEM
 from hitherto.core.embedders import BUILTIN, EXTERNAL
 from hitherto.core.jobs.job import Job
 from hitherto.core.jobs.receipts import poll
-from hitherto.core.memory.bodies import claim_of, copy_keys, place_in_thread, slot_of
+from hitherto.core.memory.bodies import claim_of, place_in_thread
+from hitherto.core.memory.identity import Meant, identify
 from hitherto.core.memory.model import Embedding, Item, Link, Space
 from hitherto.core.memory.postings import corpus_of, document
 from hitherto.core.memory.scope import HIDDEN, check_space_allowed, in_space, space_by_id
@@ -198,6 +199,8 @@ class _Builder:
         if kind is archive.Item:
             await self._insert_items(write, lines)
         elif kind is archive.Configuration:
+            folds = bool(self.source.config.features.fold_names)
+            usage.regroups |= any(bool(line.config.features.fold_names) != folds for line in lines)
             await write.fetch(
                 "insert_configurations", rows=[row | {"config": encode(row["config"]).decode()} for row in rows]
             )
@@ -217,11 +220,9 @@ class _Builder:
                 row["operation_id"] = row["operation_id"] and f"\\x{row['operation_id'].hex()}"
             await write.fetch("insert_revisions", rows=rows)
         elif kind is archive.Unsettled:
-            claims = await write.items(row["slot_of"] for row in rows)
             for row in rows:
-                await write.fetch(
-                    "unsettle_slots", slots=[slot_of(write.hasher, claims[row["slot_of"]])], at=row["revision"]
-                )
+                slots = await write.column("slots_of_item", id=row["slot_of"])
+                await write.fetch("unsettle_slots", slots=slots, at=row["revision"])
         elif kind is archive.Tombstones:
             await bury(write, [key for row in rows for key in row["keys"]], in_ledger=False)
         else:
@@ -255,19 +256,14 @@ class _Builder:
         needed = {
             item.links[0].target_id for item, line in zip(items, lines, strict=True) if line.threaded and item.links
         }
-        known |= await write.items(needed - known.keys() | {self.base + line.slot_of for line in lines if line.slot_of})
+        known |= await write.items(needed - known.keys())
         states, vectors, embedding = [], {}, write.space.vectors.active
         for item, line in zip(items, lines, strict=True):
             if line.threaded:
                 place_in_thread(
                     write.hasher, item, item if item.kind == Kind.EVIDENCE else known[item.targets(Relation.CITES)[0]]
                 )
-            keys = asdict(copy_keys(write.hasher, item, write.first_state(item)))
-            if line.slot_of:
-                keys["slot"] = slot_of(write.hasher, known[self.base + line.slot_of])
-            elif item.kind == Kind.END_MARK:  # alone in its slot, it is kept for what it replaced in another
-                keys["slot"] = write.hasher.key("slot", str(item.uid))
-            states += [keys | self._placed(state) for state in line.states]
+            states += [await self._state(write, item, line, state) for state in line.states]
             vectors[item.item_id] = line.vectors
             for vector in line.vectors:
                 check_vector(vector, embedding.dimensions, "a vector in the archive")
@@ -293,6 +289,17 @@ class _Builder:
         if not self.holds_erased and await self._any_erased(write, items, lines):
             self.holds_erased = True
             await write.fetch("save_upload_cursor", job_id=self.job_id, cursor=Discarding(holds_erased=True))
+
+    async def _state(self, write: Write, item: Item, line: archive.Item, state: archive.State) -> dict[str, Any]:
+        keyed = identify(write.hasher, item, write.first_state(item), state.meant or Meant())
+        if state.slot_at:
+            item_id, branch_id, at = state.slot_at
+            keyed.slot = await write.value("slot_at", id=self.base + item_id, branch=self.base + branch_id, at=at)
+        elif line.slot_of:
+            keyed.slot = await write.value("slots_of_item", id=self.base + line.slot_of)
+        elif item.kind == Kind.END_MARK:  # alone in its slot, it is kept for what it replaced in another
+            keyed.slot = write.hasher.key("slot", str(item.uid))
+        return asdict(keyed) | self._placed(state)
 
     async def _any_erased(self, write: Write, items: list[Item], lines: list[archive.Item]) -> bool:
         """Only the ledger of the archive's own space counts: a copy's erasures are the copy's."""

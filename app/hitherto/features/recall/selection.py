@@ -1,20 +1,23 @@
 """The claims that a request's filters admit. Every way of finding claims narrows by this one selection."""
 
+import json
 from typing import Any
 
-from hitherto.core.memory.bodies import subject_key
+from msgspec.structs import replace
+
+from hitherto.core.memory.identity import Names, load_names, plain_names, subject_key
 from hitherto.core.memory.postings import corpora_parameters
 from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.where import compile_where, equals
 from hitherto.infra.database import Row
+from hitherto.text.names import spelling_pattern
 from hitherto.wire.moments import counted_from
 from hitherto.wire.recall import Filters, Period
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
 _DEFAULTS = {
-    "predicate": None,
     "value": None,
     "kind": "semantic",
     "scope": "",
@@ -39,13 +42,11 @@ class Selection:
         self.parameters: dict[str, Any] = {
             "kind": kind,
             "whole": kind == Kind.RECORD,
-            "subject_key": filters.subject and subject_key(scope.hasher, filters.subject),
             "starts_by": FOREVER if timeless else self.last,
             "ends_after": -FOREVER if timeless else self.first,
             "history": filters.include_history,
             "provisional": filters.include_provisional,
             "lifecycle": filters.lifecycle and Lifecycle[filters.lifecycle.upper()],
-            "path": _body_conditions(filters),
             "relation": filters.relationship and Relation[filters.relationship.upper()],
             "linked": bool(filters.relationship or filters.target_id),
             "target": filters.target_id,
@@ -55,6 +56,20 @@ class Selection:
             "before": None,
             **corpora_parameters(scope),
         }
+        self._use(plain_names(scope))
+        self._names_unknown = scope.space.usage.regroups and bool(filters.subject or filters.predicate or filters.value)
+
+    def _use(self, names: Names) -> None:
+        self.names, subject = names, self.filters.subject
+        self.parameters["subject_keys"] = subject and names.subject_keys(subject)
+        if subject and names.folds and not self.scope.space.settled:  # some claims may not be folded yet
+            self.parameters["subject_keys"].append(subject_key(names.hasher, subject))
+        value = self.filters.value
+        is_entity = value and any(names.grouping(one).entity(names.spelt(value)) for one in names.audiences)
+        self.parameters["object_keys"] = names.object_keys(value) if value and is_entity else None
+        self.parameters["path"] = _body_conditions(
+            replace(self.filters, value=None) if is_entity else self.filters, names
+        )
 
     async def fetch(self, query: str, **values: Any) -> list[Row]:
         """Run a query that uses `selected`, leaving out stale claims.
@@ -62,6 +77,9 @@ class Selection:
         Premises are judged here, not in SQL. So a query reports the dependent claims that it came across,
         in `dependents`, and runs again without them if any is stale.
         """
+        if self._names_unknown:
+            self._names_unknown = False
+            self._use(await load_names(self.scope, filter(None, [self.filters.subject, self.filters.value])))
         while True:
             rows = await self.scope.fetch(query, **{**self.parameters, "stale": list(self._stale), **values})
             met = {item_id for row in rows if row["dependents"] for item_id in row["dependents"]} - self._judged
@@ -76,13 +94,16 @@ class Selection:
             self._stale |= stale
 
 
-def _body_conditions(filters: Filters) -> str | None:
+def _body_conditions(filters: Filters, names: Names) -> str | None:
     conditions = [
         equals(field, value, default)
         for field, default in _DEFAULTS.items()
         if (value := getattr(filters, field)) is not None
     ]
     conditions += [equals(f, value, or_unset=True) for f in ("environment", "task") if (value := getattr(filters, f))]
+    if predicate := filters.predicate:
+        pattern = json.dumps(spelling_pattern(predicate)) if names.folds else None
+        conditions.append(f"$.predicate like_regex {pattern}" if pattern else equals("predicate", predicate))
     if filters.where:
         conditions.append(compile_where(filters.where))
     return " && ".join(conditions) or None

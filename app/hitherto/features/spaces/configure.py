@@ -23,6 +23,7 @@ class Configuring(JobCursor, tag="configure"):
     until: int  # the last id that there was
     after: int  # the slots are listed up to this id
     indexed: int  # and the words are posted in the new language up to this one
+    regrouped: int | None = None  # and the names are folded, or no longer, up to this one
 
 
 async def configure(write: Write, request: Configure) -> None:
@@ -36,14 +37,18 @@ async def configure(write: Write, request: Configure) -> None:
         config.check()
     except HithertoError as invalid:
         raise error(invalid.code, f"config.{invalid.message}", field=f"config.{invalid.field}") from None
-    if config.language != old.language:
+    config.features.fold_names = config.features.fold_names is not False
+    refolds = config.features.fold_names != old.features.fold_names
+    space.usage.regroups |= refolds
+    if config.language != old.language or refolds:
         space.usage.old_languages.append(old.language)
     same_rules = parse_config(encode(config).decode())[1] == write.branch.rules
     settled = space.settled and same_rules and not space.usage.old_languages
     if not settled:
         indexed = space.main_id if space.usage.old_languages else space.last_id
         await write.enqueue(
-            Configuring(write.revision, space.last_id, space.main_id, indexed), lane=f"configure {space.space_id}"
+            Configuring(write.revision, space.last_id, space.main_id, indexed, space.main_id if refolds else None),
+            lane=f"configure {space.space_id}",
         )
     await write.save_config(await adopt(write, config), settled=settled)
 
@@ -75,11 +80,17 @@ async def step(job: Job[Configuring]) -> None:
     """List the slots that new rules concern, reconcile them, and index the words again in a new language."""
     async with job.write() as write:
         cursor, generation = job.cursor, job.cursor.generation
-        if cursor.after < cursor.until:
+        if cursor.regrouped is not None and cursor.regrouped < cursor.until:
+            until = min(cursor.regrouped + write.batch_size * 2, cursor.until)
+            states = await write.states(range(cursor.regrouped + 1, until + 1))
+            await settle(write, [], doubted=list(states.values()))
+            cursor.regrouped = until
+        elif cursor.after < cursor.until:
             until = min(cursor.after + write.batch_size * _SCAN_FACTOR, cursor.until)
             history = [parse_config(text)[1] for text in await write.column("configs_since_settled")]
             span = {"after": cursor.after, "until": until, "at": generation}
-            job.total += await write.value("unsettle_predicates", predicates=_concerned(history), **span)
+            predicates = [p for p in await write.column("predicates_between", **span) if _is_concerned(p, history)]
+            job.total += await write.value("unsettle_predicates", predicates=predicates, **span)
             cursor.after = until
         elif slots := await write.column("take_unsettled", at=generation, limit=write.batch_size):
             await settle(write, [], slots=slots)
@@ -105,9 +116,7 @@ async def _index_again(write: Write, after: int, until: int) -> int:
     return ids[-1] if ids else until
 
 
-def _concerned(history: list[Rules]) -> list[str]:
-    """The predicates whose states may differ between any two of these rules."""
-    sets = [rules.single_valued for rules in history]
-    same_authorities = all(rules.authorities == history[0].authorities for rules in history)
-    always_single = frozenset.intersection(*sets) if same_authorities else frozenset()
-    return sorted(frozenset.union(*sets) - always_single)
+def _is_concerned(predicate: str, history: list[Rules]) -> bool:
+    """Whether its claims' states may differ between any two of these rules."""
+    single = [rules.is_single_valued(predicate) for rules in history]
+    return any(single) and not (all(single) and all(rules.authorities == history[0].authorities for rules in history))

@@ -1,0 +1,1 @@
+"""Entities: what names mean, and how callers say so."""
