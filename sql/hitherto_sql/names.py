@@ -17,6 +17,10 @@ class Kind(IntEnum):
     REPLACEMENT = 8  # says that one claim ends where another starts
     ENTITY = 9
     ALIAS = 10  # says how one name relates to an entity: as an alias, merged into it, or distinct from it
+    MENTION = 11  # says that some evidence speaks of an entity
+    SUPPRESSION = 12  # hides an entity's claims from recall
+    ENTITY_PROPOSAL = 13
+    RELATIONSHIP_PROPOSAL = 14
 
     @property
     def wire_name(self) -> str:
@@ -26,7 +30,8 @@ class Kind(IntEnum):
 SEARCHED = frozenset({Kind.CLAIM, Kind.RECORD})
 WITH_STATES = frozenset(Kind) - {Kind.CORRECTION}  # the states of what it corrects name a correction
 NAMING = frozenset({Kind.ENTITY, Kind.ALIAS})  # they decide how claims are grouped
-OWNED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME}) | NAMING  # changing another's takes the curator grant
+ABOUT_ENTITIES = NAMING | {Kind.MENTION, Kind.SUPPRESSION, Kind.ENTITY_PROPOSAL, Kind.RELATIONSHIP_PROPOSAL}
+OWNED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME}) | ABOUT_ENTITIES  # changing another's takes curator
 JUDGEMENTS = frozenset({Kind.CORRECTION, Kind.REPLACEMENT})  # erasure takes their reason, and keeps what they did
 REFUSED_ONCE_ERASED = frozenset({Kind.EVIDENCE, Kind.CLAIM, Kind.OUTCOME})  # by their ids
 

@@ -16,6 +16,8 @@ SETS = {
     "counted": COUNTED,
     "owned": names.OWNED,
     "judgement": names.JUDGEMENTS,
+    "naming": names.NAMING,
+    "about entities": names.ABOUT_ENTITIES,
 }
 
 
@@ -34,6 +36,12 @@ def test_each_kind_keeps_its_number_and_its_sets():
         (6, "END_MARK", "states"),
         (7, "PROPOSAL", "states", "counted"),
         (8, "REPLACEMENT", "states", "counted", "judgement"),
+        (9, "ENTITY", "states", "counted", "owned", "naming", "about entities"),
+        (10, "ALIAS", "states", "counted", "owned", "naming", "about entities"),
+        (11, "MENTION", "states", "counted", "owned", "about entities"),
+        (12, "SUPPRESSION", "states", "counted", "owned", "about entities"),
+        (13, "ENTITY_PROPOSAL", "states", "counted", "owned", "about entities"),
+        (14, "RELATIONSHIP_PROPOSAL", "states", "counted", "owned", "about entities"),
     }
 
 

@@ -147,6 +147,46 @@ def judging(space, c, endpoint, **_):
     space.verdict(proposal["id"], reason=c.text)
 
 
+@way("put_entity alias correct_entity", ("subjects", "mentions"))
+def names(space, c, **_):
+    space.put_entity(c.person, name=c.secret), space.alias(subject=c.person, aliases=[c.secret + "s"])
+    (
+        space.put_entity("other"),
+        space.call("correct_entity", {"action": "distinct", "from": "other", "to": c.person, "reason": c.secret}),
+    )
+    space.call("correct_entity", {"action": "suppress", "from": c.person, "reason": c.secret})
+
+
+@way("observe import")
+def declared_and_mentioned(space, c, **_):
+    evidence = [{"id": id, "text": c.text, "source_id": c.source, "data_subjects": [c.person]} for id in "ab"]
+    entity = {"id": c.person, "name": c.secret, "aliases": [c.secret + "s"], "evidence": [{"id": "a"}]}
+    space.observe(evidence=evidence[:1], entities=[entity])
+    space.load(
+        [{"evidence": evidence[1:], "mentions": [{"id": c.secret, "entity_id": c.person, "evidence": [{"id": "b"}]}]}]
+    )
+
+
+@way("propose_entity review_entity propose_relationship review_relationship", ("subjects", "mentions"))
+def proposed(space, c, **_):
+    space.configure(config={"predicates": [{"name": "deploys_with", "object_type": "concept"}]})
+    space.put_entity(c.person), space.put_entity("tool"), space.observe(evidence=[{"id": "e", "text": c.text}])
+    id = space.call("propose_entity", {"action": "merge", "from": "tool", "to": c.person, "actor": c.secret})[
+        "proposal_id"
+    ]
+    linked = claim(c.id, "tool", subject=c.person, statement=c.text, evidence=[{"id": "e"}])
+    space.review_entity(id, accept=False, reason=c.secret), space.propose_relationship(c.secret, assertion=linked)
+    space.review_relationship(c.secret, accept=True, reason=c.secret)
+
+
+@way("propose_supersession")
+def proposed_to_replace(space, c, **_):
+    space.add(about(c), about(c._replace(id="second")) | {"value": "another"})
+    views = {id: space.supersession_candidates(id)["seed"] for id in (c.id, "second")}
+    pins = [{"id": id, "revision": v["memory"]["revision"], "fingerprint": v["fingerprint"]} for id, v in views.items()]
+    space.propose_supersession(c.secret, incoming=pins[0], previous=pins[1], actor=c.person)
+
+
 @way("branch fork_lineage checkpoint_lineage")
 def on_a_branch(space, c, **_):
     space.call("branch", {"id": "x"}), (x := space.but(branch="x")).add(about(c)), x.checkpoint_lineage("k")
@@ -195,6 +235,9 @@ def test_no_table_holds_the_canary_after_its_erasure(service, endpoint, space, n
 def test_nor_after_an_upload_that_the_erasure_overtook(service, space, action, selector):
     canary = Canary.new(Random(f"{action} {selector}"))
     lines = [observation(claim("before")), observation(about(canary)), observation(claim("after", predicate="uses"))]
+    cited = [{"id": f"ev-{canary.id}"}]
+    lines[1]["entities"] = [{"id": canary.person, "name": canary.secret, "evidence": cited}]
+    lines[1]["mentions"] = [{"id": "m", "entity_id": canary.person, "evidence": cited}]
     content = json_lines(lines)
     if action == "restore":
         (elsewhere := new_tenant(service.url).new_space()).load(lines)

@@ -63,7 +63,7 @@ def test_a_bad_body_is_refused_by_name_and_stores_nothing(space, content, code, 
         ("GET", "/memories/%00", "InvalidMemoryId"),
         ("GET", "%00/memories", "InvalidCharacter"),
         ("POST", "/recall?subject=x", "UnknownField"),
-        ("POST", "/entities", "MemoryRouteNotFound"),
+        ("POST", "/evaluations", "MemoryRouteNotFound"),
         ("PUT", "/recall", "MethodNotAllowed"),
     ],
 )

@@ -21,12 +21,15 @@ GRANTS = {"read", "write", "curator", "admin"}
 _ADMITTED = {
     "read admin": """spaces operations changes recall list get history evidence explain brief usage outcomes consolidate
         branches lineage diff checkpoints get_record list_records search_records memory_md compare_entries
-        supersession_proposals""",
+        supersession_proposals supersession_proposal supersession_candidates configuration entities entity entity_view
+        entity_candidates episodes episode""",
+    "curator admin": """propose_entity entity_proposals entity_proposal review_entity propose_relationship
+        relationship_proposal review_relationship propose_supersession""",
     "write admin": """remember observe assertions import outcome access branch fork_lineage merge discard
         checkpoint_lineage release_checkpoint revert_lineage put_record put_records delete_record import_entries
         retry""",
     "read write admin": "inspect",
-    "write curator admin": "correct replace pin forget verdict",
+    "write curator admin": "correct replace pin forget verdict put_entity alias correct_entity",
     "read write curator admin": "operation",
     "admin": "create put_space configure purge erase erasure erasures access_request delete_space export restore",
     "operator": """create_tenant tenants set_limits create_key keys revoke_key delete_tenant any_erasure export_ledger
@@ -35,6 +38,7 @@ _ADMITTED = {
 ADMITTED = {name: set(keys.split()) for keys, names in _ADMITTED.items() for name in names.split()}
 # The reads that show Ann her canary, and so could show it to someone else.
 SHOW_CANARY = set("recall list get history evidence explain brief usage outcomes diff memory_md".split())
+SHOW_CANARY |= set("supersession_candidates entities entity entity_view entity_candidates episodes episode".split())
 # Bodies that are valid, and that aim at Ann's private things where the action can name one.
 BODIES = {
     "create": {"space": "made"},
@@ -59,6 +63,15 @@ BODIES = {
     "import_entries": {"entries": []},
     "compare_entries": {"entries": []},
     "verdict": {"verdict": "unrelated"},
+    "put_entity": {"id": "thing"},
+    "alias": {"subject": "thing", "aliases": ["other"]},
+    "correct_entity": {"action": "unmerge", "from": "production"},
+    "propose_entity": {"action": "unmerge", "from": "production"},
+    "propose_relationship": {"id": "r", "assertion": claim("new")},
+    "propose_supersession": {
+        "id": "p",
+        **dict.fromkeys(("incoming", "previous"), {"id": "secret", "revision": 3, "fingerprint": ""}),
+    },
 }
 
 
@@ -69,6 +82,8 @@ def callers(service):
     ann.add(claim("secret", "CANARY")), ann.checkpoint_lineage("secret"), ann.call("branch", {"id": "secret"})
     ann.but(branch="secret").add(claim("draft", "CANARY draft")), ann.pin("secret", reason="CANARY")
     ann.outcome("ann", task_id="t", success=True, used_memory_ids=["secret"], detail="CANARY")
+    turn = {"id": "turn", "text": "CANARY", "thread_id": "secret", "ordinal": 1}
+    ann.observe(evidence=[turn], entities=[{"id": "secret", "name": "CANARY", "evidence": [{"id": "turn"}]}])
     revoked = space.but(key=OPERATOR_KEY).create_key(grants=["admin"])
     space.but(key=OPERATOR_KEY).revoke_key(revoked["id"])
     found = {"none": None, "revoked": revoked["key"], "operator": OPERATOR_KEY, "stranger": new_tenant(service.url).key}

@@ -10,6 +10,7 @@ from tests.support.deployment import OPERATOR_KEY, eventually
 ANN = "ann-4711"
 # For each action that a key bound to a user may call: a body that aims at Ann's memory, and whether it shows it.
 SHOWS, CHANGES, HARMLESS = "shows", "changes", "harmless"
+PIN = {"id": "CANARY", "revision": 2, "fingerprint": ""}
 CASES = [
     ("recall", SHOWS, {}),
     ("recall", SHOWS, {"query": "deploys with"}),
@@ -32,6 +33,25 @@ CASES = [
     ("list_records", SHOWS, {}),
     ("search_records", SHOWS, {"query": "record"}),
     ("search_records", SHOWS, {"embedding": [1, 0]}),
+    ("entities", SHOWS, {}),
+    ("entity", SHOWS, {"id": "pet"}),
+    ("entity_view", SHOWS, {"id": "production"}),
+    ("entity_candidates", SHOWS, {"id": "production"}),
+    ("episodes", SHOWS, {}),
+    ("entity_proposals", SHOWS, {}),
+    ("supersession_candidates", SHOWS, {"id": "CANARY"}),
+    ("episode", HARMLESS, {"id": "chat"}),
+    ("entity_proposal", HARMLESS, {"id": "x"}),
+    ("relationship_proposal", HARMLESS, {"id": "x"}),
+    ("supersession_proposal", HARMLESS, {"id": "x"}),
+    ("put_entity", HARMLESS, {"id": "hamster", "aliases": ["pet"]}),
+    ("alias", HARMLESS, {"subject": "pet", "aliases": ["dog"]}),
+    ("correct_entity", CHANGES, {"action": "suppress", "from": "CANARY"}),
+    ("propose_entity", CHANGES, {"action": "suppress", "from": "CANARY"}),
+    ("review_entity", CHANGES, {"id": "x"}),
+    ("propose_relationship", CHANGES, {"id": "r", "assertion": claim("new", evidence=[{"id": "ev-CANARY"}])}),
+    ("review_relationship", CHANGES, {"id": "x"}),
+    ("propose_supersession", CHANGES, {"id": "p", "incoming": PIN, "previous": PIN}),
     ("supersession_proposals", HARMLESS, {}),
     ("compare_entries", HARMLESS, {"entries": []}),
     ("inspect", HARMLESS, {}),
@@ -65,7 +85,8 @@ def add(space, user_id, *claims):
 
 
 def whole(space):
-    return space.memories(user_id=ANN), space.list_records(user_id=ANN)["items"], space.usage("CANARY", user_id=ANN)
+    listed = [api(user_id=ANN)["items"] for api in (space.list_records, space.entities)]
+    return space.memories(user_id=ANN), listed, space.usage("CANARY", user_id=ANN)
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +100,10 @@ def shop(service):
     )
     space.outcome("done", task_id="t", success=True, used_memory_ids=["CANARY"], detail="CANARY", user_id=ANN)
     space.import_entries(entries=[{"fact": "CANARY entry."}], user_id=ANN)
+    turn = {"id": "turn", "text": "CANARY", "thread_id": "chat", "ordinal": 1, "visibility": "team"}
+    pet = {"id": "pet", "name": "CANARY pet", "evidence": [{"id": "turn"}], "visibility": "team"}
+    space.observe(evidence=[turn], entities=[pet], user_id=ANN)
+    space.call("propose_entity", {"action": "suppress", "from": "CANARY", "user_id": ANN})
     add(space, "bob", claim("bobs", visibility="team")), add(space, None, claim("shared", visibility="team"))
     space.call("branch", {"id": "trial"}), add(space.but(branch="trial"), ANN, claim("CANARY draft"))
     before = whole(space)

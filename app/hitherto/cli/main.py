@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from hitherto.cli import branches, changing, demo, erasure, files, importing, ingest, memory, running, tenants
+from hitherto.cli import branches, changing, demo, entities, erasure, files, importing, ingest, memory, running, tenants
 from hitherto.cli.shell import plain
 from hitherto.wire.errors import HithertoError
 
@@ -18,7 +18,7 @@ def hitherto() -> None:
     """
 
 
-for module in (running, memory, changing, importing, branches, erasure, files, ingest, tenants, demo):
+for module in (running, memory, changing, entities, importing, branches, erasure, files, ingest, tenants, demo):
     for command in module.COMMANDS:
         hitherto.add_command(command)
 

@@ -19,6 +19,7 @@ from hitherto.wire.base import check_id
 from hitherto.wire.branches import Diff, Strategy
 from hitherto.wire.claims import Claim, Evidence, LifecycleName, Memory
 from hitherto.wire.codec import convert
+from hitherto.wire.entities import Candidates, Resolution, StoredEntity
 from hitherto.wire.errors import ConflictError, NotFoundError
 from hitherto.wire.explain import Explanation
 from hitherto.wire.learning import Brief
@@ -157,6 +158,46 @@ class Space(Handle[Over]):
     @runs
     def forget(self, /, *assertion_ids: str, **fields: Any) -> Flow[Receipt]:
         return self._call(actions.FORGET, **{"assertion_ids": assertion_ids} | fields)
+
+    @runs
+    def entity(self, /, name: str, **fields: Any) -> Flow[Resolution]:
+        """The entity that a name means."""
+        return self._call(actions.ENTITY, id=name, **fields)
+
+    @pages
+    def entities(self, /, **fields: Any) -> Page[StoredEntity]:
+        """Those that were declared, and every subject."""
+
+        def page(cursor: str | None) -> Flow[tuple[Sequence[StoredEntity], str | None]]:
+            found = yield from self._call(actions.ENTITIES, **{"limit": 256, **fields, "cursor": cursor})
+            return found.items, found.next_cursor
+
+        return page
+
+    @runs
+    def alias(self, /, subject: str, *aliases: str, **fields: Any) -> Flow[Receipt]:
+        """Say that the other names mean `subject`."""
+        return self._call(actions.ALIAS, subject=subject, **{"aliases": aliases} | fields)
+
+    @runs
+    def merge_entity(self, /, name: str, into: str, **fields: Any) -> Flow[Receipt]:
+        """Make one entity of two. On a branch, `merge` is the branch's own."""
+        return self._call(actions.CORRECT_ENTITY, action="merge", to=into, **{"from": name} | fields)
+
+    @runs
+    def unmerge(self, /, name: str, **fields: Any) -> Flow[Receipt]:
+        """Part a name from the entity that it was merged into, or is an alias of."""
+        return self._call(actions.CORRECT_ENTITY, action="unmerge", **{"from": name} | fields)
+
+    @runs
+    def distinct(self, /, name: str, other: str, **fields: Any) -> Flow[Receipt]:
+        """Say that two names are never to be merged."""
+        return self._call(actions.CORRECT_ENTITY, action="distinct", to=other, **{"from": name} | fields)
+
+    @runs
+    def candidates(self, /, name: str, **fields: Any) -> Flow[Candidates]:
+        """The entities that may be the same as this one, likeliest first."""
+        return self._call(actions.ENTITY_CANDIDATES, id=name, **fields)
 
     @runs
     def configure(self, /, **config: Any) -> Flow[Receipt]:

@@ -22,9 +22,19 @@ from hitherto.features.erasure import requests as erasures
 from hitherto.features.erasure.plan import Deleting, Erasing
 from hitherto.features.extraction import extracting, judging, proposals
 from hitherto.features.hints import at_once
+from hitherto.features.hints import candidates as claim_candidates
 from hitherto.features.hints import job as hint_job
+from hitherto.features.identity import (
+    candidates,
+    corrections,
+    declaring,
+    entity_proposals,
+    episodes,
+    relationships,
+    views,
+)
 from hitherto.features.identity import job as regrouping_job
-from hitherto.features.identity import naming
+from hitherto.features.identity import listing as entity_listing
 from hitherto.features.intake import job as import_job
 from hitherto.features.intake import observing, upload
 from hitherto.features.learning import brief, consolidation, use
@@ -62,11 +72,23 @@ def _writes(action: Action[Request, Receipt], apply: Callable[[Write, Request], 
     _answers(action, lambda call, request: receipts.write_once(call, request, apply))
 
 
+def _proposes(action: Action[Request, Receipt], apply: Callable[[Write, Request], Awaitable[None]]) -> None:
+    """An id that the caller chose is content, so the stored receipt lacks it."""
+
+    async def operation(call: Call, request: Request) -> Receipt:
+        receipt = await receipts.write_once(call, request, apply)
+        receipt.proposal_id = (receipt.result or {}).get("proposal_id") or getattr(request, "id", None)
+        return receipt
+
+    _answers(action, operation)
+
+
 _answers(a.CREATE, spaces.create)
 _answers(a.PUT_SPACE, spaces.put_space)
 _answers(a.SPACES, spaces.list_spaces)
 _reads(a.INSPECT, spaces.inspect)
 _writes(a.CONFIGURE, configure.configure)
+_reads(a.CONFIGURATION, spaces.configuration)
 _reads(a.CHANGES, changes.changes)
 
 _writes(a.REMEMBER, remembering.remember)
@@ -84,9 +106,23 @@ _reads(a.HISTORY, reading.history)
 _reads(a.EVIDENCE, reading.evidence)
 _reads(a.EXPLAIN, explain.explain)
 
-_writes(a.PUT_ENTITY, naming.put_entity)
-_writes(a.ALIAS, naming.add_aliases)
-_writes(a.CORRECT_ENTITY, naming.correct_entity)
+_writes(a.PUT_ENTITY, declaring.put_entity)
+_writes(a.ALIAS, declaring.add_aliases)
+_writes(a.CORRECT_ENTITY, corrections.correct_entity)
+_reads(a.ENTITIES, entity_listing.list_entities)
+_reads(a.ENTITY, views.resolve)
+_reads(a.ENTITY_VIEW, views.view)
+_reads(a.ENTITY_CANDIDATES, candidates.candidates)
+_reads(a.EPISODES, episodes.list_episodes)
+_reads(a.EPISODE, episodes.episode)
+
+_proposes(a.PROPOSE_ENTITY, entity_proposals.propose)
+_reads(a.ENTITY_PROPOSALS, entity_proposals.list_proposals)
+_reads(a.ENTITY_PROPOSAL, entity_proposals.get)
+_writes(a.REVIEW_ENTITY, entity_proposals.review)
+_proposes(a.PROPOSE_RELATIONSHIP, relationships.propose)
+_reads(a.RELATIONSHIP_PROPOSAL, relationships.get)
+_writes(a.REVIEW_RELATIONSHIP, relationships.review)
 
 _reads(a.BRIEF, brief.brief)
 _writes(a.PIN, use.pin)
@@ -129,6 +165,9 @@ _answers(a.EXPORT, archive_export.export)
 _answers(a.RESTORE, archive_restore.restore)
 
 _reads(a.PROPOSALS, proposals.list_proposals)
+_reads(a.PROPOSAL, proposals.get_proposal)
+_reads(a.RIVALS, claim_candidates.candidates)
+_proposes(a.PROPOSE_SUPERSESSION, proposals.propose)
 _writes(a.VERDICT, proposals.give_verdict)
 
 _answers(a.OPERATION, receipts.operation)

@@ -19,7 +19,8 @@ REDACTED = "[REDACTED]"
 # Redacting one of these would change what the item is, so a secret in it is always refused.
 _NAMING_FIELDS = frozenset(
     """id subject predicate scope task environment source_id thread_id task_id producer data_subjects
-    supersedes depends_on motivates rejected_in_favor_of used_memory_ids user_id aliases source to""".split()
+    supersedes depends_on motivates rejected_in_favor_of used_memory_ids user_id aliases source to
+    entity_id distinct_from""".split()
 )
 _NOT_STORED_AS_TEXT = ("embedding", "delete")
 _SECRET_NAME = (

@@ -8,6 +8,7 @@ from hitherto.wire import (
     branches,
     claims,
     entities,
+    entity_proposals,
     erasure,
     explain,
     files,
@@ -91,6 +92,9 @@ INSPECT = Action(
 CONFIGURE = _write(
     "configure", "PATCH ~", spaces.Configure, "admin",
     "Change a space's config. Stored claims are reconciled again under new rules.")
+CONFIGURATION = Action(
+    "configuration", "GET ~/configurations/{id}", Named, spaces.Config, "read",
+    "Read an earlier config by its generation: 1, or the revision of a configure.")
 CHANGES = Action(
     "changes", "POST ~/changes, GET ~/changes", spaces.ListChanges, spaces.Changes, "read",
     "Follow what changes in a space, in order, from a cursor.")
@@ -148,7 +152,47 @@ ALIAS = _write(
     "Say that other names mean the same subject. What is stored under any of them becomes one history.")
 CORRECT_ENTITY = _write(
     "correct_entity", "POST ~/entity-corrections", entities.CorrectEntity, "write curator",
-    "Merge two names into one entity, part them again, or mark them as distinct.")
+    "Merge two names into one entity, part them again, mark them as distinct, or hide an entity.")
+ENTITIES = Action(
+    "entities", "GET ~/entities", entities.ListEntities, entities.Entities, "read",
+    "Page through the entities: those declared, and every subject.")
+ENTITY = Action(
+    "entity", "GET ~/entities/{id}", ReadOne, entities.Resolution, "read",
+    "Read the entity that a name means, with its other names.")
+ENTITY_VIEW = Action(
+    "entity_view", "POST ~/entities/{id}/view", entities.AskView, entities.View, "read",
+    "Describe an entity by the claims that are about it or point at it.")
+ENTITY_CANDIDATES = Action(
+    "entity_candidates", "POST ~/entities/{id}/candidates", entities.AskCandidates, entities.Candidates, "read",
+    "Find the entities that may be the same as this one. It changes nothing.")
+EPISODES = Action(
+    "episodes", "GET ~/episodes", entities.ListEpisodes, entities.Episodes, "read",
+    "List the threads of evidence, each with its first turn.")
+EPISODE = Action(
+    "episode", "GET ~/episodes/{id}", entities.ReadEpisode, entities.Episode, "read",
+    "Read a thread's turns in order, with the entities that each mentions.")
+
+PROPOSE_ENTITY = _write(
+    "propose_entity", "POST ~/entity-proposals", entity_proposals.ProposeEntity, "curator",
+    "Propose a merge or another correction of entities, for review.")
+ENTITY_PROPOSALS = Action(
+    "entity_proposals", "GET ~/entity-proposals", entities.ListEntities, entity_proposals.EntityProposals, "curator",
+    "List the proposals about entities, open and decided.")
+ENTITY_PROPOSAL = Action(
+    "entity_proposal", "GET ~/entity-proposals/{id}", ReadOne, entity_proposals.EntityProposal, "curator",
+    "Read a proposal about entities.")
+REVIEW_ENTITY = _write(
+    "review_entity", "POST ~/entity-proposals/{id}/verdict", entity_proposals.Review, "curator",
+    "Accept a proposal about entities, which applies it, or reject or defer it.")
+PROPOSE_RELATIONSHIP = _write(
+    "propose_relationship", "POST ~/relationship-proposals", entity_proposals.ProposeRelationship, "curator",
+    "Propose a claim that links two entities, for review.")
+RELATIONSHIP_PROPOSAL = Action(
+    "relationship_proposal", "GET ~/relationship-proposals/{id}", ReadOne, entity_proposals.RelationshipProposal,
+    "curator", "Read a proposed relationship.")
+REVIEW_RELATIONSHIP = _write(
+    "review_relationship", "POST ~/relationship-proposals/{id}/verdict", entity_proposals.Review, "curator",
+    "Accept a proposed relationship, which stores its claim, or reject or defer it.")
 
 BRIEF = Action(
     "brief", "POST ~/brief, GET ~/brief", learning.AskBrief, learning.Brief, "read",
@@ -265,6 +309,15 @@ RESTORE = Action(
 PROPOSALS = Action(
     "supersession_proposals", "GET ~/supersession-proposals", proposals.ListProposals, proposals.Proposals, "read",
     "List what a model has proposed about claims that the rules cannot order.")
+PROPOSAL = Action(
+    "supersession_proposal", "GET ~/supersession-proposals/{id}", ReadOne, proposals.Proposal, "read",
+    "Read one proposal about two claims.")
+RIVALS = Action(
+    "supersession_candidates", "POST ~/memories/{id}/supersession-candidates", proposals.AskRivals, proposals.Rivals,
+    "read", "Find the claims about the same subject that this one may replace or restate.")
+PROPOSE_SUPERSESSION = _write(
+    "propose_supersession", "POST ~/supersession-proposals", proposals.ProposeSupersession, "curator",
+    "Propose that one claim replaces another, for review.")
 VERDICT = _write(
     "verdict", "POST ~/supersession-proposals/{id}/verdict", proposals.GiveVerdict, "write curator",
     "Settle a proposal. It becomes a correction, which a later one can undo.")

@@ -5,9 +5,9 @@ A reply gives these constants. A request may send them too, and is refused if it
 """
 
 from operator import attrgetter
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
-from msgspec import Meta, Struct, defstruct, field
+from msgspec import Meta, Struct, defstruct
 
 from hitherto.wire.base import Json, Strict
 from hitherto.wire.errors import Code
@@ -15,39 +15,27 @@ from hitherto.wire.errors import Code
 S = TypeVar("S", bound=type[Struct])
 
 
-class SemanticDiscovery(Strict, kw_only=True):
-    enabled: bool = False
-    name_threshold: float = 0.8
-    view_threshold: float = 0.85
-    neighbors: int = 32
-
-
 _ANY, _LIST, _NULL, _TRUE, _FALSE = (Any, None), (list[Any], list[Any]()), (None, None), (bool, True), (bool, False)
 _FIELDS: dict[str, dict[str, tuple[Any, Any]]] = {  # by struct, each with its type and its default
     "Evidence": {"resource": _ANY, "resource_selector": _ANY},
-    "Observation": {"entities": _LIST, "mentions": _LIST, "origin": _ANY, "context_evidence_ids": _LIST}
+    "Observation": {"origin": _ANY, "context_evidence_ids": _LIST}
     | {"scoped_evidence_ids": _FALSE},  # says that the client made up the ids, which needs no other handling
     "Recall": {"graph": _ANY},
     "ListClaims": {"query": (str, "")},
-    "Features": {"lineage": _TRUE, "entity_extraction": _FALSE, "summaries": _FALSE},
-    "Predicate": {"subject_type": (str | None, None), "object_type": (str | None, None)},
+    "Features": {"lineage": _TRUE, "summaries": _FALSE},
     "Config": {
         "version": (Annotated[int, Meta(ge=1, le=1)], 1),
         "ontology_version": (str, "memory/v1"),
         "policy_version": (str, "memory/v1"),
-        "ontology_pack": (Literal["none", "software_team_v1"], "none"),
-        "semantic_discovery": (SemanticDiscovery, field(default_factory=SemanticDiscovery)),
     },
     "StoredEvidence": {"forgotten": _FALSE, "context_only": _FALSE, "materialization": _NULL},
     "Recollection": {"entities": _LIST, "episodes": _LIST, "graph": _NULL},
-    "Receipt": {"proposal_id": _NULL, "evaluation_id": _NULL},
+    "Receipt": {"evaluation_id": _NULL},
     "Lineage": {"complete": _TRUE, "cursor": _NULL},
     "Explanation": {"schema_version": (int, 1), "justification": (str, "recorded")},
     "SpaceState": {"database": (str, "default"), "namespace": (str, "public")},
     "Capabilities": {"native": _TRUE, "model_free": _TRUE, "embedder_available": _TRUE},
     "Utility": {"complete": _TRUE},
-    "Finding": {"entity_id": _NULL},
-    "Statistics": {"entities": (int, 0)},
 }
 _UNUSED = Meta(extra_json_schema={"x-unused": True})
 
@@ -66,5 +54,5 @@ def in_use(properties: Json) -> Json:
 
 def refuse_unoffered(request: Strict, at: str, *fields: str) -> None:
     for name in fields:
-        if attrgetter(name)(request) not in (None, False, [], "none"):
+        if attrgetter(name)(request) not in (None, False, []):
             raise Code.CAPABILITY_UNAVAILABLE.at(at + name, "Hitherto does not offer this; leave it out")

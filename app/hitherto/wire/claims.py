@@ -152,19 +152,62 @@ class Claim(Strict, kw_only=True):
             check_ids(at + name, getattr(self, name))
 
 
+def _check_cited(at: str, evidence: list[Citation]) -> None:
+    if not evidence:
+        raise Code.EVIDENCE_REQUIRED.at(f"{at}evidence", "must cite at least one item of evidence")
+    check_each(f"{at}evidence", evidence)
+
+
+class Entity(Strict, kw_only=True):
+    """A thing that claims are about. Its `id` is their subject, or their value."""
+
+    id: str
+    name: str
+    evidence: Citations
+    type: str = "concept"
+    aliases: Ids = []
+    distinct_from: Ids = []
+    visibility: Visibility = "private"
+
+    def check(self, at: str = "") -> None:
+        for name in ("id", "name", "type"):
+            check_id(at + name, getattr(self, name))
+        check_ids(f"{at}aliases", self.aliases)
+        check_ids(f"{at}distinct_from", self.distinct_from)
+        _check_cited(at, self.evidence)
+
+
+class Mention(Strict, kw_only=True):
+    """Says that some evidence speaks of an entity."""
+
+    id: str
+    entity_id: str
+    evidence: Citations
+    visibility: Visibility = "private"
+
+    def check(self, at: str = "") -> None:
+        check_id(f"{at}id", self.id)
+        check_id(f"{at}entity_id", self.entity_id)
+        _check_cited(at, self.evidence)
+
+
 @antfly.extended
 class Observation(ForUser, kw_only=True):
     evidence: Annotated[list[Evidence], Meta(min_length=1, max_length=256)]
     assertions: list[Claim] = []
+    entities: Annotated[list[Entity], Meta(max_length=256)] = []
+    mentions: Annotated[list[Mention], Meta(max_length=256)] = []
     note: Annotated[
         bool, Meta(description="The claims only repeat this evidence, so forgetting or erasing one removes the other.")
     ] = False
 
     def check(self, at: str = "") -> None:
-        refuse_unoffered(self, at, "entities", "mentions", "origin", "context_evidence_ids")
+        refuse_unoffered(self, at, "origin", "context_evidence_ids")
         check_id(f"{at}user_id", self.user_id)
         check_each(f"{at}evidence", self.evidence)
         check_each(f"{at}assertions", self.assertions)
+        check_each(f"{at}entities", self.entities)
+        check_each(f"{at}mentions", self.mentions)
 
 
 def note(evidence: Evidence, user_id: str | None = None, **fields: Any) -> Observation:

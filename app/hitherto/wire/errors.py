@@ -26,6 +26,7 @@ class Code(StrEnum):
     DEPENDENCY_MISSING = "MemoryDependencyMissing", 400
     DEPENDENCY_STALE = "MemoryDependencyStale", 400
     EMBEDDING_MISMATCH = "MemoryEmbeddingMismatch", 400
+    ENTITY_REQUIRED = "MemoryEntityRequired", 400
     EVIDENCE_REQUIRED = "MemoryEvidenceRequired", 400
     EXTERNAL_VECTOR_REQUIRED = "MemoryExternalVectorRequired", 400
     IDEMPOTENCY_KEY_REQUIRED = "MemoryIdempotencyKeyRequired", 400
@@ -43,15 +44,18 @@ class Code(StrEnum):
     INVALID_SUPERSESSION = "MemoryInvalidSupersession", 400
     MANAGED_PROCESSING_DISABLED = "MemoryManagedProcessingDisabled", 400
     MISSING_FIELD = "MissingField", 400
+    ONTOLOGY_MISMATCH = "MemoryOntologyMismatch", 400
     REDIRECT_EXISTS = "ResolverRedirectExists", 400
     SECRET_DETECTED = "MemorySecretDetected", 400
     SETUP = "Setup", 400
+    SUPPRESSED_TARGET = "SuppressedResolverRedirectTarget", 400
     UNEXPECTED_TOKEN = "UnexpectedToken", 400
     UNKNOWN_FIELD = "UnknownField", 400
     UNAUTHORIZED = "Unauthorized", 401
     FORBIDDEN = "Forbidden", 403
     QUOTA_EXCEEDED = "MemoryQuotaExceeded", 403
     VISIBILITY_CONFLICT = "MemoryVisibilityConflict", 403
+    ENTITY_SUPPRESSED = "MemoryEntitySuppressed", 404
     NOT_FOUND = "MemoryNotFound", 404
     REVISION_NOT_FOUND = "MemoryRevisionNotFound", 404
     ROUTE_NOT_FOUND = "MemoryRouteNotFound", 404
@@ -59,6 +63,7 @@ class Code(StrEnum):
     METHOD_NOT_ALLOWED = "MethodNotAllowed", 405
     ASSERTION_CONFLICT = "MemoryAssertionConflict", 409
     BRANCH_CLOSED = "MemoryBranchClosed", 409
+    CONFIGURATION_CHANGED = "MemoryConfigurationChanged", 409
     CONFIGURATION_TRANSITION = "MemoryConfigurationTransition", 409
     CURSOR_STALE = "MemoryCursorStale", 409
     ENTITY_CONFLICT = "MemoryEntityConflict", 409
@@ -69,6 +74,7 @@ class Code(StrEnum):
     OPERATION_CONFLICT = "MemoryOperationConflict", 409
     OUTCOME_CONFLICT = "MemoryOutcomeConflict", 409
     PRODUCER_CONFLICT = "MemoryProducerConflict", 409
+    RESOURCE_CHANGED = "MemoryResourceChanged", 409
     REVISION_CONFLICT = "MemoryRevisionConflict", 409
     SPACE_EXISTS = "MemorySpaceExists", 409
     TENANT_EXISTS = "TenantExists", 409

@@ -122,16 +122,18 @@ class Consolidate(Read, kw_only=True):
     cursor: str | None = None
 
 
-FindingKind = Literal["duplicate", "dispute", "unordered", "unverified", "stale", "harmful", "dangling_link", "promote"]
+FindingKind = Literal[
+    "duplicate", "dispute", "unordered", "unverified", "stale", "harmful", "dangling_link", "promote", "spelling"
+]
 
 
-@antfly.extended
 class Finding(Struct, kw_only=True):
     kind: FindingKind
     reason: str
     suggested_action: str
     memory_ids: list[str]
     target_id: str | None = None
+    entity_id: str | None = None
 
 
 class Count(Struct):
@@ -139,10 +141,10 @@ class Count(Struct):
     memories: int
 
 
-@antfly.extended
 class Statistics(Struct, kw_only=True):
     memories: int
     pinned: int
+    entities: int
     by_kind: list[Count]
     by_lifecycle: list[Count]
     by_stability: list[Count]

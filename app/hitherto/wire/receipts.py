@@ -48,6 +48,7 @@ class Receipt(Struct, kw_only=True):
     warnings: list[str]
     result: Json | None
     progress: Progress | None = None
+    proposal_id: str | None = None
 
 
 class ListOperations(Page, kw_only=True):

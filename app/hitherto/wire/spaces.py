@@ -22,13 +22,29 @@ class Features(Strict, kw_only=True):
     # A config that was stored without it does not fold.
     fold_names: Annotated[bool, Meta(description='"Billing" is "billing". On unless you say false.')] | None = None
     assertion_distillation: bool = False
+    entity_extraction: bool = False
     outdated_hints: bool = True
 
 
-@antfly.extended
 class Predicate(Strict, kw_only=True):
     name: str
     cardinality: Literal["one", "many"] = "many"
+    subject_type: Annotated[str, Meta(description="The subject must be a declared entity of this type.")] | None = None
+    object_type: Annotated[str, Meta(description="So must the value, which makes it a relationship.")] | None = None
+
+
+_PACK = [
+    Predicate(name=n, subject_type="concept", object_type="concept") for n in ("is_a", "part_of", "alternative_to")
+]
+
+
+class SemanticDiscovery(Strict, kw_only=True):
+    """How alike two entities must be to be candidates. A space's vectors are used whether or not it is `enabled`."""
+
+    enabled: Annotated[bool, Meta(description="Insist on an embedder.")] = False
+    name_threshold: float = 0.8
+    view_threshold: float = 0.85
+    neighbors: int = 32
 
 
 class SourceRule(Strict, kw_only=True):
@@ -73,6 +89,8 @@ class Screening(Strict, kw_only=True):
 class Config(Strict, kw_only=True):
     features: Features = field(default_factory=Features)
     predicates: Annotated[list[Predicate], Meta(max_length=4096)] = []
+    ontology_pack: Literal["none", "software_team_v1"] = "none"
+    semantic_discovery: SemanticDiscovery = field(default_factory=SemanticDiscovery)
     source_rules: Annotated[list[SourceRule], Meta(max_length=1024)] = []
     processing: Literal["external", "managed", "hybrid"] = "external"
     models: Models = field(default_factory=Models)
@@ -89,30 +107,43 @@ class Config(Strict, kw_only=True):
     generation: Revision = 1
     embedding_generation: Revision = 1
 
+    @property
+    def typed_predicates(self) -> list[Predicate]:
+        packed = _PACK if self.ontology_pack != "none" else []
+        return [*packed, *(one for one in self.predicates if one.subject_type or one.object_type)]
+
     def check(self, at: str = "") -> None:
         self._check_rules(at)
-        refuse_unoffered(self.features, f"{at}features.", "entity_extraction", "summaries")
-        refuse_unoffered(self, at, "semantic_discovery.enabled", "ontology_pack")
+        self._check_extraction(at)
+        refuse_unoffered(self.features, f"{at}features.", "summaries")
+        embedder = self.models.embedder
+        embeds = embedder.provider != "external" if embedder else self.features.semantic_recall
+        if self.semantic_discovery.enabled and not embeds:
+            raise Code.MODEL_REQUIRED.at(f"{at}semantic_discovery.enabled", "needs an embedder that is not external")
         for index, rule in enumerate(self.intake_screening.custom_rules):
             if not max(rule.min_length, len(rule.prefix) + 1) <= rule.max_length:
                 where = f"{at}intake_screening.custom_rules[{index}].max_length"
                 raise Code.INVALID_CONFIG.at(where, "must reach min_length and exceed the prefix")
-        if self.processing != "external" and not self.features.assertion_distillation:
-            raise Code.INVALID_CONFIG.at(f"{at}processing", "needs features.assertion_distillation")
-        if self.features.assertion_distillation and not (self.models.extractor or self.models.generator):
-            raise Code.MODEL_REQUIRED.at(f"{at}features.assertion_distillation", "needs models.generator")
-        if self.features.assertion_distillation and self.processing == "external":
-            raise Code.INVALID_CONFIG.at(f"{at}processing", 'must be "managed" or "hybrid" to extract claims')
         if self.apply_verdicts and self.features.reconciliation != "model":
             raise Code.INVALID_CONFIG.at(f"{at}apply_verdicts", 'needs features.reconciliation "model"')
         if self.features.reconciliation == "model" and not (self.models.decider or self.models.generator):
             raise Code.MODEL_REQUIRED.at(f"{at}features.reconciliation", "needs models.decider")
 
+    def _check_extraction(self, at: str) -> None:
+        wanted = [name for name in ("assertion_distillation", "entity_extraction") if getattr(self.features, name)]
+        if self.processing != "external" and not wanted:
+            raise Code.INVALID_CONFIG.at(f"{at}processing", "needs features.assertion_distillation")
+        if wanted and not (self.models.extractor or self.models.generator):
+            raise Code.MODEL_REQUIRED.at(f"{at}features.{wanted[0]}", "needs models.generator")
+        if wanted and self.processing == "external":
+            raise Code.INVALID_CONFIG.at(f"{at}processing", 'must be "managed" or "hybrid" for extraction')
+
     def _check_rules(self, at: str) -> None:
         names = set()
         for index, predicate in enumerate(self.predicates):
             check_id(f"{at}predicates[{index}].name", predicate.name)
-            refuse_unoffered(predicate, f"{at}predicates[{index}].", "subject_type", "object_type")
+            check_id(f"{at}predicates[{index}].subject_type", predicate.subject_type)
+            check_id(f"{at}predicates[{index}].object_type", predicate.object_type)
             if predicate.name in names:
                 raise Code.INVALID_CONFIG.at(f"{at}predicates[{index}].name", "declared twice; keep one")
             names.add(predicate.name)

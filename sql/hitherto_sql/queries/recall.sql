@@ -6,6 +6,13 @@ AND (:provisional OR NOT s.provisional)
 AND (:subject_keys::bigint[] IS NULL OR s.subject_key = ANY (:subject_keys))
 AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
 {object_keys?value_means} {stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link} {before?stored_before}
+{suppressed?not_suppressed}
+
+-- name: not_suppressed
+AND NOT EXISTS (
+    SELECT FROM jsonb_to_recordset(:suppressed::jsonb) h (key bigint, reader text, user_key bigint)
+    WHERE h.key IN (s.subject_key, s.object_key) AND h.user_key IN (0, s.user_key) AND (h.reader IS NULL OR h.reader = s.reader)
+    OFFSET 0)
 
 -- name: stored_before
 AND s.item_id + 0 < :before::bigint

@@ -80,6 +80,15 @@ def _replaced(body: Json, _receipt: Json) -> Iterator[str]:
     yield f"[{body['id']}] now replaces {_ids(body['replaces'])}, which only a recall of the past will find."
 
 
+def _aliased(body: Json, _receipt: Json) -> Iterator[str]:
+    aliases = ", ".join(map(_quoted, body["aliases"]))
+    yield (
+        f"{_quoted(body['subject'])} is now also called {aliases}."
+        if aliases
+        else "Nothing changed; give its other names in aliases."
+    )
+
+
 def _corrected(body: Json, _receipt: Json) -> Iterator[str]:
     end = body.get("ended_at")
     since = "" if end is None else f", as of {end if isinstance(end, str) else format_time(end)}"
@@ -181,6 +190,7 @@ _WORDINGS: dict[AnyAction, Callable[[Json, Json], Iterator[str]]] = {
     actions.OBSERVE: _observed,
     actions.REPLACE: _replaced,
     actions.CORRECT: _corrected,
+    actions.ALIAS: _aliased,
     actions.FORGET: _forgotten,
     actions.OUTCOME: _recorded,
     actions.RECALL: _context,

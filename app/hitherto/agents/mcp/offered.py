@@ -18,6 +18,7 @@ LISTED: dict[AnyAction, str] = {
     actions.OBSERVE: "evidence.id evidence.text assertions.id assertions.subject assertions.predicate "
     "assertions.value assertions.statement assertions.evidence.id assertions.valid_from",
     actions.CORRECT: "id lifecycle reason ended_at",
+    actions.ALIAS: "subject aliases",
     actions.FORGET: "assertion_ids evidence_ids",
     actions.OUTCOME: "task_id success used_memory_ids detail",
     actions.GET: "id",

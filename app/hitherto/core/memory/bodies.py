@@ -18,11 +18,15 @@ def body_of(request: Strict) -> Json:
     return {name: value for name, value in given_fields(request).items() if name not in _HELD_ELSEWHERE}
 
 
+def thread_key(hasher: Hasher, kind: int, thread_id: str, user_key: int) -> int:
+    return hasher.key("thread", f"{kind:d}", thread_id) ^ user_key
+
+
 def place_in_thread(hasher: Hasher, item: Item, evidence: Item) -> None:
     """`item` is the evidence itself or a claim that cites it. Each kind has a thread of its own."""
     body = evidence.body
     if thread := body.get("thread_id"):
-        item.thread_key = hasher.key("thread", f"{item.kind:d}", thread) ^ item.user_key
+        item.thread_key = thread_key(hasher, item.kind, thread, item.user_key)
         item.position = body.get("ordinal", evidence.item_id % 2**ID_BITS)  # else in the order of arrival
     if author := body.get("author"):
         item.author_key = hasher.key("author", phrase(author))

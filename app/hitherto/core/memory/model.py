@@ -198,6 +198,7 @@ class Usage(Struct, kw_only=True):
     has_hints: bool = False
     judged_to: int | None = None  # the claims after this id wait for a job to give them hints
     has_replacements: bool = False
+    has_suppressions: bool = False
     regroups: bool = False  # it has had an entity or an alias, or has changed whether it folds names
     regrouped: list[Regrouped] = []
     expire_at: int | None = None  # when the job that forgets expired evidence is due

@@ -17,7 +17,7 @@ from hitherto.wire.base import MAX_ID_BYTES, Json
 from hitherto.wire.codec import convert
 from hitherto.wire.erasure import Selectors
 from hitherto.wire.errors import Code
-from hitherto_sql.names import NAMING, Kind
+from hitherto_sql.names import ABOUT_ENTITIES, Kind
 
 Tag = tuple[str, str]  # a selector's name, and one of its values
 EVERYTHING: Tag = ("all", "")
@@ -25,7 +25,7 @@ BY_NAME = ("subjects", "data_subjects")
 
 _NOT_CONTENT = {"predicate", "kind", "role", "modality", "stability", "lifecycle", "success", "managed", "ordinal"}
 _NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets", "ends_at", "verdict", "model"}
-_NOT_CONTENT |= {"how", "type"}
+_NOT_CONTENT |= {"how", "type", "is_name", "action", "options", "state", "generation", "fingerprints", "opened"}
 # A word, or any other one character. Spaces, `_` and `-` only part words.
 _TOKEN = re.compile(f"(?:[^\\W_{UNSPACED}]|[\u0300-\u036f{INDIC}])+|[^\\s_-]")
 _ASCII_TOKEN = re.compile(r"[a-z0-9]+|[^\s_-]")
@@ -35,8 +35,8 @@ _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "ı": "i", "\u0307": None})
 def tags(kind: int, name: str, body: Json) -> set[Tag]:
     """The exact selectors that find an item. They are posted like words, so erasure need not read a space."""
     found = {("data_subjects", person) for person in body["data_subjects"]} if "data_subjects" in body else set()
-    if kind in NAMING:
-        found |= {("subjects", body[field]) for field in ("entity", "name")}
+    if kind in ABOUT_ENTITIES:
+        found |= {("subjects", body[field]) for field in ("entity", "name") if field in body}
     if "user_id" in body:
         found.add(("user_ids", body["user_id"]))
     if kind == Kind.CLAIM:

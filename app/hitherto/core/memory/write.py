@@ -159,6 +159,7 @@ class Write(Scope):
         usage.documents += sum(item.is_searched for item in items)
         usage.user_documents += sum(item.is_searched for item in items if item.user_key)
         usage.regroups |= any(item.kind in NAMING for item in items)
+        usage.has_suppressions |= any(item.kind == Kind.SUPPRESSION for item in items)
         usage.has_replacements |= any(item.kind == Kind.REPLACEMENT for item in items)
 
         indexer = Indexer(self)

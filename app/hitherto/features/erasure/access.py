@@ -32,6 +32,10 @@ _HEADINGS = {
     "entity": "A name",
     "alias": "How two names relate",
     "proposal": "A proposed correction",
+    "mention": "That a text speaks of someone or something",
+    "suppression": "That a name is hidden",
+    "entity_proposal": "A proposal about a name",
+    "relationship_proposal": "A proposed statement",
     "pin": "Why a statement was pinned",
     "staged": "Waiting to be stored",
 }
@@ -59,9 +63,8 @@ async def access_request(call: Call, request: AccessRequest) -> Download:
 def _entry(held: Held) -> Json:
     item, entry = held.item, asdict(summary(held))
     if isinstance(item, Observation):
-        return entry | {
-            "content": [_plain(body_of(part), entry["text"]) for part in (*item.evidence, *item.assertions)]
-        }
+        parts = (*item.evidence, *item.assertions, *item.entities, *item.mentions)
+        return entry | {"content": [_plain(body_of(part), entry["text"]) for part in parts]}
     assert held.details
     more: Json = {"pinned_because": [reason for reason in held.details["pins"] if reason]}
     if held.counted != "pin_reasons":  # else the claim itself is about someone else

@@ -24,7 +24,11 @@ COUNTED = {
     Kind.REPLACEMENT: "corrections",
     Kind.ENTITY: "names",
     Kind.ALIAS: "names",
+    Kind.MENTION: "names",
+    Kind.SUPPRESSION: "names",
     Kind.PROPOSAL: "proposals",
+    Kind.ENTITY_PROPOSAL: "proposals",
+    Kind.RELATIONSHIP_PROPOSAL: "proposals",
 }
 
 

@@ -117,7 +117,10 @@ async def _staged(call: Call, space: Space, matcher: Matcher) -> AsyncIterator[H
             if names := selected_names(line, matcher):
                 evidence = [part for part in line.evidence if (Kind.EVIDENCE, part.id) in names]
                 claims = [part for part in line.assertions if (Kind.CLAIM, part.id) in names]
-                yield Held(space.name or "", "staged_lines", replace(line, evidence=evidence, assertions=claims))
+                entities = [part for part in line.entities if (Kind.ENTITY, part.id) in names]
+                mentions = [part for part in line.mentions if (Kind.MENTION, part.id) in names]
+                chosen = replace(line, evidence=evidence, assertions=claims, entities=entities, mentions=mentions)
+                yield Held(space.name or "", "staged_lines", chosen)
 
 
 def summary(held: Held) -> Sample:
@@ -128,6 +131,11 @@ def summary(held: Held) -> Sample:
     if held.counted == "pin_reasons":
         return Sample(space=held.space, kind="pin", id=item.name, text="")
     text = next(
-        (item.body[field] for field in ("statement", "text", "name", "reason", "detail") if field in item.body), ""
+        (
+            item.body[field]
+            for field in ("statement", "text", "name", "entity", "reason", "detail")
+            if field in item.body
+        ),
+        "",
     )
     return Sample(space=held.space, kind=Kind(item.kind).wire_name, id=item.name, text=text)

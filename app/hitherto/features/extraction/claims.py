@@ -40,10 +40,10 @@ _CLAIM = strict_object(
     tense=_TEXT | {"enum": list(TENSES)},
     **dict.fromkeys(_LINKS, _POSITIONS),
 )
-SCHEMA = strict_object(claims={"type": "array", "items": _CLAIM})
+SCHEMA = {"type": "array", "items": _CLAIM}
 
 
-def _span(text: str, part: tuple[int, int], quote: object) -> Json | None:
+def span_of(text: str, part: tuple[int, int], quote: object) -> Json | None:
     """Where the quote stands in the part of the text, in bytes. Only its white space may differ."""
     words = quote.split() if isinstance(quote, str) and len(quote) <= len(text) * 2 else []
     found = (
@@ -69,7 +69,7 @@ def claims_in(proposed: list[Any], evidence: Item, part: tuple[int, int], produc
     text = evidence.body["text"]
     encoded, folded = text.encode(), _folded(text)
     for position, said in enumerate(proposed):
-        if not isinstance(said, dict) or not (span := _span(text, part, said.get("quote"))):
+        if not isinstance(said, dict) or not (span := span_of(text, part, said.get("quote"))):
             continue
         since, until = (_copied(said.get(name), folded) for name in ("since", "until"))
         usual = "future" if said.get("modality") == "planned" else "present"

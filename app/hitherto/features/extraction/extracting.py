@@ -1,6 +1,5 @@
 """The job that extracts claims, from one part of one item of evidence at each step."""
 
-from collections import Counter
 from typing import Any
 
 from hitherto.core.jobs.job import Job
@@ -9,16 +8,18 @@ from hitherto.core.memory.scope import Scope, require_open
 from hitherto.core.memory.selectors import running_erasures
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import JobCursor
-from hitherto.features.extraction.chat import CutOffError, ask, unusable
-from hitherto.features.extraction.claims import INSTRUCTIONS, SCHEMA, claims_in
+from hitherto.features.extraction import claims as of_claims
+from hitherto.features.extraction import entities as of_entities
+from hitherto.features.extraction.chat import CutOffError, ask, strict_object, unusable
 from hitherto.features.intake.admission import Intake, parts_of
 from hitherto.features.recall.arms import by_words, query_terms
 from hitherto.features.recall.selection import Selection
 from hitherto.text.parts import part_end
 from hitherto.wire.base import Json
-from hitherto.wire.claims import Claim, Observation
+from hitherto.wire.claims import Claim, Entity, Observation
 from hitherto.wire.errors import HithertoError
 from hitherto.wire.recall import Filters
+from hitherto.wire.spaces import Features, Model
 from hitherto_sql.names import Kind
 
 _PART, _SMALLEST_PART = 6000, 400  # characters
@@ -83,9 +84,20 @@ async def _standing(scope: Scope, item_id: int) -> Item | None:
     return item if item and not (await running_erasures(scope)).matches(item.kind, item.name, item.body) else None
 
 
+async def _ask(job: Job[Extracting], model: Model, features: Features, data: Json) -> Json:
+    """The lists that the space has turned on."""
+    wanted = {"claims": of_claims} if features.assertion_distillation or not features.entity_extraction else {}
+    wanted |= {"entities": of_entities} if features.entity_extraction else {}
+    schema = strict_object(**{name: module.SCHEMA for name, module in wanted.items()})
+    reply = await ask(job, model, "\n".join(module.INSTRUCTIONS for module in wanted.values()), data, schema)
+    if not isinstance(reply.get(first := next(iter(wanted))), list):
+        raise unusable(f"it has no list of {first}")
+    return {name: reply.get(name) for name in wanted}
+
+
 async def step(job: Job[Extracting]) -> None:
     cursor, claims, end = job.cursor, list[Claim](), None
-    proposed: Any = []
+    proposed, entities, producer = list[Any](), list[Entity](), ""
     start, size = cursor.offset, cursor.size
     async with job.reading() as scope:
         require_open(scope.branch, scope.now)
@@ -96,24 +108,26 @@ async def step(job: Job[Extracting]) -> None:
             data = await _prompt_data(scope, evidence, text[slice(*part)])
     if evidence and model:
         try:
-            proposed = (await ask(job, model, INSTRUCTIONS, data, SCHEMA)).get("claims")
+            reply = await _ask(job, model, scope.config.features, data)
         except CutOffError:
             if part[1] - start <= _SMALLEST_PART:
                 raise unusable("it was cut off, even for a short text") from None
             async with job.step():
                 cursor.size = (part[1] - start) // 2
             return
-        if not isinstance(proposed, list):
-            raise unusable("it has no list of claims")
-        claims = claims_in(proposed[:_MAX_CLAIMS], evidence, part, f"model:{model.model}"[:200])
+        proposed, producer = reply.get("claims", []), f"model:{model.model}"[:200]
+        claims = of_claims.claims_in(proposed[:_MAX_CLAIMS], evidence, part, producer)
+        entities = of_entities.entities_in(reply.get("entities"), evidence, part)
         end = part[1] if part[1] < len(text) else None
     async with job.write() as write:
         require_open(write.branch, write.now)
         # Looked for again under the lock: evidence erased during the call yields nothing.
         evidence = await _standing(write, cursor.ids[job.done])
+        named = await of_entities.store_entities(write, entities, evidence, producer) if evidence and entities else 0
         stored = await _store(write, claims, evidence.user_id) if evidence else 0
-        totals = Counter({name: count for name, count in (job.result or {}).items() if name in ("claims", "dropped")})
-        job.result = {"claims": totals["claims"] + stored, "dropped": totals["dropped"] + len(proposed) - stored}
+        counts = {"claims": stored, "dropped": len(proposed) - stored}
+        counts |= {"entities": named} if write.config.features.entity_extraction else {}
+        job.result = {name: (job.result or {}).get(name, 0) + count for name, count in counts.items()}
         cursor.offset, job.done = end or 0, job.done + (end is None)
         if job.done == len(cursor.ids):
             job.finish()

@@ -1,19 +1,20 @@
-"""Listing proposals, and settling one. A proposal is an item, and its verdict is a correction of it."""
+"""Opening, listing and settling proposals. A proposal is an item, and its verdict is a correction of it."""
 
 from msgspec.structs import replace
 
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import Draft, State
+from hitherto.core.memory.model import Draft, Link, State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.storing import store
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.replacing import draft_replacements
 from hitherto.features.claims.writing import draft_correction
-from hitherto.features.hints.proposals import BUILT_IN, open_hints, store_if_hint
-from hitherto.wire.base import Json
+from hitherto.features.hints.candidates import fingerprint
+from hitherto.features.hints.proposals import BUILT_IN, is_hint_name, open_hint, open_hints, store_if_hint
+from hitherto.wire.base import Json, ReadOne
 from hitherto.wire.errors import Code
-from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals
+from hitherto.wire.proposals import GiveVerdict, ListProposals, Proposal, Proposals, ProposeSupersession
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
 VERDICTS = ("replaces", "replaced_by", "restates", "unrelated")
@@ -29,8 +30,20 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
         else await scope.fetch("list_proposals", after=after or 0, status=request.status, limit=wanted)
     )
     page = [State.from_row(row) for row in rows[: request.limit]]
+    proposals = await _describe(scope, page)
+    hints = []
+    if request.status != "settled" and len(rows) < wanted:
+        hints = await open_hints(scope, after if among_hints else "", wanted - len(rows))
+    proposals += hints[: request.limit - len(page)]
+    cursor = None
+    if len(rows) + len(hints) == wanted:
+        cursor = next_cursor(scope, request, proposals[-1].id if len(proposals) > len(page) else page[-1].item_id)
+    return Proposals(items=proposals, next_cursor=cursor, revision=scope.revision)
+
+
+async def _describe(scope: Scope, page: list[State]) -> list[Proposal]:
     items = await scope.items(item_id for state in page for item_id in (state.item_id, state.correction_id))
-    proposals = [
+    return [
         Proposal(
             id=state.name,
             memory_id=items[state.item_id].links[0].name or "",
@@ -42,14 +55,43 @@ async def list_proposals(scope: Scope, request: ListProposals) -> Proposals:
         )
         for state in page
     ]
-    hints = []
-    if request.status != "settled" and len(rows) < wanted:
-        hints = await open_hints(scope, after if among_hints else "", wanted - len(rows))
-    proposals += hints[: request.limit - len(page)]
-    cursor = None
-    if len(rows) + len(hints) == wanted:
-        cursor = next_cursor(scope, request, proposals[-1].id if len(proposals) > len(page) else page[-1].item_id)
-    return Proposals(items=proposals, next_cursor=cursor, revision=scope.revision)
+
+
+async def get_proposal(scope: Scope, request: ReadOne) -> Proposal:
+    if hint := await open_hint(scope, request.id):
+        return hint
+    return (await _describe(scope, [await scope.find(Kind.PROPOSAL, request.id)]))[0]
+
+
+async def propose(write: Write, request: ProposeSupersession) -> None:
+    """It is as private as either claim, and belongs to the user whose they are."""
+    write.expect_revision(request.expected_revision)
+    if is_hint_name(request.id) or await write.unfiltered.states_named([(Kind.PROPOSAL, request.id)]):
+        raise Code.ENTITY_CONFLICT.at("id", "is taken, or has the form of a hint's id; use another")
+    pins = {"incoming": request.incoming, "previous": request.previous}
+    incoming, previous = states = await write.find_all(Kind.CLAIM, {f"{path}.id": pin.id for path, pin in pins.items()})
+    for (path, pin), state in zip(pins.items(), states, strict=True):
+        if (pin.revision, pin.fingerprint) != (state.known_from, fingerprint(write, state)):
+            raise Code.RESOURCE_CHANGED.at(path, "is not the claim as it is now; ask for the candidates again")
+    readers = {incoming.reader, previous.reader} - {None}
+    together = (incoming.subject_key, incoming.user_key) == (previous.subject_key, previous.user_key)
+    if incoming.item_id == previous.item_id or not together or len(readers) > 1:
+        raise Code.INVALID_SUPERSESSION.at("previous", "must be another claim with the same subject, user and owner")
+    write.caller.require_acting_for(incoming.audience, "incoming")
+    body = {
+        "verdict": "replaces",
+        "reason": "a caller asked for a review",
+        "model": request.actor or write.caller.principal,
+    }
+    links, user_id = (
+        [Link(Relation.JUDGES, s.item_id, s.name) for s in states],
+        (await write.item(incoming.item_id)).user_id,
+    )
+    item = write.new_item(
+        Kind.PROPOSAL, request.id, body, private=bool(readers), said=request, links=links, user_id=user_id
+    )
+    item.owner = next(filter(None, readers), item.owner)
+    await store(write, [Draft(item, write.first_state(item))])
 
 
 async def give_verdict(write: Write, request: GiveVerdict) -> None:

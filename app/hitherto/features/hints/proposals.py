@@ -53,6 +53,20 @@ async def open_hints(scope: Scope, after: str, limit: int) -> list[Proposal]:
     ]
 
 
+async def open_hint(scope: Scope, name: str) -> Proposal | None:
+    pair = _pair(scope, name)
+    found = (
+        await open_hints(scope, f"h{pair[0] - scope.space.main_id:x}-{pair[1] - scope.space.main_id - 1:x}", 1)
+        if pair
+        else []
+    )
+    return next((proposal for proposal in found if proposal.id == name), None)
+
+
+def is_hint_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
 async def store_if_hint(write: Write, name: str) -> State | None:
     """Make a proposal of the open hint with this id, as private as its claims. The verdict then stores its state."""
     if not (pair := _pair(write, name)):

@@ -16,20 +16,27 @@ from hitherto.core.memory.tombstones import tombstone_key
 from hitherto.core.memory.vectors import check_offered
 from hitherto.core.memory.write import Write
 from hitherto.core.reconcile.rules import FOREVER
+from hitherto.features.intake.declarations import Declarations, bodies_of
 from hitherto.text.screening import moved_by_redaction
 from hitherto.wire.base import Json
-from hitherto.wire.claims import Citation, Claim, Evidence, Observation, SupportSet
+from hitherto.wire.claims import Citation, Claim, Entity, Evidence, Mention, Observation, SupportSet
 from hitherto.wire.errors import Code, HithertoError
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
 Name = tuple[int, str]  # an item's kind and id
 
-_CONFLICTS = {Kind.EVIDENCE: Code.EVIDENCE_CONFLICT, Kind.CLAIM: Code.ASSERTION_CONFLICT}
+_CONFLICTS = {
+    Kind.EVIDENCE: Code.EVIDENCE_CONFLICT,
+    Kind.CLAIM: Code.ASSERTION_CONFLICT,
+    Kind.MENTION: Code.ENTITY_CONFLICT,
+}
 
 
 def defined_names(observation: Observation) -> list[Name]:
     evidence = [(Kind.EVIDENCE, evidence.id) for evidence in observation.evidence]
-    return [*evidence, *[(Kind.CLAIM, claim.id) for claim in observation.assertions]]
+    entities = [(Kind.ENTITY, entity.id) for entity in observation.entities]
+    mentions = [(Kind.MENTION, mention.id) for mention in observation.mentions]
+    return [*evidence, *[(Kind.CLAIM, claim.id) for claim in observation.assertions], *entities, *mentions]
 
 
 def mentioned_names(observation: Observation) -> list[Name]:
@@ -40,13 +47,20 @@ def mentioned_names(observation: Observation) -> list[Name]:
             names += zip(repeat(Kind.CLAIM), ground.depends_on)
         for field in CLAIM_RELATIONS.values():
             names += zip(repeat(Kind.CLAIM), getattr(claim, field))
-    return names
+    return names + [(Kind.EVIDENCE, cited.id) for _, part in naming_parts(observation) for cited in part.evidence]
+
+
+def naming_parts(observation: Observation) -> Iterator[tuple[Kind, Entity | Mention]]:
+    yield from zip(repeat(Kind.ENTITY), observation.entities)
+    yield from zip(repeat(Kind.MENTION), observation.mentions)
 
 
 def parts_of(observation: Observation) -> Iterator[tuple[int, str, Json]]:
     user = {} if observation.user_id is None else {"user_id": observation.user_id}
     yield from ((Kind.EVIDENCE, evidence.id, body_of(evidence) | user) for evidence in observation.evidence)
     yield from ((Kind.CLAIM, claim.id, body_of(claim) | user) for claim in observation.assertions)
+    yield from ((Kind.ENTITY, one.id, body | user) for one in observation.entities for _, body in bodies_of(one))
+    yield from ((Kind.MENTION, one.id, {"entity": one.entity_id} | user) for one in observation.mentions)
 
 
 async def buried(scope: Scope, observations: Sequence[Observation]) -> set[Name]:
@@ -73,12 +87,14 @@ class Intake:
         self.admitted: list[Draft] = []
         self.repeated: list[Draft] = []
         self.buried: set[Name] = set()
+        self.declarations = Declarations(write)
         self.names = plain_names(write)  # the reconciler regroups the drafts; only `supersedes` has to know sooner
 
     async def load(self, observations: Sequence[Observation]) -> None:
         self.buried = await buried(self.write, observations)
         if claims := [claim for one in observations for claim in one.assertions if claim.supersedes]:
             self.names = await load_names(self.write.unfiltered, {claim.subject for claim in claims})
+        await self.declarations.load(observations)
         await self.load_known({name for observation in observations for name in mentioned_names(observation)})
 
     async def load_known(self, names: set[Name]) -> None:
@@ -91,6 +107,11 @@ class Intake:
         evidence = (self._draft_evidence(one, observation.user_id) for one in observation.evidence)
         for draft in chain(evidence, (self.draft_claim(one, observation.user_id) for one in observation.assertions)):
             self.known.setdefault((draft.item.kind, draft.item.name), draft)
+        for mention in observation.mentions:
+            self.known.setdefault((Kind.MENTION, mention.id), self._draft_mention(mention, observation.user_id))
+        for entity in observation.entities:
+            for item, _, _ in self.declarations.drafts(entity, observation.user_id):
+                self.declarations.note(item)
 
     def admit(self, observation: Observation) -> None:
         """Take all of the observation, or raise and take none of it."""
@@ -99,17 +120,23 @@ class Intake:
         try:
             for index, evidence in enumerate(observation.evidence):
                 self._admit_evidence(evidence, observation.user_id, f"evidence[{index}].")
+            for index, entity in enumerate(observation.entities):
+                self._admit_entity(entity, observation.user_id, f"entities[{index}].")
             for index, claim in enumerate(observation.assertions):
                 self._admit_claim(claim, observation.user_id, f"assertions[{index}].", repeated_evidence)
+            for index, mention in enumerate(observation.mentions):
+                self._admit_mention(mention, observation.user_id, f"mentions[{index}].")
         except HithertoError:
             for item, _, _ in self.admitted[start:]:
-                del self.known[item.kind, item.name]
+                self.known.pop((item.kind, item.name), None)
+                self.declarations.drop(item)
             del self.admitted[start:]
             raise
 
     def _take(self, draft: Draft) -> None:
         self.known[draft.item.kind, draft.item.name] = draft
         self.admitted.append(draft)
+        self.declarations.note(draft.item)
 
     async def store(self, more: Sequence[Draft] = ()) -> None:
         await store(self.write, [*self.admitted, *more])
@@ -152,10 +179,44 @@ class Intake:
             place_in_thread(self.write.hasher, draft.item, draft.item)
             self._take(draft)
 
+    def declared_by(self, citations: Sequence[Citation], at: str, audience: Audience) -> list[Link]:
+        """The links of an item that goes when the first evidence that it cites does."""
+        first, *others = self.cite(citations, at, audience)
+        return [first._replace(note=True), *others]
+
+    def _admit_entity(self, entity: Entity, user_id: str | None, at: str) -> None:
+        drafts = self.declarations.drafts(entity, user_id)
+        links = self.declared_by(entity.evidence, at, drafts[0].item.audience)
+        if self.declarations.is_new(entity, drafts[0].item, at):
+            for draft in drafts:
+                draft.item.links = [*links]
+                self._take(draft)
+            self.declarations.check_distinct([draft.item for draft in drafts], at)
+
+    def add_aliases(self, entity: Entity, user_id: str | None) -> None:
+        """Only those of an entity that is known already."""
+        for draft in self.declarations.drafts(entity, user_id):
+            if draft.item.body.get("how") == "alias":
+                draft.item.links = self.declared_by(entity.evidence, "", draft.item.audience)
+                self._take(draft)
+
+    def _draft_mention(self, mention: Mention, user_id: str | None) -> Draft:
+        body, private = {"entity": mention.entity_id}, mention.visibility == "private"
+        item = self.write.new_item(Kind.MENTION, mention.id, body, private=private, said=mention, user_id=user_id)
+        return Draft(item, self.write.first_state(item))
+
+    def _admit_mention(self, mention: Mention, user_id: str | None, at: str) -> None:
+        draft = item, _, _ = self._draft_mention(mention, user_id)
+        if self._is_new(item, at):
+            self.declarations.check_known(mention.entity_id, item, f"{at}entity_id")
+            item.links = self.declared_by(mention.evidence, at, item.audience)
+            self._take(draft)
+
     def _admit_claim(self, claim: Claim, user_id: str | None, at: str, repeated_evidence: set[str]) -> None:
         draft = item, state, _ = self.draft_claim(claim, user_id)
         if not self._is_new(item, at):
             return
+        self.declarations.check_types(claim, item, at)
         check_offered(self.write, claim.embedding, claim.embedding_model, at)
         embedder = self.write.space.vectors.active.model
         if embedder and embedder.provider == EXTERNAL and claim.embedding is None:

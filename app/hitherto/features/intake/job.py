@@ -84,6 +84,7 @@ async def _check(job: Job[Importing], write: Write) -> None:
 
     intake, names = Intake(write), {name for observation in batch.values() for name in mentioned_names(observation)}
     await intake.load(list(batch.values()))
+    names |= {(Kind.ENTITY, name) for name in intake.declarations.wanted}
     for row in await write.fetch("staged_definitions", keys=[key(name) for name in names]):
         intake.assume(read_staged(row["body"]))
     _admit(job, intake, batch)

@@ -9,8 +9,8 @@ from hitherto.core.memory.bodies import CLAIM_RELATIONS
 from hitherto.core.memory.selectors import Matcher
 from hitherto.core.memory.tombstones import bury, tombstone_key
 from hitherto.core.memory.write import Write
-from hitherto.features.intake.admission import Name, buried, mentioned_names, parts_of
-from hitherto.wire.claims import Claim, Evidence, Observation, SupportSet
+from hitherto.features.intake.admission import Name, buried, mentioned_names, naming_parts, parts_of
+from hitherto.wire.claims import Claim, Entity, Evidence, Mention, Observation, SupportSet
 from hitherto.wire.codec import read
 from hitherto_sql.names import Kind
 
@@ -18,6 +18,8 @@ from hitherto_sql.names import Kind
 class _Staged(Struct):
     evidence: list[Evidence]
     assertions: list[Claim]
+    entities: list[Entity] = []
+    mentions: list[Mention] = []
     note: bool = False
     user_id: str | None = None
 
@@ -34,6 +36,9 @@ def selected_names(observation: Observation, matcher: Matcher) -> set[Name]:
     for claim in observation.assertions:
         if (Kind.CLAIM, claim.id) in names or any(text in claim.statement for text in texts):
             names |= {(Kind.CLAIM, claim.id), *((Kind.EVIDENCE, citation.id) for citation in claim.evidence)}
+    for kind, part in naming_parts(observation):
+        if (kind, part.id) in names:
+            names |= {(Kind.EVIDENCE, citation.id) for citation in part.evidence}
     return names
 
 
@@ -56,14 +61,26 @@ def _without(claim: Claim, gone: set[Name]) -> Claim | None:
     )
 
 
+def _stays(kind: Kind, part: Entity | Mention, gone: set[Name]) -> bool:
+    """As once it is stored, it goes with its first evidence and only loses any other."""
+    if (kind, part.id) in gone or (Kind.EVIDENCE, part.evidence[0].id) in gone:
+        return False
+    part.evidence = [citation for citation in part.evidence if (Kind.EVIDENCE, citation.id) not in gone]
+    return True
+
+
 async def prune(write: Write, lines: Sequence[Observation], selected: set[Name]) -> list[int]:
     """Take out what is selected or was erased before, and refuse it from now on. Returns the positions changed."""
     gone = await buried(write, lines) | selected
-    await bury(write, [tombstone_key(write, *name) for name in gone])
+    await bury(
+        write, [tombstone_key(write, *name) for name in gone if name[0] != Kind.ENTITY]
+    )  # it may be declared anew
     changed = [index for index, line in enumerate(lines) if not gone.isdisjoint(mentioned_names(line))]
     for line in (lines[index] for index in changed):
         line.evidence = [evidence for evidence in line.evidence if (Kind.EVIDENCE, evidence.id) not in gone]
         line.assertions = [kept for claim in line.assertions if (kept := _without(claim, gone))]
+        line.entities = [entity for entity in line.entities if _stays(Kind.ENTITY, entity, gone)]
+        line.mentions = [mention for mention in line.mentions if _stays(Kind.MENTION, mention, gone)]
     return changed
 
 

@@ -7,6 +7,7 @@ from hitherto.core.memory.model import State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.features.claims.memories import LIFECYCLES, describe
+from hitherto.features.identity.listing import alike_but_apart, count_entities
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
 from hitherto.features.recall.utility import usages
@@ -26,6 +27,7 @@ _ACTIONS: dict[FindingKind, str] = {
     "harmful": "correct",
     "dangling_link": "fix_link",
     "promote": "pin",
+    "spelling": "curate_entity",
 }
 
 
@@ -49,7 +51,8 @@ async def consolidate(scope: Scope, request: Consolidate) -> Consolidation:
         for kind, reason, others, target in _examine(
             state, memory, used[state.item_id], around, scope.now - request.stale_after_ms
         )
-    ][skip:]
+    ]
+    findings = [*([] if after else await _spellings(scope)), *findings][skip:]
     omitted = max(len(findings) - request.limit, 0)
     position = [after, skip + request.limit] if omitted else [states[-1].name, 0] if more else None
     return Consolidation(
@@ -62,6 +65,23 @@ async def consolidate(scope: Scope, request: Consolidate) -> Consolidation:
         revision=scope.revision,
         config_generation=scope.branch.generation,
     )
+
+
+async def _spellings(scope: Scope) -> list[Finding]:
+    """One for each name that folding would join to the first of its spellings, which is the `target_id`."""
+    return [
+        Finding(
+            kind="spelling",
+            reason="These subjects differ only in spelling. Merge them, or turn on features.fold_names.",
+            suggested_action=_ACTIONS["spelling"],
+            memory_ids=[row["name"], first["name"]],
+            entity_id=row["subject"],
+            target_id=first["subject"],
+        )
+        for first, *others in await alike_but_apart(scope)
+        for row in others
+        if row["subject_key"] != first["subject_key"]
+    ]
 
 
 def _examine(
@@ -104,6 +124,7 @@ async def _statistics(scope: Scope) -> Statistics:
     return Statistics(
         memories=sum(row["memories"] for row in rows),
         pinned=sum(row["pinned"] for row in rows),
+        entities=await count_entities(scope),
         by_kind=counts("kind"),
         by_lifecycle=counts("lifecycle"),
         by_stability=counts("stability"),

@@ -34,6 +34,7 @@ from hitherto.features.erasure.requests import start, start_deleting
 from hitherto.features.hints.job import judge_later
 from hitherto.features.hints.rivals import store_hints
 from hitherto.features.portable import archive_format as archive
+from hitherto.features.portable.archive_names import check_body
 from hitherto.features.portable.archive_reading import damaged, read_lines
 from hitherto.features.spaces.spaces import insert_space
 from hitherto.infra.bell import JOBS
@@ -47,7 +48,7 @@ from hitherto.wire.errors import Code
 from hitherto.wire.files import Restored
 from hitherto.wire.records import Record
 from hitherto.wire.spaces import check_space_name
-from hitherto_sql.names import Kind, Relation
+from hitherto_sql.names import ABOUT_ENTITIES, Kind, Relation
 
 _BATCH_BYTES = 2**20
 _ABANDONED_MS = 600_000
@@ -246,6 +247,8 @@ class _Builder:
         item.user_key = self.call.user_key(item.user_id)
         if item.is_searched and (item.private or all(s.branch_id in self.private_branches for s in line.states)):
             item.corpus = corpus_of(item.owner, private=item.private)
+        if item.kind in ABOUT_ENTITIES:
+            check_body(item)
         if item.kind == Kind.CLAIM:
             claim_of(item)  # fails now, rather than on reading, if the body holds what a column should
         return item

@@ -10,6 +10,7 @@ from hitherto.core.memory.postings import corpora_parameters
 from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
+from hitherto.features.claims.suppressions import hidden_keys
 from hitherto.features.recall.where import compile_where, equals
 from hitherto.infra.database import Row
 from hitherto.text.names import spelling_pattern
@@ -54,6 +55,7 @@ class Selection:
             "collapses": self.collapses,
             "now": scope.now,
             "before": None,
+            "suppressed": None,
             **corpora_parameters(scope),
         }
         self._use(plain_names(scope))
@@ -80,6 +82,8 @@ class Selection:
         if self._names_unknown:
             self._names_unknown = False
             self._use(await load_names(self.scope, filter(None, [self.filters.subject, self.filters.value])))
+        if self.scope.space.usage.has_suppressions and self.parameters["suppressed"] is None:
+            self.parameters["suppressed"] = await hidden_keys(self.scope)
         while True:
             rows = await self.scope.fetch(query, **{**self.parameters, "stale": list(self._stale), **values})
             met = {item_id for row in rows if row["dependents"] for item_id in row["dependents"]} - self._judged

@@ -9,6 +9,7 @@ from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import JobCursor
 from hitherto.features.embedding.job import change_embedder, pending_config
+from hitherto.features.identity.relationships import check_stored
 from hitherto.text.words import LANGUAGES
 from hitherto.wire.codec import decode, encode, to_json
 from hitherto.wire.errors import Code, HithertoError, error
@@ -38,6 +39,7 @@ async def configure(write: Write, request: Configure) -> None:
     except HithertoError as invalid:
         raise error(invalid.code, f"config.{invalid.message}", field=f"config.{invalid.field}") from None
     config.features.fold_names = config.features.fold_names is not False
+    await check_stored(write, config)
     refolds = config.features.fold_names != old.features.fold_names
     space.usage.regroups |= refolds
     if config.language != old.language or refolds:

@@ -1,5 +1,6 @@
 """Creating, listing and inspecting spaces."""
 
+import re
 import secrets
 
 from hitherto.core.call import Call
@@ -12,7 +13,7 @@ from hitherto.features.embedding.job import pending_config
 from hitherto.features.spaces.configure import adopt
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
-from hitherto.wire.base import Page, Read
+from hitherto.wire.base import Named, Page, Read
 from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Receipt
 from hitherto.wire.spaces import (
@@ -25,6 +26,8 @@ from hitherto.wire.spaces import (
     SpaceSummary,
     check_space_name,
 )
+
+_FIRST_REVISION = 2  # that of creating a space
 
 
 async def create(call: Call, request: CreateSpace) -> Receipt:
@@ -91,3 +94,14 @@ async def list_spaces(call: Call, request: Page) -> Spaces:
         rows = await session.fetch("list_spaces", after=after, allowed=call.caller.spaces, limit=request.limit + 1)
     page = [SpaceSummary(**row) for row in rows[: request.limit]]
     return Spaces(items=page, next_cursor=seal(hasher, b"spaces", page[-1].space) if len(rows) > len(page) else None)
+
+
+async def configuration(scope: Scope, request: Named) -> Config:
+    """Generation 1 is another name for the config that the space was created with."""
+    if not re.fullmatch("[0-9]{1,18}", request.id):
+        raise Code.INVALID_REQUEST.at("id", "must be the number of a generation")
+    wanted = int(request.id)
+    row = await scope.at(max(wanted, _FIRST_REVISION)).row("config_at")
+    if not row or wanted not in (1, row["generation"]):
+        raise Code.NOT_FOUND.at("id", "no config has this generation")
+    return parse_config(row["config"])[0]

@@ -1,0 +1,56 @@
+"""How likely two names are to be those of one thing, from their spelling alone."""
+
+import re
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+from unicodedata import combining, normalize
+
+_ADDRESS = re.compile(r"([^@\s+]+)(?:\+[^@\s]*)?@[^@\s]+\.[^@\s]+")
+_WORD = re.compile(r"\d+|[^\W\d_]+[+#]*")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_TITLES = frozenset("the of and mr mrs ms dr prof inc ltd llc gmbh corp co".split())
+_LONGEST_COMPARED = 64
+
+
+class Likeness(NamedTuple):
+    score: float  # from 0 to 1
+    reason: str
+
+
+UNLIKE = Likeness(0, "")
+
+
+@lru_cache(maxsize=4096)
+def name_words(name: str) -> tuple[str, ...]:
+    """Without accents, case and titles. Of an e-mail address, those before the `@`."""
+    text = found[1] if (found := _ADDRESS.fullmatch(name)) else name
+    plain = "".join(letter for letter in normalize("NFKD", _HUMP.sub(" ", text)) if not combining(letter))
+    words = _WORD.findall(plain.casefold())
+    return tuple([word for word in words if word not in _TITLES] or words)
+
+
+def likeness(one: str, other: str) -> Likeness:
+    short, long = sorted((name_words(one), name_words(other)), key=lambda words: (len("".join(words)), words))
+    joined, whole = "".join(short), "".join(long)
+    numbers = [[word for word in words if word.isdecimal()] for words in (short, long)]
+    if not joined or (all(numbers) and numbers[0] != numbers[1]):  # "server 1" is not "server 2"
+        return UNLIKE
+    is_address = bool(_ADDRESS.fullmatch(one) or _ADDRESS.fullmatch(other))
+    if joined == whole or sorted(short) == sorted(long):
+        return Likeness(0.95, "address") if is_address else Likeness(1, "name")
+    if len(long) > 1 and (joined in (long[0][0] + long[-1], long[0] + long[-1][0]) or _abbreviates(short, long)):
+        return Likeness(0.9, "address" if is_address else "initials")
+    if len(long) > 1 and joined == "".join(word[0] for word in long):
+        return Likeness(0.85, "initials")
+    if set(short) < set(long) and len(joined) > 2 and not joined.isdecimal():
+        return Likeness(0.8 + 0.1 * len(short) / len(long), "part of the name")
+    matcher = SequenceMatcher(None, joined[:_LONGEST_COMPARED], whole[:_LONGEST_COMPARED])
+    return Likeness(0.95 * matcher.ratio(), "spelling") if matcher.quick_ratio() > 0.5 else UNLIKE
+
+
+def _abbreviates(short: tuple[str, ...], long: tuple[str, ...]) -> bool:
+    """As "A. Lee" does "Ann Marie Lee": one end is whole, and the other begins alike."""
+    ends = ((short[0], long[0]), (short[-1], long[-1]))
+    fits = all(word.startswith(cut) for cut, word in ends) and any(cut == word for cut, word in ends)
+    return fits and (len(short) == 2 or (len(short) == len(long) and all(map(str.startswith, long, short))))
