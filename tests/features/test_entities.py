@@ -190,7 +190,7 @@ def test_candidates_use_the_vectors_that_a_space_has(tenant):
     model = {"provider": "external", "model": "m", "dimensions": 2}
     space = tenant.new_space(features={"semantic_recall": True}, models={"embedder": model})
     vectors = {"car": [1, 0], "automobile": [1, 0.1], "fish": [0, 1]}
-    space.add(*(fact(n, n, "is", f"{n} thing", embedding=v, embedding_model=model) for n, v in vectors.items()))
+    space.add(*(fact(n, n, "is", str(v), embedding=v, embedding_model=model) for n, v in vectors.items()))
     assert {id: item["reasons"] for id, item in found_for(space, "car").items()} == {"automobile": ["meaning"]}
 
 

@@ -39,6 +39,7 @@ ADMITTED = {name: set(keys.split()) for keys, names in _ADMITTED.items() for nam
 # The reads that show Ann her canary, and so could show it to someone else.
 SHOW_CANARY = set("recall list get history evidence explain brief usage outcomes diff memory_md".split())
 SHOW_CANARY |= set("supersession_candidates entities entity entity_view entity_candidates episodes episode".split())
+PIN = {"id": "secret", "revision": 3, "fingerprint": ""}
 # Bodies that are valid, and that aim at Ann's private things where the action can name one.
 BODIES = {
     "create": {"space": "made"},
@@ -70,7 +71,8 @@ BODIES = {
     "propose_relationship": {"id": "r", "assertion": claim("new")},
     "propose_supersession": {
         "id": "p",
-        **dict.fromkeys(("incoming", "previous"), {"id": "secret", "revision": 3, "fingerprint": ""}),
+        "incoming": PIN,
+        "previous": PIN,
     },
 }
 

@@ -43,7 +43,7 @@ def likeness(one: str, other: str) -> Likeness:
         return Likeness(0.9, "address" if is_address else "initials")
     if len(long) > 1 and joined == "".join(word[0] for word in long):
         return Likeness(0.85, "initials")
-    if set(short) < set(long) and len(joined) > 2 and not joined.isdecimal():
+    if set(short) < set(long) and len(long) <= len(short) + 2 and len(joined) > 2 and not joined.isdecimal():
         return Likeness(0.8 + 0.1 * len(short) / len(long), "part of the name")
     matcher = SequenceMatcher(None, joined[:_LONGEST_COMPARED], whole[:_LONGEST_COMPARED])
     return Likeness(0.95 * matcher.ratio(), "spelling") if matcher.quick_ratio() > 0.5 else UNLIKE

@@ -13,7 +13,6 @@ from hitherto.wire.actions import ACTIONS, SPACE, Action, Download
 from hitherto.wire.base import Json
 from hitherto.wire.codec import time_schema
 from hitherto.wire.receipts import Failure, Receipt
-from hitherto.wire.spaces import SemanticDiscovery
 
 _TEXT = {"type": "string"}
 
@@ -88,7 +87,7 @@ def reference_page() -> str:
             f"<p>Takes {request}{' and an Idempotency-Key' * action.keyed}, and gives {action.download or response}. "
             f"Grant: {' or '.join(action.grants.split())}.</p>"
         )
-    for name, schema in sorted(item for item in schemas.items() if item[0] != SemanticDiscovery.__name__):
+    for name, schema in sorted(schemas.items()):
         rows = "".join(
             f"<tr><td><code>{field}{'*' * (field in schema['required'])}</code><td>{_type_name(kind)}"
             for field, kind in antfly.in_use(schema["properties"]).items()
