@@ -55,19 +55,44 @@ ORDER BY c.name LIMIT :limit;
 -- name: any_kind
 s.kind = ANY (ARRAY[@WITH_STATES]::smallint[])
 
--- name: own_states
-SELECT {state_columns} FROM state s
-WHERE s.shard = :shard AND {any_kind} AND s.branch_id = :branch_id AND s.known_from <= :revision AND s.known_to > :revision
-LIMIT :limit;
+-- name: is_own
+s.shard = :shard AND s.branch_id = :branch_id AND s.known_from <= :revision AND s.known_to > :revision
 
--- name: states_by_slot
-SELECT s.* FROM unnest(:slots::bigint[]) wanted (slot),
-LATERAL (SELECT {state_columns} FROM {visible} s WHERE s.slot = wanted.slot OFFSET 0) s;
+-- name: own_states
+SELECT {state_columns} FROM state s WHERE {any_kind} AND {is_own} LIMIT :limit;
+
+-- name: own_state_after
+-- The one that comes `size` places after those named `first`, among some kinds in order of name.
+SELECT s.item_id, s.name FROM unnest(:kinds::smallint[]) k (kind), LATERAL (
+    SELECT s.item_id, s.name FROM state s WHERE s.kind = k.kind AND s.name > :first AND {is_own}
+    ORDER BY s.name LIMIT :size
+) s
+ORDER BY s.name OFFSET :size - 1 LIMIT 1;
+
+-- name: own_states_between
+SELECT s.* FROM unnest(:kinds::smallint[]) k (kind), LATERAL (
+    SELECT {state_columns} FROM state s
+    WHERE s.kind = k.kind AND s.name >= :first AND s.name < coalesce(:beyond, repeat(chr(1114111), 65)) AND {is_own}
+    OFFSET 0
+) s;
+
+-- name: slots_changed_since
+-- As `items_changed_since`, within some slots.
+SELECT wanted.slot, array_agg(DISTINCT s.item_id) AS ids
+FROM unnest(:slots::bigint[]) wanted (slot), ({branches_since}) b, LATERAL (
+    SELECT s.item_id, s.known_from, s.known_to FROM state s
+    WHERE s.shard = :shard AND s.slot = wanted.slot AND s.branch_id = b.id OFFSET 0
+) s
+WHERE (s.known_from > b.since AND s.known_from <= b.cap) OR (s.known_to > b.since AND s.known_to <= b.cap)
+GROUP BY wanted.slot;
+
+-- name: branches_since
+SELECT * FROM unnest(:branches::bigint[], :caps::bigint[], :since::bigint[]) b (id, cap, since) WHERE since < cap
 
 -- name: items_changed_since
 -- The items with a state that began or ended on a branch of the view, between `since` and its cap.
 SELECT DISTINCT s.item_id
-FROM (SELECT * FROM unnest(:branches::bigint[], :caps::bigint[], :since::bigint[]) b (id, cap, since) WHERE since < cap) b,
+FROM ({branches_since}) b,
 LATERAL (
     SELECT s.item_id FROM state s
     WHERE s.shard = :shard AND {any_kind} AND s.branch_id = b.id AND s.known_from > b.since AND s.known_from <= b.cap

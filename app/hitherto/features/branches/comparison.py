@@ -5,7 +5,7 @@ rest of a state follows from that, and is reconciled again wherever the changes 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Self
 
 from hitherto.core.memory.model import Item, State
@@ -56,6 +56,7 @@ class Comparison:
     def __init__(self, branch: Scope, parent: Scope) -> None:
         self.branch, self.parent = branch, parent
         self.base = branch.inherited()
+        self.whole = True
         self.own: dict[int, State] = {}  # the branch's states, where it has its own
         self.at_fork: dict[int, State] = {}
         self.in_parent: dict[int, State] = {}
@@ -65,11 +66,17 @@ class Comparison:
         self.rival_writes: set[int] = set()  # the parent's, in slots that clash
 
     @classmethod
-    async def of(cls, branch: Scope, parent: Scope) -> Self:
-        """Costs in proportion to the branch and the slots that it touched, not to the space."""
+    async def of(cls, branch: Scope, parent: Scope, written: list[State] | None = None) -> Self:
+        """Costs in proportion to the branch and the slots that it touched, not to the space.
+
+        `written` narrows it to a part of the branch's own states, which holds all or none of those of one kind and
+        name. Each clash is then found in the one part that holds its item.
+        """
         self = cls(branch, parent)
-        written = [State.from_row(row) for row in await branch.fetch("own_states", limit=MAX_CHANGES + 1)]
-        check_size(len(written), "a merge")
+        self.whole = written is None
+        if written is None:
+            written = [State.from_row(row) for row in await branch.fetch("own_states", limit=MAX_CHANGES + 1)]
+            check_size(len(written), "a merge")
         self.own = {state.item_id: state for state in written if state.lifecycle != Lifecycle.ABSENT}
         self.at_fork = await self.base.states(state.item_id for state in written)
         self.changes = changes_between(self.at_fork, self.own)
@@ -84,6 +91,19 @@ class Comparison:
     async def _load(self, states: Iterable[State]) -> None:
         ids = {item_id for state in states for item_id in (state.item_id, state.correction_id)}
         self.items |= await self.branch.items(ids - self.items.keys())
+
+    async def _changes_in(self, view: Scope, item_ids: Collection[int]) -> dict[int, Change]:
+        """What the branch or the parent has done to these items since the fork."""
+        if view is self.branch and self.whole:
+            return {item_id: self.changes[item_id] for item_id in sorted(item_ids) if item_id in self.changes}
+        return changes_between(await self.base.states(item_ids), await view.states(item_ids))
+
+    async def _touched(self, view: Scope, slots: Collection[int | None]) -> dict[int | None, list[int]]:
+        """By slot, the items that have had a new state in the view since the fork, in order of id."""
+        at_fork = dict(zip(self.base.branches, self.base.caps, strict=True))
+        since = [at_fork.get(branch_id, 0) for branch_id in view.branches]
+        rows = await view.fetch("slots_changed_since", slots=[*slots], since=since) if slots else []
+        return {row["slot"]: sorted(row["ids"]) for row in rows}
 
     async def _find_id_clashes(self) -> None:
         before, after = dict[tuple[int, str], int](), dict[tuple[int, str], int]()
@@ -119,7 +139,9 @@ class Comparison:
     async def resting_on(self, item_ids: list[int]) -> dict[int, list[State]]:
         """The parent's claims that cite or depend on each item, and that the merge leaves alone."""
         links = await self.parent.fetch("links_to", ids=item_ids, marks=[], limit=None) if item_ids else []
-        links = [link for link in links if link["relation"] in GROUNDS and link["item_id"] not in self.changes]
+        links = [link for link in links if link["relation"] in GROUNDS]
+        changed = await self._changes_in(self.branch, {link["item_id"] for link in links})
+        links = [link for link in links if link["item_id"] not in changed]
         states, resting = await self.parent.states(link["item_id"] for link in links), defaultdict(list)
         await self._load(states.values())
         for link in links:
@@ -150,16 +172,32 @@ class Comparison:
         )
         return what, self._judgement(change.after)
 
-    async def _find_slot_clashes(self) -> None:
+    def _contested(self, changes: Iterable[Change]) -> dict[int | None, list[Change]]:
         single_valued = self.parent.branch.rules.single_valued
-        ours = _by_slot(
-            c for c in self.changes.values() if self.items[c.state.item_id].body.get("predicate") in single_valued
+        return _by_slot(c for c in changes if self.items[c.state.item_id].body.get("predicate") in single_valued)
+
+    async def _whole_slots(self, slots: Collection[int | None]) -> dict[int | None, list[Change]]:
+        """All the branch's changes in those of the slots whose last change is in this part, as a clash goes by that."""
+        touched = await self._touched(self.branch, slots)
+        # Mostly the last item that was touched is that change, so the other parts need not read a long slot.
+        last = self._contested(
+            (await self._loaded_changes(self.branch, [ids[-1] for ids in touched.values()])).values()
         )
-        views = [
-            await view.fetch("states_by_slot", slots=list(ours)) if ours else [] for view in (self.base, self.parent)
-        ]
-        theirs = changes_between(*({row["item_id"]: State.from_row(row) for row in rows} for rows in views))
-        await self._load(state for change in theirs.values() for state in change if state)
+        mine = [slot for slot in touched if slot not in last or last[slot][0].state.item_id in self.changes]
+        changes = await self._loaded_changes(self.branch, [item_id for slot in mine for item_id in touched[slot]])
+        ours = self._contested(changes.values())
+        return {slot: found for slot, found in ours.items() if found[-1].state.item_id in self.changes}
+
+    async def _loaded_changes(self, view: Scope, item_ids: Collection[int]) -> dict[int, Change]:
+        changes = await self._changes_in(view, item_ids)
+        await self._load(state for change in changes.values() for state in change if state)
+        return changes
+
+    async def _find_slot_clashes(self) -> None:
+        ours = self._contested(self.changes.values())
+        touched = await self._touched(self.parent, ours)
+        ours = {slot: ours[slot] for slot in touched} if self.whole else await self._whole_slots(touched)
+        theirs = await self._loaded_changes(self.parent, [item_id for slot in ours for item_id in touched[slot]])
         for slot, changes in _by_slot(c for c in theirs.values() if c.state.kind == Kind.CLAIM).items():
             if set(map(self._effect, changes)) != set(map(self._effect, ours[slot])):
                 self.clashes.append(Clash("slot", ours[slot][-1].state.item_id, [change.state for change in changes]))
