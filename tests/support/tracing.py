@@ -28,6 +28,7 @@ class Statement(NamedTuple):
 class Tracer:
     def __init__(self, service, space):
         self.service, self.space, self.statements = service, space, []
+        self.answer = None  # of the last request
 
     def watch(self, run):
         async def watched(session, name, /, *runs, **values):
@@ -44,7 +45,8 @@ class Tracer:
         self.statements, space = [], self.space
         caller = await authenticate(self.service, space.key)
         call = Call(service=self.service, caller=caller, action=action, space=space.space, key=unique())
-        encode(await perform(ACTIONS[action], call, decode(json.dumps(body).encode(), ACTIONS[action].request)))
+        request = decode(json.dumps(body).encode(), ACTIONS[action].request)
+        self.answer = json.loads(encode(await perform(ACTIONS[action], call, request)))
         return self.statements
 
     async def scans(self, statement):

@@ -51,6 +51,9 @@ class Node(Struct, kw_only=True):
     resource: Resource
     record: Any
     payload_truncated: bool = False
+    premises_truncated: Annotated[
+        bool, Meta(description="Its premises go on beyond those that were judged, so it may be stale; `get` knows.")
+    ] = False
     links: list[Edge]
 
 

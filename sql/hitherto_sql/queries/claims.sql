@@ -1,11 +1,39 @@
--- name: conflicts
-SELECT d.item_id, (rivals.names)[1 : :most] AS names, coalesce(cardinality(rivals.names), 0) AS total
-FROM json_populate_recordset(NULL::state, :states::json) d, LATERAL (
-    SELECT array_agg(s.name ORDER BY s.name) AS names FROM {visible} s
-    WHERE s.slot = d.slot AND s.valid_from < d.valid_to AND s.valid_to > d.holds_from
-      AND s.valid && tstzrange(instant(d.holds_from), instant(d.valid_to))
-      AND s.competes AND s.value_key <> d.value_key AND d.holds_from < d.valid_to
-) rivals;
+-- name: rivals
+-- The claims that compete in the slot of one of the states, at a time when one of them holds.
+SELECT d.slot, s.name, s.value_key, s.holds_from, s.valid_to
+FROM (
+    SELECT slot, min(holds_from) AS first, max(valid_to) AS last,
+           range_agg(tstzrange(instant(holds_from), instant(valid_to))) AS times
+    FROM json_populate_recordset(NULL::state, :states::json) GROUP BY slot
+) d, LATERAL (
+    SELECT * FROM {visible} s
+    WHERE s.slot = d.slot AND s.valid_from < d.last AND s.valid_to > d.first AND s.valid && d.times AND s.competes
+    OFFSET 0
+) s
+ORDER BY s.name;
+
+-- name: premises
+-- The claims, and all that they depend on, nearest first. What the reader cannot see does not hold, and leads nowhere.
+-- The recursion goes only as far as the limit asks for rows.
+WITH RECURSIVE reached (item_id) AS (
+    SELECT unnest(:ids::bigint[])
+    UNION
+    SELECT l.target_id FROM reached r, LATERAL (
+        SELECT l.target_id, l.relation FROM link l
+        WHERE l.shard = :shard AND l.item_id = r.item_id
+          AND (r.item_id IN (SELECT unnest(:ids::bigint[]))
+               OR EXISTS (SELECT FROM {visible} s WHERE s.item_id = r.item_id OFFSET 0))
+        OFFSET 0
+    ) l
+    WHERE l.relation = @Relation.DEPENDS_ON AND l.target_id IS NOT NULL
+      AND l.target_id NOT IN (SELECT unnest(:judged::bigint[]))
+)
+SELECT r.item_id,
+       EXISTS (SELECT FROM (SELECT * FROM {visible} s WHERE s.item_id = r.item_id OFFSET 0) s
+               WHERE s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from <= :time AND s.valid_to > :time) AS holds,
+       (SELECT json_agg(json_build_array(l.relation, l.target_id, NULL, l.ground))
+        FROM link l WHERE l.shard = :shard AND l.item_id = r.item_id) AS links
+FROM reached r LIMIT :limit;
 
 -- name: past_states
 -- Every state that the branch has seen of an item since the purged revision.

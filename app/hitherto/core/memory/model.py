@@ -59,21 +59,26 @@ class Item(Struct):
     def targets(self, relation: Relation) -> list[int]:
         return [link.target_id for link in self.links if link.relation == relation and link.target_id]
 
-    def _all_grounds(self) -> list[list[Link]]:
-        sets: dict[int, list[Link]] = {}
-        for link in self.links:
-            if link.relation in GROUNDS:
-                sets.setdefault(link.ground, []).append(link)
-        return list(sets.values())
-
     def has_whole_ground(self) -> bool:
-        return any(all(link.target_id for link in links) for links in self._all_grounds())
+        return any(all(link.target_id for link in links) for links in _all_grounds(self.links))
 
     def grounds(self) -> list[list[Link]]:
-        """The sets of evidence and premises that it stands on: those left whole by erasure, if any are."""
-        sets = self._all_grounds()
-        whole = [links for links in sets if all(link.target_id for link in links)]
-        return whole or [[link for link in links if link.target_id] for links in sets] or [[]]
+        return grounds_among(self.links)
+
+
+def _all_grounds(links: list[Link]) -> list[list[Link]]:
+    sets: dict[int, list[Link]] = {}
+    for link in links:
+        if link.relation in GROUNDS:
+            sets.setdefault(link.ground, []).append(link)
+    return list(sets.values())
+
+
+def grounds_among(own: list[Link]) -> list[list[Link]]:
+    """The sets of evidence and premises that an item stands on: those left whole by erasure, if any are."""
+    sets = _all_grounds(own)
+    whole = [links for links in sets if all(link.target_id for link in links)]
+    return whole or [[link for link in links if link.target_id] for links in sets] or [[]]
 
 
 class State(Struct, gc=False):

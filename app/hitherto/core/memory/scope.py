@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -38,6 +38,7 @@ class Scope(Session):
         self.branch = branch
         self.revision = revision
         self.now = space.now
+        self.premises: dict[int, Any] = {}  # what `find_stale` has judged in this view, by time
         self.branches = [branch.branch_id, *branch.ancestors]
         self.caps = [revision, *(min(cap, revision) for cap in branch.caps)]
         view = {

@@ -1,12 +1,15 @@
 """Explain: a walk from a claim to its evidence, its decisions and the claims around it, nearest first."""
 
 from collections import deque
+from itertools import islice
 
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.decisions import put_into_words
 from hitherto.features.claims.memories import describe
+from hitherto.features.claims.premises import Premises
 from hitherto.features.claims.reading import describe_then, evidence_of, past_states
+from hitherto.wire.claims import Memory
 from hitherto.wire.codec import encode
 from hitherto.wire.errors import Code
 from hitherto.wire.explain import Decision, Edge, Explain, Explanation, Node, Resource
@@ -15,6 +18,7 @@ from hitherto_sql.names import Kind, Relation
 _EDGES: dict[int, str] = {relation: relation.name.lower() for relation in Relation} | {Relation.CITES: "supported_by"}
 _SIDEWAYS = ("superseded_by", "conflicts_with")
 _MAX_DECISIONS = 16  # for the claim asked about; the others show their latest, and history has them all
+_MAX_PREMISES = 512  # claims looked at to find which of the nodes are stale
 
 
 async def explain(scope: Scope, request: Explain) -> Explanation:
@@ -42,6 +46,8 @@ class _Walk:
         self.truncated = self.missing = self.purged = False
         self.queue: deque[tuple[Item, State | None, int]] = deque()
         self.seen: set[int] = set()
+        self.premises = Premises(scope.now if request.valid_at is None else request.valid_at, _MAX_PREMISES)
+        self.memories: dict[int, Memory] = {}
 
     async def run(self, root_id: int) -> Explanation:
         await self._follow([("", root_id)], depth=0)
@@ -60,9 +66,20 @@ class _Walk:
             incomplete_history=self.purged,
         )
 
+    async def _memory(self, item: Item, state: State) -> Memory:
+        """The claims that wait in the queue are described with it, as they often share premises or a slot."""
+        if item.item_id not in self.memories:
+            waiting = islice(self.queue, self.request.max_nodes - len(self.nodes))
+            claims = [(item, state), *((i, s) for i, s, _ in waiting if s and i.kind == Kind.CLAIM)]
+            states = [state for _, state in claims]
+            stale = await self.premises.find_stale(self.scope, (s.item_id for s in states if s.dependent))
+            memories = await describe(self.scope, states, loaded=[item for item, _ in claims], stale=stale)
+            self.memories |= {state.item_id: memory for state, memory in zip(states, memories, strict=True)}
+        return self.memories[item.item_id]
+
     async def _add_claim(self, item: Item, state: State, depth: int) -> None:
         scope = self.scope
-        [memory] = await describe(scope, [state], self.request.valid_at)
+        memory = await self._memory(item, state)
         most = _MAX_DECISIONS if depth == 0 else 1
         states = await past_states(scope, item.item_id, limit=most + 1, newest=True)
         if depth == 0:
@@ -82,7 +99,9 @@ class _Walk:
         links = await self._follow(onward, depth + 1)
         links += [Edge("generated_by", decision.resource, "resolved") for decision in decisions]
         resource = self._resource(item, state)
-        self._add(Node(resource=resource, record=memory, links=links))
+        unsure = item.item_id in self.premises.unsure
+        self.truncated |= unsure
+        self._add(Node(resource=resource, record=memory, premises_truncated=unsure, links=links))
         for decision in decisions:
             decision.links.append(Edge("applied_to", resource, "resolved"))
             self._add(decision)
@@ -113,7 +132,7 @@ class _Walk:
         writes = await self.scope.fetch("writes_of_states", states=states)
         nodes = []
         for state, write in zip(states, writes, strict=True):
-            memory = await describe_then(self.scope, state)
+            memory = await describe_then(self.scope, state, stale=())  # no decision rests on premises
             rule, reason = put_into_words(state, memory, corrections.get(state.correction_id or 0))
             if state.origin_id != state.branch_id and write["origin"]:
                 reason += f" It came from the branch {write['origin']}."

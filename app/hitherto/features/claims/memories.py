@@ -1,13 +1,14 @@
 """Putting a claim's item and state together as the memory that a caller reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from hitherto.core.memory.bodies import citations, claim_of
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
-from hitherto.wire.claims import MAX_LISTED, Disposition, LifecycleName, Memory, Provenance
+from hitherto.features.claims.rivals import find_conflicts
+from hitherto.wire.claims import Disposition, LifecycleName, Memory, Provenance
 from hitherto_sql.names import Kind, Lifecycle, Rule
 
 LIFECYCLES: dict[int, LifecycleName] = {
@@ -20,22 +21,22 @@ _DISPUTE = "another value holds at the same time, and neither dates nor authorit
 
 
 async def describe(
-    scope: Scope, states: Sequence[State], valid_at: int | None = None, loaded: Sequence[Item] = ()
+    scope: Scope,
+    states: Sequence[State],
+    valid_at: int | None = None,
+    loaded: Sequence[Item] = (),
+    stale: Collection[int] | None = None,
 ) -> list[Memory]:
+    """`stale` is for a caller that judges premises in its own way."""
     items = {item.item_id: item for item in loaded}
     needed = (item_id for s in states for item_id in (s.item_id, s.successor_id, s.correction_id))
     items |= await scope.items(item_id for item_id in needed if item_id not in items)
-    time = scope.now if valid_at is None else valid_at
-    stale = await find_stale(scope, (state.item_id for state in states if state.dependent), time)
+    if stale is None:
+        time = scope.now if valid_at is None else valid_at
+        stale = await find_stale(scope, (state.item_id for state in states if state.dependent), time)
     disputed = [state for state in states if state.lifecycle == Lifecycle.DISPUTED and state.competes]
-    conflicts = await _conflicts(scope, disputed) if disputed else {}
+    conflicts = await find_conflicts(scope, disputed) if disputed else {}
     return [_memory(s, items, s.item_id in stale, *conflicts.get(s.item_id, ([], 0))) for s in states]
-
-
-async def _conflicts(scope: Scope, states: Sequence[State]) -> dict[int, tuple[list[str], int]]:
-    """Looked up on reading: stored, a dispute among n claims would take n² entries."""
-    rows = await scope.fetch("conflicts", states=states, most=MAX_LISTED)
-    return {row["item_id"]: (row["names"] or [], row["total"]) for row in rows}
 
 
 def _memory(state: State, items: Mapping[int, Item], stale: bool, conflicts: list[str], total: int) -> Memory:

@@ -1,5 +1,6 @@
 """Reading one claim, its history, or one item of evidence."""
 
+from collections.abc import Collection
 from hashlib import sha256
 
 from hitherto.core.memory.cursors import next_cursor, resume
@@ -21,9 +22,9 @@ async def past_states(scope: Scope, item_id: int, *, after: int = 0, limit: int,
     return [State.from_row(row) for row in rows]
 
 
-async def describe_then(scope: Scope, state: State) -> Memory:
+async def describe_then(scope: Scope, state: State, stale: Collection[int] | None = None) -> Memory:
     """A past state, with the conflicts that it had when it was written."""
-    return (await describe(scope.at(max(state.known_from, scope.space.purged_revision)), [state]))[0]
+    return (await describe(scope.at(max(state.known_from, scope.space.purged_revision)), [state], stale=stale))[0]
 
 
 async def history(scope: Scope, request: History) -> Memories:
