@@ -4,6 +4,7 @@ What this returns is stored, as hashes. A change to it therefore needs every spa
 """
 
 import re
+import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
@@ -68,7 +69,8 @@ def is_unspaced(character: str) -> bool:
 
 
 @cache
-def _stemmer(language: str) -> Stemmer.Stemmer:
+def _stemmer(language: str, _thread: int) -> Stemmer.Stemmer:
+    """One for each thread, as a stemmer has state."""
     return Stemmer.Stemmer(language)
 
 
@@ -76,4 +78,4 @@ def terms(text: str, language: str, *, keep_stop_words: bool = False) -> list[st
     found = words(text)
     if language == "english" and not keep_stop_words:
         found = [word for word in found if word not in _ENGLISH_STOP_WORDS]
-    return found if language == NO_LANGUAGE else list(_stemmer(language).stemWords(found))
+    return found if language == NO_LANGUAGE else list(_stemmer(language, threading.get_ident()).stemWords(found))

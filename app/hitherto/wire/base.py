@@ -32,6 +32,9 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 class Strict(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """A request, or part of one."""
 
+    def __post_init__(self) -> None:
+        """Decoding is one call into C. Entering Python for each object lets other threads run during a long one."""
+
     def check(self, at: str = "") -> None:
         """Refuse what the types cannot. `at` is this object's path, ending in a dot.
 

@@ -18,6 +18,8 @@ T = TypeVar("T", bound=Strict)
 Known = TypeVar("Known")
 
 MAX_DEPTH = 32
+_LONG_LIST = 16
+_LONG_BODY = 2**22  # searching more than this in one call would hold up other threads
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _LOCATED = re.compile(r"(.*) - at `\$\.?([\w.\[\]]*)`", re.DOTALL)
 _FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
@@ -40,17 +42,51 @@ encode = msgspec.json.Encoder(enc_hook=_enc_hook).encode
 canonical = msgspec.json.Encoder(enc_hook=_enc_hook, order="sorted").encode
 
 
+def encode_in_pieces(response: msgspec.Struct) -> bytes:
+    """As `encode`, but other threads can run between the members of its long lists."""
+    aside = _LongLists()
+    fields = msgspec.structs.asdict(response).items()
+    marks = {name: aside.add(encode(member) for member in value) for name, value in fields if _is_long(value)}
+    return aside.put_into(encode(msgspec.structs.replace(response, **marks)))
+
+
 def to_hash(*parts: object) -> bytes:
     """Requests as bytes whose hash is stored. Defaults are left out, so that a field added later changes no hash."""
-    return canonical([*map(_without_defaults, parts)])
+    aside = _LongLists()
+    return aside.put_into(canonical([_without_defaults(part, aside) for part in parts]))
 
 
-def _without_defaults(value: object) -> object:
+def _without_defaults(value: object, aside: "_LongLists") -> object:
     if isinstance(value, msgspec.Struct):
-        return {name: _without_defaults(member) for name, member in given_fields(value).items()}
+        return {name: _without_defaults(member, aside) for name, member in given_fields(value).items()}
     if isinstance(value, list) and value and isinstance(value[0], msgspec.Struct):
-        return [*map(_without_defaults, value)]
+        if _is_long(value):
+            return aside.add(to_hash(member)[1:-1] for member in value)
+        return [_without_defaults(member, aside) for member in value]
     return value
+
+
+def _is_long(value: object) -> bool:
+    return isinstance(value, list) and len(value) > _LONG_LIST
+
+
+class _LongLists(list[list[bytes]]):
+    """Lists whose members are encoded one by one, since one call into C for them all would stop every thread.
+
+    A mark stands for each while the rest is encoded. It is set off by NULs, which JSON never holds.
+    """
+
+    def add(self, members: Iterable[bytes]) -> msgspec.Raw:
+        """`members` must be a generator: Python lets other threads run only in its own code, and so not in `map`."""
+        self.append([*members])
+        return msgspec.Raw(b"[\0%d\0]" % (len(self) - 1))
+
+    def put_into(self, text: bytes) -> bytes:
+        if not self:
+            return text
+        pieces = text.split(b"\0")
+        pieces[1::2] = [b",".join(self[int(number)]) for number in pieces[1::2]]
+        return b"".join(pieces)  # which, unlike the encoder's own copying, lets other threads run
 
 
 def given_fields(struct: msgspec.Struct) -> dict[str, Any]:
@@ -97,8 +133,8 @@ def decode(body: bytes, kind: type[T]) -> T:
         raise _describe_broken(body, broken) from None
     except RecursionError:
         raise Code.INVALID_REQUEST.error(f"the body nests deeper than {MAX_DEPTH} levels") from None
-    if b"\\u0000" in body or body.count(b"{") + body.count(b"[") > MAX_DEPTH:
-        _check_storable(to_json(request), "", 0)
+    if len(body) > _LONG_BODY or b"\\u0000" in body or body.count(b"{") + body.count(b"[") > MAX_DEPTH:
+        _check_storable(request, "", 0)
     return request
 
 
@@ -128,6 +164,8 @@ def _from_query(text: str, kind: inspect.Type) -> object:
 def _check_storable(value: object, path: str, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise Code.INVALID_REQUEST.at(path, f"nests deeper than {MAX_DEPTH} levels; flatten it")
+    if isinstance(value, msgspec.Struct):
+        value = dict(zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True))
     if isinstance(value, str):
         if found := _UNSTORABLE.search(value):
             what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
@@ -147,7 +185,9 @@ def _check_storable(value: object, path: str, depth: int) -> None:
 def _describe_broken(body: bytes, cause: Exception) -> HithertoError:
     """Python's own parser is more lenient, so it can find the field that msgspec stopped at."""
     try:
-        _check_storable(json.loads(body.decode(errors="surrogateescape"), parse_constant=_refuse_constant), "", 0)
+        text = body.decode(errors="surrogateescape")
+        # The hook is there to let other threads run.
+        _check_storable(json.loads(text, parse_constant=_refuse_constant, object_hook=lambda found: found), "", 0)
     except HithertoError as named:
         return named if body.decode(errors="ignore").encode() == body else _not_utf8(named.field or "the body")
     except (ValueError, RecursionError):
