@@ -4,7 +4,7 @@ import json
 import re
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import httpx
@@ -46,12 +46,13 @@ def test_quotas_stop_growth_but_not_corrections(space):
 def test_overload_is_refused_at_once_spares_others_and_sigterm_drains(deployment):
     api = deployment.start_api(pool_size=4, max_queued=8, pool_timeout_ms=60_000)
     busy, other = new_tenant(api.url).new_space(), new_tenant(api.url).new_space()
-    with ThreadPoolExecutor(4) as pool, deployment.transaction() as run:
+    with ThreadPoolExecutor(5) as pool, deployment.transaction() as run:
         run("SELECT FROM space WHERE name = $1 FOR UPDATE", busy.space)
-        writes = [pool.submit(busy.add, claim(f"c{n}")) for n in range(4)]
-        eventually(lambda: len(deployment.sql("SELECT FROM pg_locks WHERE NOT granted")) == 2)
-        time.sleep(0.3)
-        assert "overloaded" in busy.refused("recall")["error"] and other.add(claim("a"))
+        writes = [pool.submit(busy.add, claim(f"c{n}")) for n in range(5)]
+        eventually(lambda: deployment.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        refusal = next(as_completed(writes))
+        writes.remove(refusal)
+        assert "overloaded" in str(refusal.exception()) and other.add(claim("a"))
         api.send_signal(signal.SIGTERM)
         time.sleep(0.3)
         run("ROLLBACK")

@@ -16,6 +16,8 @@ from hitherto.settings import Settings
 from hitherto.wire.errors import HithertoError
 from hitherto_workers.tasks import create_app
 
+_NICENESS = 5  # on a machine that it shares with an API, requests come first
+
 
 @click.command()
 @click.option("--queues", default=JOBS)
@@ -38,6 +40,7 @@ def main(queues: str, concurrency: int, monitor: str) -> None:
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--hostname={os.getpid()}@%h"]
     collector.calm()
+    os.nice(_NICENESS)
     app.start(["--quiet", "worker", *options, *quiet])
 
 

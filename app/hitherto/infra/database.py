@@ -1,5 +1,6 @@
 """Running named queries, and the one place where a transaction is given its tenant."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,7 @@ from pgvector.asyncpg import register_vector
 
 import hitherto_sql
 from hitherto.infra.pool import NO_TENANT, Connection, Pool
+from hitherto.infra.waiting import LockedError
 from hitherto.settings import Settings
 from hitherto.wire.codec import encode
 from hitherto.wire.errors import Code
@@ -29,8 +31,9 @@ _UNAVAILABLE = (
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
     asyncpg.TransactionRollbackError,
-    asyncpg.LockNotAvailableError,
 )
+# In bytes of JSON, which stand for the time that Python spends on what it reads: the whole is some 20 ms.
+_LIGHT_ALLOWANCE, _ROW_WEIGHT = 2**20, 400
 
 # Local to the transaction, so nothing survives on a pooled connection. Queries are written for one plan
 # each (see the migrations), which is made once and does not turn into a table scan while a shard is young.
@@ -43,9 +46,12 @@ PLANNER_SETTINGS = (
     "enable_memoize = off",
     "jit = off",
 )
-_BEGIN = "; SET LOCAL ".join(
-    ["BEGIN {mode}", "hitherto.tenant_id = {tenant_id:d}", "statement_timeout = {timeout:d}", *PLANNER_SETTINGS]
-)
+_TIMEOUTS = ("statement_timeout = {timeout:d}", "lock_timeout = {lock_ms:d}")
+_BEGIN = "; SET LOCAL ".join(["BEGIN {mode}", "hitherto.tenant_id = {tenant_id:d}", *_TIMEOUTS, *PLANNER_SETTINGS])
+
+
+class TooHeavyError(Exception):
+    """A light transaction has met more than it may work on. It is rolled back, to be run where it holds up nobody."""
 
 
 class Session:
@@ -63,10 +69,18 @@ class Session:
         """Have that queue's workers woken, once the transaction has committed."""
         self.queues.add(queue)
 
+    def weigh(self, size: int) -> None:
+        """Count work against a light transaction's allowance, before it is done. Rows count by themselves."""
+        self.connection.allowance -= size
+        if self.connection.allowance < 0:
+            raise TooHeavyError
+
     async def fetch(self, name: str, /, **values: Any) -> list[Row]:
         values = {**self.bound, **values}
         query = hitherto_sql.query(name, values)
-        return await self.connection.fetch(query.sql, *[values[key] for key in query.parameters])
+        rows = await self.connection.fetch(query.sql, *[values[key] for key in query.parameters])
+        self.weigh(len(rows) * _ROW_WEIGHT)
+        return rows
 
     async def stream(self, name: str, runs: Iterable[Mapping[str, Any]], /, **values: Any) -> None:
         """Run a statement with the values of each of `runs`, which are sent as they come, in one round trip."""
@@ -104,11 +118,14 @@ class Database:
         """A connection with no tenant, which sees no tenant's rows but may call the definer functions."""
         return _Loan(self._pool, self._wake, NO_TENANT)
 
-    def transaction(self, tenant_id: int, *, read_only: bool = False) -> "_Loan":
-        """A read sees one snapshot throughout; a write sees what committed before each statement."""
+    def transaction(self, tenant_id: int, *, read_only: bool = False, lock_ms: int = 0, light: bool = False) -> "_Loan":
+        """A read sees one snapshot throughout; a write sees what committed before each statement.
+
+        Given `lock_ms`, a longer wait for a lock raises LockedError. A `light` one may raise TooHeavyError.
+        """
         mode = "ISOLATION LEVEL REPEATABLE READ READ ONLY" if read_only else "ISOLATION LEVEL READ COMMITTED"
-        begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._timeout)
-        return _Loan(self._pool, self._wake, tenant_id, begin, read_only)
+        begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._timeout, lock_ms=lock_ms)
+        return _Loan(self._pool, self._wake, tenant_id, begin, read_only, light)
 
 
 @dataclass
@@ -120,6 +137,7 @@ class _Loan:
     _tenant_id: int
     _begin: str = ""
     _read_only: bool = False
+    _light: bool = False
 
     async def __aenter__(self) -> Session:
         try:
@@ -127,6 +145,7 @@ class _Loan:
         except _UNAVAILABLE as failure:
             _report_outage(failure)
             raise
+        self._connection.allowance = _LIGHT_ALLOWANCE if self._light else math.inf
         if self._begin:
             await self._run(self._begin)
         self._session = Session(self._connection, {"tenant_id": self._tenant_id} if self._begin else {})
@@ -155,6 +174,8 @@ class _Loan:
 
 
 def _report_outage(failure: BaseException | None) -> None:
+    if isinstance(failure, asyncpg.LockNotAvailableError):
+        raise LockedError from failure
     # A ValueError is the driver's word for an argument of the wrong type.
     if isinstance(failure, _UNAVAILABLE) and not isinstance(failure, ValueError):
         message = "the database is unavailable or busy; send the same request again"
@@ -165,9 +186,12 @@ async def _connect(url: str, settings: Settings) -> Connection:
     """A pooler in transaction mode may lose prepared statements. It shows by announcing a process id of its own."""
 
     async def connect(cached_statements: int) -> Connection:
-        timeout = settings.pool_timeout_ms / 1000
         connection = await asyncpg.connect(
-            url, timeout=timeout, statement_cache_size=cached_statements, max_cached_statement_lifetime=0
+            url,
+            timeout=settings.pool_timeout_ms / 1000,
+            statement_cache_size=cached_statements,
+            max_cached_statement_lifetime=0,
+            connection_class=Connection,
         )
         await _use_msgspec(connection)
         if schema := await Session(connection, {}).value("vector_schema"):  # none before the first migration
@@ -186,7 +210,10 @@ async def _connect(url: str, settings: Settings) -> Connection:
 
 
 async def _use_msgspec(connection: Connection) -> None:
-    decode = msgspec.json.decode
+    def decode(data: bytes) -> Any:
+        connection.allowance -= len(data)
+        return msgspec.json.decode(data) if connection.allowance >= 0 else None  # `Session.fetch` then raises
+
     await connection.set_type_codec("json", schema="pg_catalog", format="binary", encoder=encode, decoder=decode)
     await connection.set_type_codec(
         "jsonb",

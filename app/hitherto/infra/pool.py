@@ -5,6 +5,7 @@ which costs as much as a query. Here a free connection changes hands without a t
 """
 
 import asyncio
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Coroutine
@@ -14,16 +15,33 @@ from typing import TYPE_CHECKING, Any
 import asyncpg
 
 from hitherto.settings import Settings
-from hitherto.wire.errors import Code
+from hitherto.wire.errors import Code, HithertoError
 
 if TYPE_CHECKING:
-    Connection = asyncpg.Connection[asyncpg.Record]
+    _Connection = asyncpg.Connection[asyncpg.Record]
 else:
-    Connection = asyncpg.Connection
+    _Connection = asyncpg.Connection
 
 NO_TENANT = 0  # as when a key is looked up; this counts only towards the whole
 _CLOSING_SECONDS = 5
 _IDLE_SECONDS = 300  # after which a firewall may have dropped a connection without a word
+
+
+class Connection(_Connection):
+    allowance = math.inf  # how much more its present borrower may read, in bytes
+
+
+def _share(settings: Settings) -> int:
+    return max(settings.pool_size * 7 // 10, min(settings.pool_size, 2))
+
+
+def most_present(settings: Settings) -> int:
+    """How many of one tenant's transactions may hold a connection or wait for one."""
+    return settings.max_queued // 4 + _share(settings)
+
+
+def overloaded() -> HithertoError:
+    return Code.UNAVAILABLE.error("the server is overloaded; send the same request again", retry_after=1)
 
 
 class Pool:
@@ -31,8 +49,8 @@ class Pool:
 
     def __init__(self, connect: Callable[[], Awaitable[Connection]], settings: Settings) -> None:
         self._connect = connect
-        self._share = max(settings.pool_size * 7 // 10, min(settings.pool_size, 2))
-        self._most = settings.max_queued
+        self._share = _share(settings)
+        self._most, self._most_of_tenant = settings.max_queued, most_present(settings)
         self._timeout = settings.pool_timeout_ms / 1000
         self._places = asyncio.Semaphore(settings.pool_size)
         self._shares: dict[int, asyncio.Semaphore] = {}
@@ -44,8 +62,8 @@ class Pool:
 
     async def take(self, tenant_id: int) -> Connection:
         """Raises TimeoutError if the wait is too long. What is taken must go to `give_back` or `end_later`."""
-        if self._total >= self._most or (tenant_id and self._present[tenant_id] >= self._most // 4 + self._share):
-            raise Code.UNAVAILABLE.error("the server is overloaded; send the same request again", retry_after=1)
+        if self._total >= self._most or (tenant_id and self._present[tenant_id] >= self._most_of_tenant):
+            raise overloaded()
         if tenant_id not in self._shares:
             self._shares[tenant_id] = asyncio.Semaphore(self._share if tenant_id else self._most)
         self._present[tenant_id] += 1

@@ -10,6 +10,7 @@ import asyncpg
 import hitherto_sql
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
+from hitherto.infra.pool import Connection
 from hitherto.wire.errors import Code, setup_error
 
 
@@ -17,7 +18,7 @@ from hitherto.wire.errors import Code, setup_error
 async def connect(url: str, code: Code = Code.SETUP) -> AsyncIterator[Session]:
     """One connection for setting up, whose failures are put to a person."""
     try:
-        connection = await asyncpg.connect(url, timeout=10, statement_cache_size=0)
+        connection = await asyncpg.connect(url, timeout=10, statement_cache_size=0, connection_class=Connection)
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as failure:
         raise code.error(f"cannot connect to PostgreSQL: {failure or 'timed out'}") from failure
     try:

@@ -19,6 +19,9 @@ job_id = :job_id AND lease = :lease AND phase = 'running'
 -- name: hold_job
 SELECT job_id FROM job WHERE {leased} FOR UPDATE;
 
+-- name: lock_space_if_free
+{lock_space_by_id} SKIP LOCKED;
+
 -- name: renew_lease
 -- A step in its transaction holds the row, which keeps the job as well as a lease does.
 UPDATE job SET run_at = now_ms() + :delay WHERE job_id = ({hold_job} SKIP LOCKED);

@@ -1,5 +1,6 @@
 """A leased job. Each step commits its work together with its progress, so a step happens once or not at all."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -14,12 +15,14 @@ from hitherto.core.memory.model import Space
 from hitherto.core.memory.scope import Scope, branch_by_id
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import JobCursor
-from hitherto.infra.database import Session
+from hitherto.infra.database import Row, Session
 from hitherto.wire.base import Json
 from hitherto.wire.receipts import Phase
 from hitherto.wire.tenants import Limits
 
 Cursor = TypeVar("Cursor", bound=JobCursor)
+
+_LOCK_MS = 1000  # a step that waits longer for a lock gives its worker back
 
 
 class LeaseLostError(Exception):
@@ -52,6 +55,8 @@ class Job(Generic[Cursor]):
     revised_at: int | None
     phase: Phase = "running"
     delay: int = 0
+    gives_way: float = 0.1  # seconds that a step leaves to others who want the space
+    went_outside: bool = False  # this step may have paid for a model's answer, so it waits rather than lose that
 
     def finish(self, result: Json | None = None) -> None:
         self.phase, self.result, self.total = "succeeded", result or self.result, self.done
@@ -63,7 +68,8 @@ class Job(Generic[Cursor]):
     @asynccontextmanager
     async def step(self) -> AsyncIterator[Session]:
         """A transaction that holds the job's row. Locks are taken in the order job, space."""
-        async with self.service.database.transaction(self.tenant_id) as session:
+        lock_ms = 0 if self.went_outside else _LOCK_MS
+        async with self.service.database.transaction(self.tenant_id, lock_ms=lock_ms) as session:
             session = session.bind(job_id=self.job_id, lease=self.lease)
             if not await session.row("hold_job"):
                 raise LeaseLostError
@@ -74,11 +80,11 @@ class Job(Generic[Cursor]):
                 await session.fetch("delete_chore")
             else:
                 await session.fetch("save_job", delay=delay, **{name: getattr(self, name) for name in saved})
-        self.attempts = 0
+        self.attempts, self.went_outside = 0, False
 
     async def scope(self, session: Session, *, lock: bool = False) -> Scope:
         """The job's branch as it is now, seen by whoever asked for the job."""
-        row = await session.row("lock_space_by_id" if lock else "space_by_id", id=self.space_id)
+        row = await (self._lock_space(session) if lock else session.row("space_by_id", id=self.space_id))
         if not row or row["name"] is None:
             raise SpaceGoneError
         space = Space.from_row(row)
@@ -87,11 +93,19 @@ class Job(Generic[Cursor]):
         branch = await branch_by_id(session, space, self.branch_id or space.main_id)
         return Scope(session, call, space, branch, space.revision, filtered=self.cursor.filtered)
 
+    async def _lock_space(self, session: Session) -> Row | None:
+        """Of the requests that wait for a space, only one is in the lock's queue. The pause lets the rest follow it."""
+        if row := await session.row("lock_space_if_free", id=self.space_id):
+            return row
+        await asyncio.sleep(self.gives_way)
+        return await session.row("lock_space_by_id", id=self.space_id)
+
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[Scope]:
         """For looking before a call to the outside, during which no transaction may be open."""
-        async with self.service.database.transaction(self.tenant_id, read_only=True) as session:
+        async with self.service.database.transaction(self.tenant_id, read_only=True, lock_ms=_LOCK_MS) as session:
             yield await self.scope(session.bind(job_id=self.job_id))
+        self.went_outside = True
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Write]:

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from hitherto.core.call import Call
@@ -52,19 +53,24 @@ async def write_once(
     first applies and the rest find its receipt.
     """
     key = require_key(call)
-    async with call.acting() as session:
-        space, branch = await locate(session, call, request)
-        write = Write(session, call, space, branch)
-        write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
-        write.request_hash = write.hasher.digest(to_hash(call.action, request))
-        if not (receipt := await _replay(write)):
+    said = to_hash(call.action, request)
+
+    async def attempt() -> tuple[Space, Receipt]:
+        async with call.acting() as session:
+            space, branch = await locate(session, call, request)
+            write = Write(session, call, space, branch)
+            write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), call.caller.principal.encode(), key)
+            write.request_hash = write.hasher.digest(said)
+            if receipt := await _replay(write):
+                return space, receipt
             if needs_open:
                 require_open(branch, space.now)
             async with write:
                 write.always_revises = True
                 await apply(write, write.screened(request) if call.screened else request)
-            receipt = _receipt(write.operation)
-    return await _wait(call, space, receipt)
+            return space, _receipt(write.operation)
+
+    return await _wait(call, *await call.patiently(attempt))
 
 
 async def _replay(write: Write) -> Receipt | None:
@@ -121,9 +127,9 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
         return not row or receipt.phase not in UNFINISHED
 
     if receipt.phase in UNFINISHED:
-        await poll(call.wait, has_ended)
+        await poll(call.wait, lambda: call.patiently(has_ended))
     if "clashes" in (receipt.result or ()):
-        receipt = await operation(call, Named(id=receipt.id))
+        receipt = await call.patiently(partial(operation, call, Named(id=receipt.id)))
     if receipt.phase == "failed":
         details = {**(receipt.result or {}), "operation_id": receipt.id}
         raise error(receipt.error_code or Code.INTERNAL, receipt.error_message or "", **details)

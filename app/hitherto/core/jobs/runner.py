@@ -11,11 +11,13 @@ from hitherto.core.caller import Caller
 from hitherto.core.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
 from hitherto.infra import metrics
 from hitherto.infra.logs import log
+from hitherto.infra.waiting import LockedError
 from hitherto.wire.codec import convert
 from hitherto.wire.errors import Code, HithertoError
 
 SLICE_SECONDS = 0.5  # then the job goes back in line, behind other tenants'
 MAX_BACKOFF_MS = 300_000
+_LOCKED_MS = 500  # before a job that found its space locked is due again
 
 
 class Runner:
@@ -44,6 +46,9 @@ class Runner:
             log.info("job_lease_lost", job=job.job_id, kind=job.kind)
         except SpaceGoneError:
             await self._release(job, phase="cancelled")
+        except LockedError:
+            log.info("job_held_up", job=job.job_id, kind=job.kind)
+            await self._release(job, phase="pending", delay=_LOCKED_MS)
         except HithertoError as failure:
             await self._fail(job, failure)
         except Exception:  # noqa: BLE001 (the boundary of a task)
@@ -61,8 +66,10 @@ class Runner:
             raise Code.INTERNAL.error("every worker that ran this job stopped before a step had ended")
         deadline = time.monotonic() + SLICE_SECONDS
         while job.phase == "running":
+            started = time.monotonic()
             with metrics.STEPS.labels(job.kind).time():
                 await kind.step(job)
+            job.gives_way = min((time.monotonic() - started) / 2, SLICE_SECONDS)
             if job.phase == "running" and time.monotonic() > deadline:
                 return await self._release(job, phase="pending")
         if job.phase == "succeeded":
