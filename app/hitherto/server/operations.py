@@ -1,6 +1,7 @@
 """What answers each action, follows up each write and advances each job. Every edge calls `perform`."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from hitherto.core.call import Call
@@ -178,7 +179,9 @@ async def perform(action: Action[Request, Response], call: Call, request: Reques
         raise Code.INVALID_CHARACTER.error("the name in the path contains a NUL character; remove it")
     request.check()
     call.owes_audit, call.screened = action in _AUDITED, action not in _UNSCREENED
-    response: Response = await _OPERATIONS[action](call, request)
+    operation = partial(_OPERATIONS[action], call, request)
+    # A read can be begun again as a whole. A write knows which part of it can: see `write_once`.
+    response: Response = await (call.patiently(operation) if action.reads_only else operation())
     if call.owes_audit:  # it has only read; the entry is there before anything is handed out
         async with call.acting():
             pass

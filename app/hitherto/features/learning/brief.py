@@ -21,7 +21,7 @@ async def brief(scope: Scope, request: AskBrief) -> Brief:
         "brief", doubtful=request.include_provisional, limit=request.limit, subjects=_SUBJECTS
     )
     hits = [Hit(*state_and_item(row), [], 0, row["score"]) for row in rows]
-    recalled, lines, tokens, _ = fit(await present(scope, hits, filters), budget)
+    recalled, lines, tokens, _ = fit(scope, await present(scope, hits, filters), budget)
     used = await usages(scope, (hit.state.item_id for hit in hits))
     usage_by_name = {hit.state.name: used[hit.state.item_id] for hit in hits}
     items = []

@@ -6,6 +6,7 @@ from functools import lru_cache
 from hitherto.wire.recall import Recalled
 from hitherto.wire.times import format_time
 
+MOST_CHARACTERS_A_TOKEN = 10  # the cheapest text is words of eleven letters and a space, at 1.2 each
 _MAX_SOURCES = 3
 _LONGEST_CACHED = 32
 _PIECES = re.compile(r"([A-Za-z]+(?![A-Za-z0-9]))|([0-9]+(?![A-Za-z0-9]))|([A-Za-z0-9]+|[^ ])")

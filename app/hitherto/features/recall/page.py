@@ -9,13 +9,15 @@ from hitherto.core.memory.bodies import citations
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.memories import describe
-from hitherto.features.recall.context import context_line, estimate_tokens
+from hitherto.features.recall.context import MOST_CHARACTERS_A_TOKEN, context_line, estimate_tokens
 from hitherto.wire.claims import MAX_LISTED
 from hitherto.wire.codec import encode
 from hitherto.wire.errors import Code
 from hitherto.wire.recall import DEFAULT_BUDGET, Recall, Recalled, Recollection
 from hitherto.wire.times import looks_like_seconds
 from hitherto_sql.names import Lifecycle
+
+_PRICING_WEIGHT = 16  # at worst, pricing a character takes as long as reading this many
 
 
 class Hit(Struct):
@@ -38,7 +40,9 @@ async def answer(
     scope: Scope, request: Recall, hits: Sequence[Hit], matches: int, scanned: int
 ) -> tuple[Recollection, int]:
     """The first of `matches` as a response, and how many of `hits` the next page starts after."""
-    items, lines, tokens, passed = fit(await present(scope, hits, request), token_budget(scope, request.token_budget))
+    items, lines, tokens, passed = fit(
+        scope, await present(scope, hits, request), token_budget(scope, request.token_budget)
+    )
     found = Recollection(
         items=items,
         context="\n".join(lines),
@@ -85,7 +89,7 @@ async def present(scope: Scope, hits: Sequence[Hit], request: Recall) -> list[Re
     return items
 
 
-def fit(candidates: Sequence[Recalled], budget: int) -> tuple[list[Recalled], list[str], int, int]:
+def fit(scope: Scope, candidates: Sequence[Recalled], budget: int) -> tuple[list[Recalled], list[str], int, int]:
     """The items that fit, their lines, their tokens, and how many candidates the next page starts after.
 
     Items are never shortened. One that no page could hold is passed over, so that it blocks nothing.
@@ -93,6 +97,9 @@ def fit(candidates: Sequence[Recalled], budget: int) -> tuple[list[Recalled], li
     items, lines, spent = [], [], 0
     for index, item in enumerate(candidates):
         line = context_line(item)
+        if len(line) > budget * MOST_CHARACTERS_A_TOKEN:
+            continue
+        scope.weigh(len(line) * _PRICING_WEIGHT)
         cost = estimate_tokens(line)
         if spent + cost <= budget:
             items.append(item)

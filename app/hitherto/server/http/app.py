@@ -18,6 +18,7 @@ from hitherto.server.http import health, openapi
 from hitherto.server.http.console import console
 from hitherto.server.http.mcp import mcp_routes
 from hitherto.server.http.routes import action_routes, respond_with_error
+from hitherto.server.loops import Loops
 from hitherto.server.operations import FOLLOW_UPS
 from hitherto.settings import Settings
 from hitherto.wire.base import Json
@@ -39,9 +40,11 @@ def create_app(settings: Settings, *, local: bool = False) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         app.state.service = Service(settings, FOLLOW_UPS)
+        app.state.loops = Loops(app.state.service)
         try:
             yield
         finally:
+            await app.state.loops.close()
             await app.state.service.close()
 
     app = Litestar(

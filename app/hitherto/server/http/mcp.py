@@ -15,26 +15,39 @@ from hitherto.server.operations import perform
 from hitherto.wire.actions import Download
 from hitherto.wire.codec import decode, to_json
 from hitherto.wire.errors import Code, HithertoError
+from hitherto.wire.spaces import MAX_INPUT_BYTES
 
 _ACCEPT = (b"accept", b"application/json, text/event-stream")
+# Its `iterencode` is written in Python, so it can be interrupted.
+_ARGUMENTS = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 async def _perform(context: Any, tool: Any) -> Any:
-    service, caller = context.request.scope["hitherto"]
-    try:
-        body = json.dumps(tool.body, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass")
-        call = Call(
-            service=service, caller=caller, action=tool.action.name, space=tool.space, branch=tool.branch, key=tool.key
-        )
+    state, caller = context.request.scope["hitherto"]
+
+    async def work(call: Call) -> Any:
+        body = "".join(_ARGUMENTS.iterencode(tool.body)).encode(errors="surrogatepass")
         call.size = len(body)
         response = await perform(tool.action, call, decode(body, tool.action.request))
+        if isinstance(response, Download):
+            return b"".join([chunk async for chunk in response.chunks]).decode()
+        return to_json(response)
+
+    call = Call(
+        service=state.service,
+        caller=caller,
+        action=tool.action.name,
+        space=tool.space,
+        branch=tool.branch,
+        key=tool.key,
+    )
+    call.size = int(context.request.headers.get("content-length", MAX_INPUT_BYTES))
+    try:
+        return await state.loops.run(tool.action, call, work)
     except HithertoError:
         raise
     except Exception as failure:  # noqa: BLE001 (the boundary of a request)
         raise translate(failure) from None
-    if isinstance(response, Download):
-        return b"".join([chunk async for chunk in response.chunks]).decode()
-    return to_json(response)
 
 
 def _create_manager(everything: bool) -> Any:
@@ -76,7 +89,7 @@ def _route(path: str, everything: bool) -> ASGIRouteHandler:
         if request["method"] != "POST":  # the protocol's way to say that the server has no stream of its own
             raise Code.METHOD_NOT_ALLOWED.error("send MCP messages by POST")
         headers = [header for header in request["headers"] if header[0] != b"accept"]
-        request = {**request, "headers": [*headers, _ACCEPT], "hitherto": (scope["litestar_app"].state.service, caller)}
+        request = {**request, "headers": [*headers, _ACCEPT], "hitherto": (scope["litestar_app"].state, caller)}
         await (await endpoint.manager()).handle_request(request, receive, send)
 
     return asgi(path, copy_scope=False)(answer)

@@ -3,8 +3,9 @@
 import binascii
 import re
 from base64 import b64decode
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -73,8 +74,8 @@ def _is_own_request(headers: Headers) -> bool:
     )
 
 
-async def read_call(http: HttpRequest, headers: Headers, call: Call, action: Action[Any, Any]) -> Strict:
-    """Fill in the call from the path and headers, and return the request."""
+async def read_call(http: HttpRequest, headers: Headers, call: Call, action: Action[Any, Any]) -> Callable[[], Strict]:
+    """Fill in the call from the path and headers. Returns what decodes the request, which may take long."""
     for name, default in _QUALIFIERS.items():
         if headers.get(name, "") not in ("", default):
             raise Code.CAPABILITY_UNAVAILABLE.at(name, f'must be "{default}"; the key selects the tenant')
@@ -89,27 +90,21 @@ async def read_call(http: HttpRequest, headers: Headers, call: Call, action: Act
     call.space, call.tenant, call.branch = path.get("space", ""), path.get("tenant", ""), max(branches)
     call.key = headers.get("idempotency-key")
     call.wait, call.defer = _preference(headers.get("prefer", ""))
-    request = await _read_request(http, headers, call, action, [pair for pair in query if pair[0] != "branch"])
-    if "id" in path:
-        if getattr(request, "id") not in ("", path["id"]):  # noqa: B009 (only some requests have an id)
-            raise Code.INVALID_REQUEST.at("id", "differs from the id in the path; leave it out")
-        setattr(request, "id", path["id"])  # noqa: B010
-    return request
-
-
-async def _read_request(
-    http: HttpRequest, headers: Headers, call: Call, action: Action[Strict, Any], query: list[tuple[str, str]]
-) -> Strict:
-    if action.upload:
-        call.upload = _chunks(http)
-        return decode_query(query, action.request)
-    body = await _body(http, headers, action.max_body)
-    call.size = len(body)
-    if not query:
-        return decode(body, action.request)
-    if body.strip() or not action.in_query(http.method):
+    body = b"" if action.upload else await _body(http, headers, action.max_body)
+    call.size, call.upload = len(body), _chunks(http) if action.upload else None
+    query = [pair for pair in query if pair[0] != "branch"]
+    if query and (body.strip() or not action.in_query(http.method)):
         raise Code.UNKNOWN_FIELD.at(query[0][0][:80], "belongs in the JSON body, not in the query")
-    return decode_query(query, action.request)
+    return partial(_decode, action.request, body, query, path.get("id"))
+
+
+def _decode(kind: type[Strict], body: bytes, query: list[tuple[str, str]], path_id: str | None) -> Strict:
+    request = decode_query(query, kind) if query else decode(body, kind)
+    if path_id is not None:
+        if getattr(request, "id") not in ("", path_id):  # noqa: B009 (only some requests have an id)
+            raise Code.INVALID_REQUEST.at("id", "differs from the id in the path; leave it out")
+        setattr(request, "id", path_id)  # noqa: B010
+    return request
 
 
 async def _chunks(http: HttpRequest) -> AsyncIterator[bytes]:

@@ -16,7 +16,7 @@ from hitherto.infra.logs import log
 from hitherto.server.http.requests import HttpRequest, identify, read_call, read_headers
 from hitherto.server.operations import authorize, perform
 from hitherto.wire.actions import ACTIONS, Action, Download
-from hitherto.wire.codec import encode
+from hitherto.wire.codec import encode, encode_in_pieces
 from hitherto.wire.erasure import Erasure
 from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.receipts import UNFINISHED, Receipt
@@ -41,18 +41,29 @@ def _route(action: Action[Any, Any], method: str, path: str, fixed_id: str | Non
         caller = await identify(request.scope, headers)
         authorize(action, caller)  # before the body is read
         call = Call(service=state.service, caller=caller, action=action.name)
-        response = await perform(action, call, await read_call(request, headers, call, action))
-        if isinstance(response, Download):
-            assert action.download
-            media_type = response.media_type or action.download.split()[0]
-            return ASGIStreamingResponse(iterator=response.chunks, media_type=media_type)
-        status, extra = action.status, {}
-        if method != "GET" and getattr(response, "phase", None) in UNFINISHED:
-            status, extra = 202, {"Location": _location(call, response)}
-        return ASGIResponse(body=encode(response), status_code=status, headers=extra, media_type="application/json")
+        decode = await read_call(request, headers, call, action)
+
+        async def work(call: Call) -> ASGIResponse | Download:
+            response = await perform(action, call, decode())
+            return response if isinstance(response, Download) else _as_json(action, method, call, response)
+
+        response: ASGIResponse | Download = await state.loops.run(action, call, work)
+        if not isinstance(response, Download):
+            return response
+        assert action.download
+        media_type = response.media_type or action.download.split()[0]
+        return ASGIStreamingResponse(iterator=response.chunks, media_type=media_type)
 
     typed_path = re.sub(r"\{(\w+)}", r"{\1:str}", path)
     return route(typed_path, http_method=[method], status_code=action.status)(answer)  # type: ignore[list-item]
+
+
+def _as_json(action: Action[Any, Any], method: str, call: Call, response: Any) -> ASGIResponse:
+    status, extra = action.status, {}
+    if method != "GET" and getattr(response, "phase", None) in UNFINISHED:
+        status, extra = 202, {"Location": _location(call, response)}
+    body = encode_in_pieces(response)
+    return ASGIResponse(body=body, status_code=status, headers=extra, media_type="application/json")
 
 
 def _location(call: Call, pending: Receipt | Erasure) -> str:
