@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install serve test lint format constraints bench chaos
+.PHONY: install serve test lint format constraints bench bench-neighbours chaos
 
 install: $(READY)
 
@@ -42,6 +42,9 @@ bench: $(READY) .venv-peers/.installed
 	$(BIN)/uv venv --allow-existing --python $(BIN)/python .venv-peers
 	$(BIN)/uv pip install --python .venv-peers -r $<
 	@touch $@
+
+bench-neighbours: $(READY)
+	$(BIN)/python -m tests.bench.neighbours $(ARGS)
 
 chaos: $(READY)
 	$(BIN)/python -m tests.support.chaos $(ARGS)
