@@ -53,6 +53,8 @@ def test_said_afterwards_it_counts_from_when_the_successor_was_written(space):
     assert space.get(first)["reason"] == "It moved."
     reasons = [n["record"]["reason"] for n in space.explain(first)["nodes"] if n["resource"]["kind"] == "decision"]
     assert any(f"{second} replaced it" in reason and "It moved" in reason for reason in reasons)
+    [root, *_] = space.explain(second)["nodes"]
+    assert [edge["target"]["id"] for edge in root["links"] if edge["relation"] == "replaces"] == [first]
     assert restored(space).memories() == space.memories()
 
 

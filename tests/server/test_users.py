@@ -180,6 +180,15 @@ def test_an_archive_keeps_every_user_even_in_another_tenant(service, shop):
     assert app.refused("export", {"user_id": ANN})["field"] == "user_id"
 
 
+def test_a_table_keeps_each_claims_user(space):
+    add(space, "ann", claim("a")), add(space, None, claim("b"))
+    table = space.send("export", {"format": "csv", "all_users": True}).text
+    assert "ann" not in space.send("export", {"format": "csv"}).text
+    space.cli("import", "-", "--space", "copy", input=table)
+    users = {id: memory["user_id"] for id, memory in space.but(space="copy").memories(all_users=True).items()}
+    assert users == {"a": "ann", "b": None}
+
+
 def test_erasing_a_user_leaves_nothing_of_them_and_all_of_the_others(service, space):
     user = unique("user")
     key = space.new_key(user_id=user)

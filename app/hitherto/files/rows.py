@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from hitherto.files.dates import AmbiguousDateError, DateReader
-from hitherto.files.tables import QUALIFIERS, REPLACED_AT, REQUIRED, Row, Table
+from hitherto.files.tables import QUALIFIERS, REPLACED_AT, REQUIRED, USER, Row, Table
 from hitherto.files.text import UNDECODED
 from hitherto.wire.base import Json
 from hitherto.wire.claims import Observation
@@ -82,11 +82,12 @@ class RowReader:
         claim["visibility"] = self.visibility
         claim |= {name: text for name in QUALIFIERS if (text := texts.get(f"claim_{name}"))}
         quoted = texts.get("evidence") or claim["statement"]
-        whose = [self.user] if self.user else []  # an id is unique in a space, and two users may say the same
+        user_id = texts.get(USER) or self.user
+        whose = [user_id] if user_id else []  # an id is unique in a space, and two users may say the same
         digest = sha256(canonical([claim, quoted, texts.get("id") or None, *whose])).hexdigest()[:16]
         evidence = {"id": f"row-{digest}", "text": quoted, "visibility": claim["visibility"]}
         claim |= {"id": texts.get("id") or digest, "evidence": [{"id": evidence["id"]}]}
-        return {"evidence": [evidence], "assertions": [claim], "note": quoted == claim["statement"]}
+        return {"evidence": [evidence], "assertions": [claim], "note": quoted == claim["statement"], "user_id": user_id}
 
     def _time(self, name: str, cell: Any) -> Any:
         try:

@@ -14,8 +14,9 @@ REQUIRED = ("subject", "predicate", "value")
 # Prefixed, so that a sheet's own column named "task" or "kind" is not taken for one of these.
 QUALIFIERS = ("scope", "environment", "task", "kind", "role", "modality", "stability", "visibility")
 REPLACED_AT = "claim_replaced_at"  # when another row's value ended this one, for a space that would not work that out
+USER = "claim_user_id"
 COLUMNS: tuple[str, ...] = (*REQUIRED, "valid_from", "valid_to", "statement", "id", "evidence")
-COLUMNS += (*(f"claim_{qualifier}" for qualifier in QUALIFIERS), REPLACED_AT)
+COLUMNS += (*(f"claim_{qualifier}" for qualifier in QUALIFIERS), REPLACED_AT, USER)
 
 _BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
 _SEPARATORS = ",;\t|"

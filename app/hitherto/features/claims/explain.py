@@ -16,7 +16,7 @@ from hitherto.wire.explain import Decision, Edge, Explain, Explanation, Node, Re
 from hitherto_sql.names import Kind, Relation
 
 _EDGES: dict[int, str] = {relation: relation.name.lower() for relation in Relation} | {Relation.CITES: "supported_by"}
-_SIDEWAYS = ("superseded_by", "conflicts_with")
+_SIDEWAYS = ("superseded_by", "conflicts_with", "replaces")
 _MAX_DECISIONS = 16  # for the claim asked about; the others show their latest, and history has them all
 _MAX_PREMISES = 512  # claims looked at to find which of the nodes are stale
 
@@ -92,6 +92,9 @@ class _Walk:
         for correction in corrections.values():
             relations += [("corrected_with", k.target_id) for k in correction.links if k.relation == Relation.CITES]
         relations += [("superseded_by", state.successor_id)] if state.successor_id else []
+        if scope.space.usage.has_replacements:
+            rows = await scope.fetch("replacements_of", ids=[item.item_id], relation=Relation.SUCCESSOR)
+            relations += [("replaces", i) for row in rows for i in Item.from_row(row).targets(Relation.REPLACED)]
         rivals = await scope.states_named((Kind.CLAIM, name) for name in memory.conflicts_with)
         relations += [("conflicts_with", rival.item_id) for rival in rivals.values()]
         # A successor's own successors say nothing of this claim, and a slot may have thousands.

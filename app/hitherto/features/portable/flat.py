@@ -11,7 +11,7 @@ from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
-from hitherto.files.tables import COLUMNS, QUALIFIERS, REPLACED_AT, guard_cell
+from hitherto.files.tables import COLUMNS, QUALIFIERS, REPLACED_AT, USER, guard_cell
 from hitherto.wire.codec import encode
 from hitherto.wire.recall import Filters
 from hitherto.wire.times import format_time
@@ -50,6 +50,7 @@ async def _rows(scope: Scope, states: list[State]) -> list[Row]:
         row: Row = {name: getattr(claim, name) for name in ("subject", "predicate", "value", "statement", "id")}
         row |= {name: None if time is None else format_time(time) for name, time in times.items()}
         row["evidence"] = next((evidence[target].body["text"] for target in item.targets(Relation.CITES)[:1]), None)
+        row[USER] = item.user_id
         rows.append(row | {f"claim_{name}": getattr(claim, name) or None for name in QUALIFIERS})
     return rows
 
