@@ -25,6 +25,9 @@ MENDED = {
     r"after more writes: root team export": "a claim whose premise was retracted is left out",
     r"\.error_message was": "a message may be reworded",
     r"root team access_request ": "it holds no internals",
+    r" (recall|brief) .*body\.(context|token_upper_bound) was": "a line has the date recorded, the subject and a hint",
+    r"^after .* root import recall .*items\[[01]\]": "a claim that is likely outdated ranks below the newer",
+    r"^after .* supersession_proposals .*items had": "hints are listed as proposals",
 }
 
 
