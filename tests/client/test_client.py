@@ -49,7 +49,7 @@ async def test_the_async_client_has_the_same_methods(tenant):
 async def test_memory_is_callable_and_has_execute_on_both_clients(tenant):
     envelope = {"action": "recall", "body": {"subject": "production"}}
     with hitherto.connect(tenant.url, api_key=tenant.key) as client:
-        client.space("agent").remember("It runs in Dublin.", subject="production")
+        client.space("agent", **ONE).remember("It runs in Dublin.", subject="production")
         client.space("agent").remember("It runs on a laptop.", subject="staging")
         found = client.memory.execute("agent", "recall", body={"subject": "production"})
         assert [item["memory"]["assertion"]["statement"] for item in found["items"]] == ["It runs in Dublin."]
@@ -118,3 +118,28 @@ def test_importing_the_package_loads_no_server_code():
         [sys.executable, "-c", "import hitherto, sys; print(*sys.modules)"], text=True
     ).split()
     assert not {"asyncpg", "litestar", "celery", "numpy", "mcp", "hitherto_sql", "hitherto.core"} & set(loaded)
+
+
+def test_a_users_handle_stamps_every_call(tenant):
+    with hitherto.connect(tenant.url, api_key=tenant.key) as db:
+        support = db.space("support")
+        ann = support.user("ann")
+        oslo = ann.remember("Lives in Oslo.", valid_from="2020")
+        with ann.branch() as trial:
+            rome = trial.remember("Lives in Rome.", replaces=oslo, similar=1)
+            trial.merge()
+        assert type(oslo) is str and isinstance(rome.similar, list)
+        bern = ann.remember("Lives in Bern.", valid_from="now")
+        ann.replace(bern, rome)
+        assert [found.assertion.id for found in ann.memories()] == [bern] and ann.get(rome).superseded_by == bern
+        assert not support.recall().items and not support.user("bob").brief().items
+        support.correct(bern, "superseded", "left", ended_at="now", user_id="ann")
+        assert not ann.recall().items
+        for other in ({"user_id": "bob"}, {"all_users": True}):
+            with pytest.raises(hitherto.AccessError):
+                ann.recall(**other)
+        with pytest.raises(hitherto.InvalidError):
+            support.user(None)
+        db.space("plain", language="german")
+    features = [tenant.but(space=name).inspect()["state"]["config"]["features"] for name in ("support", "plain")]
+    assert [one["semantic_recall"] for one in features] == [True, False]

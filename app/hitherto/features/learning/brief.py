@@ -12,6 +12,7 @@ from hitherto_sql.names import Lifecycle
 
 _DEFAULT_BUDGET = 1024
 _SUBJECTS = 16
+_FILTERS = ("subject", "kind", "where", "scope", "task", "environment")
 _GUIDANCE = "These hold now. Recall by subject or question for more, and record an outcome for those that you use."
 
 
@@ -31,7 +32,7 @@ async def _with_newer(selection: Selection, hits: list[Hit], *, doubtful: bool) 
 
 async def brief(scope: Scope, request: AskBrief) -> Brief:
     budget = token_budget(scope, request.token_budget, _DEFAULT_BUDGET)
-    filters = Recall(scope=request.scope, task=request.task, environment=request.environment)
+    filters = Recall(**{name: getattr(request, name) for name in _FILTERS})
     filters.check()
     selection = Selection(scope, filters)
     rows = await selection.fetch("brief", doubtful=request.include_provisional, limit=request.limit, subjects=_SUBJECTS)
