@@ -17,7 +17,8 @@ from tests.support.notes import SETS, outdated_by, read_notes
 
 DEPTH, ORDERS, PENALTY = 16, 3, 0.3
 AGAINST = """overlap_behind cosine_behind adds many repeats other_topic other_kind_of_value same_predicate_of_another
-    other_predicate subject_swapped same_opening other_person topics_apart topics_differ only_a_common_word""".split()
+    other_predicate subject_swapped same_opening other_person topics_apart
+    only_who_is_shared lone_rival other_number_in_name topics_differ only_a_common_word""".split()
 HEADER = '"""The judge\'s weights, as `python -m tests.bench.fit_judge` writes them."""\n'
 
 
@@ -34,8 +35,11 @@ def wording(note):
 
 def pairs(name, by_meaning):
     """Each note with about the rivals that the service would find: the signs, the label and the two texts."""
-    for seed in range(ORDERS):
-        notes = read_notes(name, seed)["notes"]
+    spaces = [read_notes(name, seed)["notes"] for seed in range(ORDERS)]
+    if SETS[name].suffix == ".txt":  # each line alone too, as in a space that is still new
+        lines = sorted({note["key"].split(".")[0] for note in spaces[0]})
+        spaces = [*([note for note in spaces[0] if note["key"].startswith(f"{line}.")] for line in lines), *spaces]
+    for notes in spaces:
         read, outdates = [wording(note) for note in notes], outdated_by(notes)
         for at, note in enumerate(notes):
             shared = {n: len(read[n].terms & read[at].terms) for n in range(at) if read[n].terms & read[at].terms}

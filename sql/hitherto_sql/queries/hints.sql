@@ -42,7 +42,7 @@ SELECT i.item_id, CASE WHEN i.kind = @Kind.CLAIM AND NOT i.body @> '{"kind": "ep
            SELECT min(s.branch_id) FROM (
                SELECT * FROM state s WHERE s.shard = :shard AND s.item_id = i.item_id OFFSET 0
            ) s WHERE s.known_to = forever() AND s.lifecycle <> @Lifecycle.ABSENT) END AS branch_id
-FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id < :end_id ORDER BY i.item_id LIMIT :limit;
+FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until ORDER BY i.item_id LIMIT :limit;
 
 -- name: vectors_of
 SELECT item_id, vector::real[] AS vector FROM embedding
@@ -51,7 +51,7 @@ WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND generation = :genera
 -- name: holds_then
 s.kind + 0 = @Kind.CLAIM AND s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from <= :time AND s.valid_to > :time
 
--- name: since
+-- name: said_since
 -- With the item's id, this puts claims in order from older to newer. So hints never lead in a circle.
 CASE WHEN s.valid_from = -forever() THEN s.recorded_from ELSE s.valid_from END
 
@@ -67,12 +67,12 @@ NOT EXISTS (
 -- name: hint_of_fact
 -- The newest claim that likely outdates the fact c.fact_key. To say a fact again answers the hints that it had.
 SELECT n.* FROM (
-    SELECT array_agg(s.item_id) AS ids, max(ARRAY[{since}, s.item_id]) AS latest
+    SELECT array_agg(s.item_id) AS ids, max(ARRAY[{said_since}, s.item_id]) AS latest
     FROM (SELECT * FROM {visible} s WHERE s.fact_key = c.fact_key OFFSET 0) s WHERE {holds_then}
 ) f, LATERAL (
     SELECT * FROM hint h WHERE h.shard = :shard AND h.item_id = ANY (f.ids) OFFSET 0
 ) h, LATERAL (
-    SELECT s.item_id, s.name, s.fact_key, {since} AS since
+    SELECT s.item_id, s.name, s.fact_key, {said_since} AS since
     FROM (SELECT * FROM {visible} s WHERE s.item_id = h.newer_id OFFSET 0) s WHERE {holds_then}
 ) n
 WHERE ARRAY[n.since, n.item_id] > f.latest AND n.since <= :said_by AND {is_unsettled}

@@ -35,11 +35,13 @@ async def step(job: Job[Hinting]) -> None:
         embedding, start = scope.space.vectors.active, scope.space.usage.judged_to
         stalled = cursor.embedded_to == embedding.done_to
         cursor.embedded_to, cursor.pauses = embedding.done_to, cursor.pauses + 1 if stalled else 0
-        early = bool(embedding.waiting)
+        ready_to = embedding.done_to if embedding.waiting else scope.space.last_id
+        early = bool(embedding.waiting) and ready_to <= (start or 0)
         after = max(start or 0, cursor.by_words_to if early else 0)
         is_on = start is not None and scope.config.features.outdated_hints
         waits = is_on and early and (cursor.pauses < _PATIENCE or after >= scope.space.last_id)
-        ids, hints, until = await _judge_some(scope, after) if is_on and not waits else ([], [], after)
+        last_id = scope.space.last_id if early else ready_to
+        ids, hints, until = await _judge_some(scope, after, last_id) if is_on and not waits else ([], [], after)
     if waits:
         async with job.step():
             return job.postpone(_PAUSE_MS if cursor.pauses < _PATIENCE else 20 * _PAUSE_MS)
@@ -58,13 +60,15 @@ async def step(job: Job[Hinting]) -> None:
             job.finish()
 
 
-async def _judge_some(scope: Scope, after: int) -> tuple[list[int], list[Hint], int]:
+async def _judge_some(scope: Scope, after: int, last_id: int) -> tuple[list[int], list[Hint], int]:
     """The claims that were judged, their hints, and the id to go on after."""
     declared = {predicate.name: predicate.cardinality for predicate in scope.config.predicates}
     many = [name for name, cardinality in declared.items() if cardinality == "many"]
-    rows = await scope.fetch("claims_to_judge", after=after, many=many, declared=list(declared), limit=_LOOKED_AT)
+    rows = await scope.fetch(
+        "claims_to_judge", after=after, until=last_id, many=many, declared=list(declared), limit=_LOOKED_AT
+    )
     claims = [row for row in rows if row["branch_id"]][:_JUDGED]
-    until = rows[-1]["item_id"] if len(rows) == _LOOKED_AT else scope.space.last_id
+    until = rows[-1]["item_id"] if len(rows) == _LOOKED_AT else last_id
     until = claims[-1]["item_id"] if len(claims) == _JUDGED else until
     ids, by_branch, hints = [row["item_id"] for row in claims], defaultdict(list), []
     for item_id, branch_id in claims:

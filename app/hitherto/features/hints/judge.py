@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import NamedTuple
 
 from hitherto.features.hints.weights import BY_MEANING, BY_WORDS
@@ -70,14 +71,15 @@ def signs(claim: Wording, rivals: Sequence[Rival]) -> list[Signs]:
             "same_kind_of_value": bool(old.kinds_of_value & new.kinds_of_value) * overlap,
             "other_kind_of_value": bool(old.kinds_of_value ^ new.kinds_of_value) * (1 - cue),
             "repeats": _repeats(old, new),
-            "topic_kept": min(weight(new.terms.intersection(old.content[:2])), 1.5),
             "topic_known": min(weight(old.terms.intersection(new.content[:2])), 1.5),
             "other_person": old.relative != new.relative and not found["same_slot"],
             "same_topic": bool(old.topics & new.topics),
             "same_topic_and_cue": bool(old.topics & new.topics) * cue,
             "topics_differ": bool(old.topics and new.topics and not old.topics & new.topics),
             "only_a_common_word": all(counts[term] > 2 for term in old.terms & new.terms - new.topics),
-            "shared_words": min(len(old.terms & new.terms), 4) / 4,
+            "only_who_is_shared": _only_who_is_shared(old, new) and not found.get("value_swapped"),
+            "lone_rival": len(rivals) == 1 and not cue,  # which leads by default
+            "other_number_in_name": _other_number_in_name(old, new),
             "topics_apart": bool(old.content and new.content) and _apart(old, new) * (1 + (counts[new.content[0]] > 0)),
             "other_topic": not cue and bool(new.content) and new.content[0] not in old.terms,
         }
@@ -102,6 +104,21 @@ def _apart(old: Wording, new: Wording) -> bool:
     return old.content[0] not in new.terms and new.content[0] not in old.terms
 
 
+def _only_who_is_shared(old: Wording, new: Wording) -> bool:
+    """They begin with one name, and have nothing in common after it."""
+    opening = {
+        word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(old.content, new.content, strict=False))
+    }
+    return 0 < len(opening) <= 2 and old.terms & new.terms <= opening | (old.subject & new.subject)
+
+
+def _other_number_in_name(old: Wording, new: Wording) -> bool:
+    """Ticket 12 and ticket 13."""
+    if min(len(old.content), len(new.content)) < 3 or old.content[0] != new.content[0]:
+        return False
+    return old.content[1].isdigit() and new.content[1].isdigit() and old.content[1] not in new.terms
+
+
 def _repeats(old: Wording, new: Wording) -> bool:
     """The newer says nothing that the older does not."""
     before, after = set(old.content), set(new.content)
@@ -115,12 +132,11 @@ def _names(old: Wording, new: Wording) -> Signs:
     subjects, predicates = bool(old.subject and new.subject), bool(old.predicate and new.predicate)
     same_subject = subjects and (old.subject <= new.subject or new.subject <= old.subject)
     same_slot = subjects and predicates and (old.subject, old.predicate) == (new.subject, new.predicate)
-    single = not (old.many & new.many or new.adds or "prefer" in new.predicate)
+    single = not (old.many & new.many or new.adds or (new.predicate and new.predicate <= new.vague))
     return {
         "same_slot": same_slot and single,
         "same_predicate_of_another": subjects and predicates and old.predicate == new.predicate and not same_subject,
         "other_predicate": same_subject and predicates and not old.predicate & new.predicate and not new.changes,
-        "names_old_value": bool(old.value) and old.value <= new.terms and bool(new.changes),
     }
 
 
@@ -139,6 +155,8 @@ def _frame(old: Wording, new: Wording) -> Signs:
     said, kept = (sum(word in old.content for word in part) for part in (opening, later))
     if not (gone and come):
         return {}
+    if kept and old.vague.intersection(opening[-1:]) and before[end:] == after[new_end:]:  # "uses X for auth"
+        return {"value_swapped": True} if before[end] in _PREPOSITIONS else {}
     if _COPULAS.intersection(opening):
         is_early = False
     elif _COPULAS.intersection(before[start:]) and _COPULAS.intersection(after[start:]):
@@ -147,18 +165,15 @@ def _frame(old: Wording, new: Wording) -> Signs:
         counted = start > 1 and all(word.isdigit() for word in gone | come)
         is_early = not counted and kept > 0 and len(later) >= start - 1 and not _PREPOSITIONS.intersection(opening[-1:])
     if is_early:
-        alike = start + len(later) >= 0.4 * max(len(before), len(after)) and end - start <= 6
-        return {"subject_swapped": alike and not (old.subject and old.subject == new.subject)}
+        framed = start + len(later) >= 0.4 * max(len(before), len(after)) and end - start <= 6
+        return {"subject_swapped": framed and not (old.subject and old.subject == new.subject)}
     # "Is taught by" and "is taught in" give two properties, and so may "is sold" and "is made".
     whole = opening[-1:] and (opening[-1] in _PREPOSITIONS or (gone <= old.names and come <= new.names))
     vague = bool(old.vague.intersection(opening[-3:])) and not all(word.isdigit() for word in gone | come)
-    if said >= 2 and not vague and not {before[start], after[start]} <= _PREPOSITIONS:
-        return {
-            "value_swapped"
-            if whole or (said >= 3 and not kept and _is_last(old, new, gone, come))
-            else "ends_differ": 1
-        }
-    return {"same_opening": bool(said), "same_opening_and_end": bool(said and kept)}
+    alike = old.kinds_of_value == new.kinds_of_value
+    if said >= 2 and alike and not vague and not {before[start], after[start]} <= _PREPOSITIONS:
+        return {"value_swapped": bool(whole) or (said >= 3 and not kept and _is_last(old, new, gone, come))}
+    return {"same_opening": bool(said)}
 
 
 def _is_last(old: Wording, new: Wording, gone: set[str], come: set[str]) -> bool:

@@ -52,7 +52,7 @@ def _as_owner(scope: Scope, item: Item) -> Scope:
 
 
 def _order(state: State) -> tuple[int, int]:
-    """As the query block `since`."""
+    """As the query block `said_since`."""
     return state.recorded_from if state.valid_from == UNDATED else state.valid_from, state.item_id
 
 

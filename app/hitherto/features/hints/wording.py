@@ -8,7 +8,10 @@ from hitherto.text.negation import is_negated
 from hitherto.text.words import terms, words
 
 READ = 600  # characters; a long text is judged by its opening
-_UNNAMED = ("note", "memory_entry")
+# As a subject or a predicate, these name nothing.
+_UNNAMED = frozenset(
+    "note notes memory_entry memory fact facts info detail details context general observation".split()
+)
 
 
 def _any_of(listed: str) -> re.Pattern[str]:
@@ -32,7 +35,8 @@ _ADDS = _any_of("also too$ as_well another additionally in_addition besides seco
 _MANY = _any_of(
     r"""likes? loves? enjoys? hates? dislikes? knows? speaks? supports owns? visited met read watched tried allergic
     allerg(?:y|ies) interested interests? hobb(?:y|ies) skills? afraid depends includes? contains? accepts? offers?
-    reported mentioned friends? tags? rules? issues? lessons? facts? features? todo member never always"""
+    reported mentioned friends? tags? rules? issues? lessons? features? todo member never
+    went bought ate attended saw learne?[dt] good_at"""
 )
 # These say little of which property is meant, so what follows them may be any.
 _VAGUE = _any_of("prefers? preferences? uses? has have wants? needs? plays? takes? does")
@@ -68,6 +72,7 @@ _KINDS_OF_VALUE = {
     "day": _any_of(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days? weekdays? weekends? daily weekly monthly"),
     "month": _any_of("january february march april may june july august september october november december"),
 }
+_DISLIKES = _any_of("hates? dislikes?")
 _TOKEN = re.compile(r"\w+(?:[.:/_-]\w+)*")
 
 
@@ -96,7 +101,7 @@ def read_wording(statement: str, subject: str, predicate: str, value: str, langu
     labelled = f"{plain} {' '.join(words(predicate))}"
 
     def named(name: str) -> frozenset[str]:
-        given = name not in (*_UNNAMED, statement)
+        given = name != statement and name.lower() not in _UNNAMED
         return frozenset(terms(name[:READ], language) or words(name[:READ]) if given else ())
 
     content = terms(_ADDS.sub("", _CHANGES.sub("", plain)), language)
@@ -117,6 +122,6 @@ def read_wording(statement: str, subject: str, predicate: str, value: str, langu
         begins=bool(_BEGINS.search(plain)),
         adds=bool(_ADDS.search(plain)) and not _CHANGES.search(plain.replace("now", "")),
         many={word.removesuffix("s") for word in _MANY.findall(labelled)},
-        vague=set(terms(" ".join(_VAGUE.findall(plain)), language, keep_stop_words=True)),
-        negated=is_negated(text),
+        vague=set(terms(" ".join(_VAGUE.findall(labelled)), language, keep_stop_words=True)),
+        negated=is_negated(text) or bool(_DISLIKES.search(plain)),
     )
