@@ -18,7 +18,7 @@ from tests.support.notes import SETS, outdated_by, read_notes
 DEPTH, ORDERS, PENALTY = 16, 3, 0.3
 AGAINST = """overlap_behind cosine_behind adds many repeats other_topic other_kind_of_value same_predicate_of_another
     other_predicate subject_swapped same_opening other_person topics_apart
-    only_who_is_shared lone_rival other_number_in_name topics_differ only_a_common_word""".split()
+    only_who_is_shared other_number_in_name topics_differ only_a_common_word""".split()
 HEADER = '"""The judge\'s weights, as `python -m tests.bench.fit_judge` writes them."""\n'
 
 

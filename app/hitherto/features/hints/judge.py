@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import NamedTuple
 
+from hitherto.features.hints.frames import frame_signs
 from hitherto.features.hints.weights import BY_MEANING, BY_WORDS
 from hitherto.features.hints.wording import Wording
 
@@ -15,8 +15,6 @@ POSSIBLE = 0.003  # for `similar`, where a wrong guess costs only a line
 # These signs decide, in this order, and the weights then only rank.
 BOTH_TRUE = ("adds", "many", "repeats", "subject_swapped", "other_person")
 OUTDATES = ("same_slot", "value_swapped")
-_PREPOSITIONS = frozenset(["in", "by", "at", "on", "for", "with", "to", "from", "of", "as", "about"])
-_COPULAS = frozenset(["is", "are", "was", "were"])
 
 Signs = dict[str, float]
 
@@ -55,7 +53,7 @@ def signs(claim: Wording, rivals: Sequence[Rival]) -> list[Signs]:
     all_found = []
     for index, (other, cosine, is_newer) in enumerate(rivals):
         old, new = (claim, other) if is_newer else (other, claim)
-        found = {"always": 1.0, **_names(old, new), **_frame(old, new)}
+        found = {"always": 1.0, **_names(old, new), **frame_signs(old, new)}
         overlap = math.sqrt(overlaps[index])
         cue = 0 if new.adds else 1 if new.changes else 0.5 * new.begins
         found |= {
@@ -66,7 +64,7 @@ def signs(claim: Wording, rivals: Sequence[Rival]) -> list[Signs]:
             "cue_and_overlap": cue * overlap,
             "cue_and_rare_name": cue * min(weight(old.names & new.terms | new.names & old.terms), 1),
             "adds": new.adds,
-            "many": bool(old.many & new.many) and not cue and old.negated == new.negated,
+            "many": bool(old.many & new.many) and not new.changes and old.negated == new.negated,
             "denies": (old.negated != new.negated) * overlap,
             "same_kind_of_value": bool(old.kinds_of_value & new.kinds_of_value) * overlap,
             "other_kind_of_value": bool(old.kinds_of_value ^ new.kinds_of_value) * (1 - cue),
@@ -78,7 +76,6 @@ def signs(claim: Wording, rivals: Sequence[Rival]) -> list[Signs]:
             "topics_differ": bool(old.topics and new.topics and not old.topics & new.topics),
             "only_a_common_word": all(counts[term] > 2 for term in old.terms & new.terms - new.topics),
             "only_who_is_shared": _only_who_is_shared(old, new) and not found.get("value_swapped"),
-            "lone_rival": len(rivals) == 1 and not cue,  # which leads by default
             "other_number_in_name": _other_number_in_name(old, new),
             "topics_apart": bool(old.content and new.content) and _apart(old, new) * (1 + (counts[new.content[0]] > 0)),
             "other_topic": not cue and bool(new.content) and new.content[0] not in old.terms,
@@ -138,44 +135,3 @@ def _names(old: Wording, new: Wording) -> Signs:
         "same_predicate_of_another": subjects and predicates and old.predicate == new.predicate and not same_subject,
         "other_predicate": same_subject and predicates and not old.predicate & new.predicate and not new.changes,
     }
-
-
-def _frame(old: Wording, new: Wording) -> Signs:
-    """Two sentences of one frame differ in their value if that is at the end, and else in what they are about."""
-    before, after = old.sequence, new.sequence
-    blocks = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()[:-1]
-    if not blocks or new.changes - old.changes or old.negated != new.negated:
-        return {}
-    opening = before[: blocks.pop(0).size] if blocks[0].a == blocks[0].b == 0 else []
-    start = len(opening)
-    end, new_end = blocks[0][:2] if blocks else (len(before), len(after))
-    gone = {word for word in before[start:end] if word in old.content and word not in after}
-    come = {word for word in after[start:new_end] if word in new.content and word not in before}
-    later = [word for block in blocks for word in before[block.a : block.a + block.size]]
-    said, kept = (sum(word in old.content for word in part) for part in (opening, later))
-    if not (gone and come):
-        return {}
-    if kept and old.vague.intersection(opening[-1:]) and before[end:] == after[new_end:]:  # "uses X for auth"
-        return {"value_swapped": True} if before[end] in _PREPOSITIONS else {}
-    if _COPULAS.intersection(opening):
-        is_early = False
-    elif _COPULAS.intersection(before[start:]) and _COPULAS.intersection(after[start:]):
-        is_early = True
-    else:  # a number before its unit is a value, wherever it stands
-        counted = start > 1 and all(word.isdigit() for word in gone | come)
-        is_early = not counted and kept > 0 and len(later) >= start - 1 and not _PREPOSITIONS.intersection(opening[-1:])
-    if is_early:
-        framed = start + len(later) >= 0.4 * max(len(before), len(after)) and end - start <= 6
-        return {"subject_swapped": framed and not (old.subject and old.subject == new.subject)}
-    # "Is taught by" and "is taught in" give two properties, and so may "is sold" and "is made".
-    whole = opening[-1:] and (opening[-1] in _PREPOSITIONS or (gone <= old.names and come <= new.names))
-    vague = bool(old.vague.intersection(opening[-3:])) and not all(word.isdigit() for word in gone | come)
-    alike = old.kinds_of_value == new.kinds_of_value
-    if said >= 2 and alike and not vague and not {before[start], after[start]} <= _PREPOSITIONS:
-        return {"value_swapped": bool(whole) or (said >= 3 and not kept and _is_last(old, new, gone, come))}
-    return {"same_opening": bool(said)}
-
-
-def _is_last(old: Wording, new: Wording, gone: set[str], come: set[str]) -> bool:
-    """Nothing that is said follows the words that differ, and they are few enough to be one value."""
-    return old.content[-1] in gone and new.content[-1] in come and max(len(gone), len(come)) <= 3

@@ -73,6 +73,7 @@ _KINDS_OF_VALUE = {
     "month": _any_of("january february march april may june july august september october november december"),
 }
 _DISLIKES = _any_of("hates? dislikes?")
+_LETTER_A = re.compile(r"(?<=\w )A\b")  # in "plan A" it is no stop word
 _TOKEN = re.compile(r"\w+(?:[.:/_-]\w+)*")
 
 
@@ -96,7 +97,7 @@ class Wording(Struct):
 
 
 def read_wording(statement: str, subject: str, predicate: str, value: str, language: str) -> Wording:
-    text = statement[:READ]
+    text = _LETTER_A.sub("Aa", statement[:READ])
     plain = " ".join(words(text))
     labelled = f"{plain} {' '.join(words(predicate))}"
 
