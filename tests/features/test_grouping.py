@@ -127,6 +127,25 @@ def test_merges_that_cannot_be_get_a_clear_error(space):
     assert space.refused("correct_entity", {"action": "merge", "from": "d", "to": "a"})["status"] == 409
 
 
+def test_explain_says_what_put_two_claims_in_one_slot(space):
+    def reasons(id):
+        return " ".join(node["record"].get("reason") or "" for node in space.explain(id)["nodes"])
+
+    space.add(owner("a", "payments", "2020"), owner("b", "billing", "2021"), owner("c", "Billing", "2022"))
+    space.add(owner("d", "invoicing", "2023"))
+    (
+        merge(space, "payments", "billing", reason="Ann Lee says so."),
+        space.alias(subject="billing", aliases=["invoicing"]),
+    )
+    assert 'It shares a slot with b, as default merged "payments" into "billing"' in reasons("a")
+    assert '"billing" and "Billing" are one name' in reasons("b") and 'made "invoicing" an alias' in reasons("c")
+    preview = space.erase(mentions=["Ann Lee"], dry_run=True)
+    assert "Ann Lee" in reasons("a") and space.erase(mentions=["Ann Lee"], scrub=False)["counts"] == preview["counts"]
+    assert "Ann Lee" not in reasons("a") and space.ids() == ["d"]
+    space.cli("import", "-", "-s", "copy", "--one", "deploys_with", input=space.send("export", {"format": "csv"}).text)
+    assert space.but(space="copy").ids() == ["d"]
+
+
 def test_a_merge_on_a_branch_reaches_what_the_parent_has_gained_and_a_revert_undoes_it(space):
     space.add(owner("a1", "a", "2020"), owner("b1", "b", "2021"))
     forked = space.call("branch", {"id": "trial"})["revision"]

@@ -93,6 +93,9 @@ async def _scan(scope: Scope, plan: Erasing, matcher: Matcher, after: int, limit
     for item_id, uid, kind, name, body, stored_at, pin_reasons in rows:
         reasons = [body.get("reason")] if kind in JUDGEMENTS else pin_reasons
         selected = (uid, "item") in ledger or item_id <= plan.all_until or matcher.matches(kind, name, body, stored_at)
+        if kind == Kind.ALIAS and "reason" in body:  # a reason that only mentions the person must not undo a merge
+            named = matcher.matches(kind, name, body | {"reason": ""}, stored_at)
+            selected, reasons = named or (uid, "item") in ledger or item_id <= plan.all_until, [body["reason"]]
         if selected and kind not in (*JUDGEMENTS, Kind.END_MARK):  # those go with their claims and slots
             (found.listed if (uid, "item") in ledger else found.items).append(item_id)
         elif any(reasons) and (

@@ -5,13 +5,13 @@ import io
 from collections.abc import AsyncIterator, Iterable
 
 from hitherto.core.memory.bodies import claim_of
-from hitherto.core.memory.model import State
+from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope, reading_again
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
-from hitherto.files.tables import COLUMNS, QUALIFIERS, REPLACED_AT, guard_cell
+from hitherto.files.tables import COLUMNS, QUALIFIERS, REPLACED_AT, USER, guard_cell
 from hitherto.wire.codec import encode
 from hitherto.wire.recall import Filters
 from hitherto.wire.times import format_time
@@ -26,22 +26,27 @@ async def _exported(scope: Scope, states: list[State]) -> set[int]:
     return {state.item_id for state in standing if state.holds_from < state.valid_to} - stale
 
 
+def _slot_names(claim: Item) -> tuple[str, str]:
+    return claim.body["subject"], claim.body["predicate"]
+
+
 async def _rows(scope: Scope, states: list[State]) -> list[Row]:
-    """A table has no corrections, premises or end marks. So it leaves out the claims that those have made void, and
+    """A table has no corrections, premises, aliases or end marks. So it leaves out the claims that those have made void, and
     gives the ends that they have caused as plain dates. Importing it then gives the same answers for today.
     """
     successors = await scope.states(state.successor_id for state in states if state.successor_id)
     kept = await _exported(scope, [*states, *successors.values()])
     states = [state for state in states if state.item_id in kept]
-    items = await scope.items(state.item_id for state in states)
-    evidence = await scope.items(target for item in items.values() for target in item.targets(Relation.CITES)[:1])
+    items = await scope.items(item_id for state in states for item_id in (state.item_id, state.successor_id))
+    evidence = await scope.items(target for s in states for target in items[s.item_id].targets(Relation.CITES)[:1])
     rows = []
     for state in states:
         item = items[state.item_id]
         claim = claim_of(item)
         claim.stability = "provisional" if state.provisional else "settled"
         end = None if state.valid_to == FOREVER else state.valid_to
-        replaced = state.rule == Rule.LATER_VALUE and state.successor_id in kept
+        successor = items[state.successor_id] if state.successor_id and state.successor_id in kept else None
+        replaced = state.rule == Rule.LATER_VALUE and successor and _slot_names(successor) == _slot_names(item)
         times = {
             "valid_from": state.holds_from if scope.now < state.holds_from < state.valid_to else claim.valid_from,
             "valid_to": claim.valid_to if replaced else end,
@@ -50,6 +55,7 @@ async def _rows(scope: Scope, states: list[State]) -> list[Row]:
         row: Row = {name: getattr(claim, name) for name in ("subject", "predicate", "value", "statement", "id")}
         row |= {name: None if time is None else format_time(time) for name, time in times.items()}
         row["evidence"] = next((evidence[target].body["text"] for target in item.targets(Relation.CITES)[:1]), None)
+        row[USER] = item.user_id
         rows.append(row | {f"claim_{name}": getattr(claim, name) or None for name in QUALIFIERS})
     return rows
 
