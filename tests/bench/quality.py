@@ -42,6 +42,12 @@ def embedded(space):
     return space
 
 
+def judged(deployment, space):
+    waits = "SELECT usage ->> 'judged_to' IS NOT NULL FROM space WHERE name = $1"
+    eventually(lambda: not deployment.sql(waits, space.space)[0][0], 1200)
+    return space
+
+
 def conversation_space(tenant, sample, config):
     space = tenant.new_space(intake_screening={"mode": "off"}, **config)
     space.load(turns(sample["conversation"]))
@@ -82,13 +88,13 @@ def score_marriages(space, path, count=500):
 
 def main(locomo, yago, facts=None):
     samples = json.loads(Path(locomo).read_text())
-    with running() as (_, tenant):
+    with running() as (deployment, tenant):
         for name, config in [("words only", {}), ("built-in model", WITH_MODEL)]:
             spaces = [conversation_space(tenant, sample, config) for sample in samples]
             print(f"LoCoMo, {name}: {score_conversations(samples, spaces)}", flush=True)
         tenant.cli("import", yago, "--space", "yago", "--one", "isMarriedTo", "--one", "worksAt", "--skip-invalid")
         space = tenant.but(space="yago")
-        print(f"YAGO, words only: {score_marriages(space, yago)}", flush=True)
+        print(f"YAGO, words only: {score_marriages(judged(deployment, space), yago)}", flush=True)
         space.send("configure", {"config": WITH_MODEL})
         print(f"YAGO, built-in model: {score_marriages(embedded(space), yago)}", flush=True)
     untidy.main(facts)
