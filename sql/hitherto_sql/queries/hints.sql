@@ -1,4 +1,4 @@
--- name: rivals
+-- name: rivals_to_judge
 -- The claims :ids, and the nearest in time in the slot on each side, with their cosines if there is a :vector.
 SELECT {state_and_item}, {with_vector?best_cosine|no_cosine} AS cosine
 FROM (

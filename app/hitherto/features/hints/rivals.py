@@ -75,7 +75,7 @@ async def _find(
     rows = await by_words(selection, weights, _DEPTH, widens=False)
     rows += await by_meaning(selection, vector, _DEPTH) if vector else []
     rows = await selection.scope.fetch(
-        "rivals",
+        "rivals_to_judge",
         **selection.parameters,
         stale=[],
         ids=[row["item_id"] for row in rows],
