@@ -31,8 +31,8 @@ def _slot_names(claim: Item) -> tuple[str, str]:
 
 
 async def _rows(scope: Scope, states: list[State]) -> list[Row]:
-    """A table has no corrections, premises, aliases or end marks. So it leaves out the claims that those have made void, and
-    gives the ends that they have caused as plain dates. Importing it then gives the same answers for today.
+    """A table has no corrections, premises, aliases or end marks. So it leaves out the claims that those have made
+    void, and gives the ends that they have caused as plain dates. Importing it then gives the same answers for today.
     """
     successors = await scope.states(state.successor_id for state in states if state.successor_id)
     kept = await _exported(scope, [*states, *successors.values()])
