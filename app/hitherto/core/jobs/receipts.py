@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from hitherto.core.call import Call
@@ -53,35 +54,33 @@ async def write_once(
     `locate` locks the space and picks the branch that scopes the key. Retries queue on that lock, so the
     first applies and the rest find its receipt.
     """
+    key, said = require_key(call), to_hash(call.action, request)
+    who = [name.encode() for name in (call.caller.principal, call.caller.bound_to) if name]
+
+    async def attempt() -> tuple[Space, Receipt]:
+        async with call.acting() as session:
+            space, branch = await locate(session, call, request)
+            write = Write(session, call, space, branch)
+            write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), *who, key)
+            write.request_hash = write.hasher.digest(said)
+            if not (receipt := await _replay(write)):
+                if needs_open:
+                    require_open(branch, space.now)
+                # Reads go by the database's clock. By this server's, a claim from "now" might not hold yet.
+                if isinstance(request, Strict) and set_clock(request, write.created_at):
+                    request.check()
+                async with write:
+                    write.always_revises = True
+                    await apply(write, write.screened(request) if call.screened else request)
+                receipt = _receipt(write.operation)
+            return space, await _with_similar(write, receipt)
+
     try:
-        space, receipt = await _write_or_replay(call, request, apply, locate, needs_open)
+        written = await call.patiently(attempt)
     except NotReadyError as waiting:
         call.vectors = await waiting.vectors
-        space, receipt = await _write_or_replay(call, request, apply, locate, needs_open)
-    return await _wait(call, space, receipt)
-
-
-async def _write_or_replay(
-    call: Call, request: Request, apply: Callable[[Write, Request], Awaitable[None]], locate: Locate, needs_open: bool
-) -> tuple[Space, Receipt]:
-    key = require_key(call)
-    async with call.acting() as session:
-        space, branch = await locate(session, call, request)
-        write = Write(session, call, space, branch)
-        who = [name.encode() for name in (call.caller.principal, call.caller.bound_to) if name]
-        write.operation_id = write.hasher.digest(branch.branch_id.to_bytes(8), *who, key)
-        write.request_hash = write.hasher.digest(to_hash(call.action, request))
-        if not (receipt := await _replay(write)):
-            if needs_open:
-                require_open(branch, space.now)
-            # Reads go by the database's clock. By this server's, a claim from "now" might not hold yet.
-            if isinstance(request, Strict) and set_clock(request, write.created_at):
-                request.check()
-            async with write:
-                write.always_revises = True
-                await apply(write, write.screened(request) if call.screened else request)
-            receipt = _receipt(write.operation)
-        return space, await _with_similar(write, receipt)
+        written = await call.patiently(attempt)
+    return await _wait(call, *written)
 
 
 async def _replay(write: Write) -> Receipt | None:
@@ -141,9 +140,9 @@ async def _wait(call: Call, space: Space, receipt: Receipt) -> Receipt:
         return not row or receipt.phase not in UNFINISHED
 
     if receipt.phase in UNFINISHED:
-        await poll(call.wait, has_ended)
+        await poll(call.wait, lambda: call.patiently(has_ended))
     if {"clashes", "similar_ids"}.intersection(receipt.result or ()):
-        receipt = await operation(call, Named(id=receipt.id))
+        receipt = await call.patiently(partial(operation, call, Named(id=receipt.id)))
     if receipt.phase == "failed":
         details = {**(receipt.result or {}), "operation_id": receipt.id}
         raise error(receipt.error_code or Code.INTERNAL, receipt.error_message or "", **details)

@@ -52,7 +52,7 @@ def _as_owner(scope: Scope, item: Item) -> Scope:
 
 
 def _order(state: State) -> tuple[int, int]:
-    """As the query block `since`."""
+    """As the query block `said_since`."""
     return state.recorded_from if state.valid_from == UNDATED else state.valid_from, state.item_id
 
 
@@ -75,7 +75,7 @@ async def _find(
     rows = await by_words(selection, weights, _DEPTH, widens=False)
     rows += await by_meaning(selection, vector, _DEPTH) if vector else []
     rows = await selection.scope.fetch(
-        "rivals",
+        "rivals_to_judge",
         **selection.parameters,
         stale=[],
         ids=[row["item_id"] for row in rows],

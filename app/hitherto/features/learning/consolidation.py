@@ -52,7 +52,7 @@ async def consolidate(scope: Scope, request: Consolidate) -> Consolidation:
             state, memory, used[state.item_id], around, scope.now - request.stale_after_ms
         )
     ]
-    findings = [*([] if after else await _spellings(scope)), *findings][skip:]
+    findings = [*findings, *([] if more else await _spellings(scope))][skip:]
     omitted = max(len(findings) - request.limit, 0)
     position = [after, skip + request.limit] if omitted else [states[-1].name, 0] if more else None
     return Consolidation(
