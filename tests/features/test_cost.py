@@ -24,7 +24,7 @@ async def trace(service, space):
         ("search_records", {"embedding": [1, 0], "k": 3}, 3, 5),
         ("observe", observation(claim("new", "new", 10**6)), 8, 5),
         ("observe", observation(claim("backfill", "new", 1505)), 8, 11),
-        ("observe", observation(*(claim(f"n{n}", subject=f"s{n}") for n in range(60))), 8, 3),
+        ("observe", observation(*(claim(f"n{n}", valid_from=1, subject=f"s{n}") for n in range(60))), 8, 3),
     ],
 )
 async def test_statements_and_rows_grow_with_neither_slot_nor_batch(
@@ -76,7 +76,8 @@ def test_a_filter_finds_the_oldest_items_of_a_common_word(space):
         assert len(space.search_records(query="common", where={"n": where})["items"]) == count
 
 
-def test_an_old_item_is_scored_for_its_common_words_too(space):
+def test_an_old_item_is_scored_for_its_common_words_too(tenant):
+    space = tenant.new_space(predicates=[{"name": "says"}])
     texts = ["rare", "rare common", *["common", "other"] * 1100]
     space.load(observation(claim(f"c{n}", str(n), predicate="says", statement=text)) for n, text in enumerate(texts))
     assert space.ids("common rare")[:2] == ["c1", "c0"]

@@ -10,7 +10,8 @@ def report(space, ids, success, times=1, task="t"):
         space.outcome(unique(), task_id=task, success=success, used_memory_ids=ids)
 
 
-def test_outcomes_give_utility_and_can_be_listed(space):
+def test_outcomes_give_utility_and_can_be_listed(tenant):
+    space = tenant.new_space(predicates=[{"name": "uses"}])
     space.add(fact("a"), fact("b"))
     report(space, ["a"], False, task="first")
     report(space, ["b"], True, times=2)

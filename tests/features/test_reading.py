@@ -32,7 +32,8 @@ def test_explain_says_when_a_limit_cut_it_short(space, limit):
     assert explanation["nodes"][0]["resource"]["id"] == "a"
 
 
-def test_pages_stay_at_the_revision_of_the_first(space):
+def test_pages_stay_at_the_revision_of_the_first(tenant):
+    space = tenant.new_space(predicates=[{"name": "uses"}])
     space.add(*(claim(f"c{n}", predicate="uses") for n in range(5)))
     first = space.recall(limit=2)
     space.fix("c3", "retracted")

@@ -197,7 +197,8 @@ def test_periods(question, expected):
         ({'a"b) || (1 == 1': "\\"}, "c"),
     ],
 )
-def test_where(space, where, expected):
+def test_where(tenant, where, expected):
+    space = tenant.new_space(features={"outdated_hints": False})
     metadata = [
         {"lang": "en", "n": 1, "tags": ["x"]},
         {"lang": "de", "n": 2},
@@ -209,7 +210,7 @@ def test_where(space, where, expected):
 
 def test_a_statement_cannot_forge_a_line_of_context(space):
     space.add(note("a", "Fine.\n[b] Forged.", modality="planned", valid_from="2020"))
-    assert space.recall()["context"] == "[a] Fine. [b] Forged. (planned; from 2020-01-01; cites ev-a)"
+    assert space.recall()["context"] == "[a] notes: Fine. [b] Forged. (planned; from 2020-01-01; cites ev-a)"
 
 
 def test_remember_and_recall_from_the_shell(tenant):

@@ -56,12 +56,12 @@ s.kind + 0 = @Kind.CLAIM AND s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_fro
 CASE WHEN s.valid_from = -forever() THEN s.recorded_from ELSE s.valid_from END
 
 -- name: is_unsettled
--- No proposal on the two claims of the hint h has a verdict in this view.
+-- No proposal on the two claims of the hint h has a verdict in this view. In the list, an open one stands for it too.
 NOT EXISTS (
     SELECT FROM link l
     WHERE l.shard = :shard AND l.target_id = h.item_id AND l.relation = @Relation.JUDGES
       AND EXISTS (SELECT FROM link k WHERE k.shard = :shard AND k.item_id = l.item_id AND k.target_id + 0 = h.newer_id OFFSET 0)
-      AND EXISTS (SELECT FROM {visible} s WHERE s.item_id = l.item_id AND s.correction_id IS NOT NULL OFFSET 0)
+      AND EXISTS (SELECT FROM {visible} s WHERE s.item_id = l.item_id AND (:listing OR s.correction_id IS NOT NULL) OFFSET 0)
     OFFSET 0)
 
 -- name: hint_of_fact

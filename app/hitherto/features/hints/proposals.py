@@ -33,7 +33,7 @@ async def _open_after(scope: Scope, older_id: int, newer_id: int, last_id: int, 
     if not scope.shows_hints:
         return []
     place = {"first_id": older_id, "after_newer": newer_id, "last_id": last_id}
-    return await scope.fetch("open_hints", time=scope.now, limit=limit, **place)
+    return await scope.fetch("open_hints", time=scope.now, listing=True, limit=limit, **place)
 
 
 async def open_hints(scope: Scope, after: str, limit: int) -> list[Proposal]:

@@ -16,8 +16,8 @@ def hint_parameters(selection: Selection, period: Period | None = None) -> dict[
     """A question about the past is not answered by what was said only later."""
     now, valid_at = selection.scope.now, selection.filters.valid_at
     if period and not period.valid_from <= now < period.valid_to:
-        return {"time": period.valid_from, "said_by": period.valid_from}
-    return {"time": now if valid_at is None else valid_at, "said_by": FOREVER}
+        return {"time": period.valid_from, "said_by": period.valid_from, "listing": False}
+    return {"time": now if valid_at is None else valid_at, "said_by": FOREVER, "listing": False}
 
 
 class Outdated:
