@@ -8,8 +8,8 @@ ALTER TABLE corpus
     DROP CONSTRAINT corpus_pkey,
     ADD PRIMARY KEY (space_id, user_key, corpus, tenant_id, shard);
 
--- Only a query that says `kind + 0` can use this index, and that one cannot use state_by_name.
-CREATE INDEX state_by_user ON state (user_key, branch_id, name, known_to, tenant_id, shard) WHERE kind + 0 IN (2, 3);
+-- Only a query that says `kind * 1` can use this index, and such a query cannot use state_by_name.
+CREATE INDEX state_by_user ON state (user_key, branch_id, name, known_to, tenant_id, shard) WHERE kind * 1 IN (2, 3);
 DROP INDEX state_by_subject;
 CREATE INDEX state_by_subject ON state (subject_key, user_key, branch_id, known_to, valid_to, tenant_id, shard)
 WHERE subject_key IS NOT NULL;

@@ -48,7 +48,7 @@ s.kind = :kind
 
 -- name: kind_of_users
 -- This chooses the index state_by_user.
-s.kind + 0 IN (@SEARCHED) AND s.kind + 0 = :kind {among_users}
+s.kind * 1 IN (@SEARCHED) AND s.kind + 0 = :kind {among_users}
 
 -- name: list_subject
 SELECT {state_columns}, {own_dependents} FROM ({of_subject}) s WHERE s.name > :after ORDER BY s.name LIMIT :limit;
@@ -67,7 +67,7 @@ ORDER BY s.name LIMIT :limit;
 unnest(:users::bigint[]) u (key),
 
 -- name: kind_of_one_user
-s.kind + 0 IN (@SEARCHED) AND s.kind + 0 = :kind AND s.user_key = u.key
+s.kind * 1 IN (@SEARCHED) AND s.kind + 0 = :kind AND s.user_key = u.key
 
 -- name: fold_matches
 -- A page of the facts among `matches`: each is its earliest claim, with the ids of all that restate it.
