@@ -307,3 +307,18 @@ def test_a_models_entities_are_declared_and_its_merges_only_proposed(tenant, end
     assert space.ids(subject="Annie") == ["c"]
     config = {"features": {"entity_extraction": True}, "processing": "managed"}
     assert tenant.refused("create", {"space": "x", "config": config})["code"] == "MemoryModelRequired"
+
+
+def test_all_that_is_said_of_entities_goes_with_its_branch_and_is_held_about_the_person(space):
+    before = space.call("branch", {"id": "x"})["revision"]
+    x, said = space.but(branch="x"), declaring("ann", aliases=["Annie"])
+    x.observe(**said, mentions=[{"id": "m", "entity_id": "ann", "evidence": [{"id": "on-ann"}]}])
+    x.add(fact("a", "Annie", "likes", "tea"), fact("b", "bob", "likes", "jam")), correct(x, "suppress", "bob")
+    x.call("propose_entity", {"action": "merge", "from": "jam", "to": "ann"})
+    assert space.diff("x") and listed(space) == []
+    space.merge("x")
+    assert space.ids() == space.ids(subject="ann") == ["a"] and len(space.entity_proposals()["items"]) == 1
+    held = space.send("access_request", {"subjects": ["ann", "bob"], "format": "text"}).text
+    assert all(words in held for words in ("speaks of", "is hidden", "A proposal about a name", "That is all"))
+    space.revert_lineage(revision=before)
+    assert listed(space) == space.entity_proposals()["items"] == []

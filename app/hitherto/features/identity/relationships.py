@@ -20,7 +20,7 @@ from hitherto.features.intake.admission import Intake
 from hitherto.features.intake.declarations import Declarations, Ontology
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
-from hitherto.wire.base import ReadOne
+from hitherto.wire.base import Json, ReadOne
 from hitherto.wire.claims import Claim, Observation
 from hitherto.wire.codec import convert, given_fields, to_json
 from hitherto.wire.entity_proposals import ProposeRelationship, RelationshipProposal, Review
@@ -49,8 +49,13 @@ async def propose(write: Write, request: ProposeRelationship) -> None:
         raise Code.ENTITY_CONFLICT.at("id", "is taken by another proposal; use a new id")
     claim = request.assertion
     intake = await _admit(write, claim, request.user_id)
-    body = {"name": claim.subject, "entity": claim.value, "claim": to_json(given_fields(claim)), "actor": request.actor}
-    body["data_subjects"] = claim.data_subjects
+    body: Json = {
+        "name": claim.subject,
+        "entity": claim.value,
+        "actor": request.actor,
+        "data_subjects": claim.data_subjects,
+    }
+    body["claim"] = to_json(given_fields(replace(claim, evidence=[])))  # its links hold that
     item = draft_proposal(write, _KIND, request.id, body, request.user_id, private=claim.visibility == "private")
     item.links = intake.declared_by(claim.evidence, "assertion.", item.audience)
     item.body["fingerprints"] = await fingerprints(write, item)

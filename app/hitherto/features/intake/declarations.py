@@ -55,21 +55,20 @@ class Declarations:
         self._stored = plain_names(write)
         self._items: list[Item] = []  # stored and drafted
         self._by_name = defaultdict[str, list[Item]](list)  # a declaration under its id, and an alias under its name
-        self._subjects = defaultdict[str, set[Audience]](set)  # of the claims under the names that are mentioned
+        self._subjects = defaultdict[str, list[Audience]](list)  # of the claims under the names that are mentioned
         self._names: Names | None = None
 
     async def load(self, observations: Sequence[Observation]) -> None:
-        mentioned = {mention.entity_id for one in observations for mention in one.mentions}
+        mentioned = {(m.entity_id, self.write.call.user_key(o.user_id)) for o in observations for m in o.mentions}
         for one in observations:
             self.wanted.update(name for claim in one.assertions for _, name, _ in self.ontology.ends(claim))
             self.wanted.update(n for e in one.entities for n in (e.id, e.name, *e.aliases, *e.distinct_from))
-        await self.load_names(self.wanted | mentioned)
-        for name in mentioned:
-            keys = {"subjects": self._stored.subject_keys(name), "objects": self._stored.object_keys(name)}
-            for user_key in {self.write.call.user_key(one.user_id) for one in observations if one.mentions}:
-                if not self._by_name[self._stored.spelt(name)]:
-                    readers = await self.write.for_user(user_key).column("readers_of_keys", **keys)
-                    self._subjects[self._stored.spelt(name)] |= {Audience(reader, user_key) for reader in readers}
+        await self.load_names(self.wanted | {name for name, _ in mentioned})
+        for name, user_key in mentioned:
+            if not self._under(name, Audience(self.write.caller.principal, user_key)):
+                keys = {"subjects": self._stored.subject_keys(name), "objects": self._stored.object_keys(name)}
+                readers = await self.write.for_user(user_key).column("readers_of_keys", **keys)
+                self._subjects[self._stored.spelt(name)] += [Audience(reader, user_key) for reader in readers]
 
     async def load_names(self, names: set[str]) -> None:
         self.wanted = set(filter(may_be_name, names))
@@ -85,7 +84,7 @@ class Declarations:
             self._by_name[self._key(item)].append(item)
             self._names = None
         elif item.kind == Kind.CLAIM and self.wanted:
-            self._subjects[self._stored.spelt(item.body["subject"])].add(item.audience)
+            self._subjects[self._stored.spelt(item.body["subject"])].append(item.audience)
 
     def drop(self, item: Item) -> None:
         if item.kind in NAMING:
@@ -93,7 +92,7 @@ class Declarations:
             self._by_name[self._key(item)].remove(item)
             self._names = None
         elif item.kind == Kind.CLAIM and self.wanted:
-            self._subjects[self._stored.spelt(item.body["subject"])].discard(item.audience)
+            self._subjects[self._stored.spelt(item.body["subject"])].remove(item.audience)
 
     def _key(self, item: Item) -> str:
         return self._stored.spelt(item.body["entity" if item.kind == Kind.ENTITY else "name"])
