@@ -1,6 +1,7 @@
 """How well hints serve an agent that tidies nothing: `python -m tests.bench.untidy [FACT-CONSOLIDATION.json]`."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from statistics import mean
@@ -8,13 +9,26 @@ from statistics import mean
 from tests.bench.measure import Wire, medians, report, running
 from tests.support.notes import SENT, SETS, outdated_by, read_notes
 
-WAYS = {"words only": {}, "built-in model": {"features": {"semantic_recall": True}}}
+WAYS = {"words only": {}, "built-in model": {"features": {"semantic_recall": True}}}  # the second is MCP's default
+
+
+def tool(space, name, **arguments):
+    """The ids in the text that an agent is shown, in order."""
+    params = {"name": f"memory_{name}", "arguments": {"space": space.space, **arguments}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    result = space.request("POST", "/memory/v1/mcp/agent", json=message).json()["result"]
+    assert not result.get("isError"), result
+    return list(dict.fromkeys(re.findall(r"\bm[0-9a-f]{14}\b", result["content"][0]["text"])))
 
 
 def remember(space, note):
     """The new memory's id, and those that the agent is shown."""
-    result = space.remember(**{name: note[name] for name in SENT if name in note}, similar=3)["result"]
-    return result["memory_id"], [similar["id"] for similar in result["similar"]]
+    id, *similar = tool(space, "remember", **{name: note[name] for name in SENT if name in note})
+    return id, similar
+
+
+def first_line(space, question):
+    return next(iter(tool(space, "recall", query=question["ask"])), None)
 
 
 def score_notes(space, data, *, replaces=False):
@@ -25,10 +39,10 @@ def score_notes(space, data, *, replaces=False):
         if ids.get(note.get("outdates")) in similar:
             shown += 1
             if replaces:
-                space.replace(ids[note["key"]], replaces=[ids[note["outdates"]]])
+                tool(space, "replace", id=ids[note["key"]], replaces=[ids[note["outdates"]]])
     outdated = {ids[key] for keys in outdates.values() for key in keys}
     hinted = {proposal["other_id"] for proposal in space.supersession_proposals(limit=256)["items"]}
-    right = sum(space.ids(question["ask"], limit=1) == [ids[question["answer"]]] for question in data["questions"])
+    right = sum(first_line(space, question) == ids[question["answer"]] for question in data["questions"])
     return {"first": right, "shown": shown, "outdated": len(outdated), "wrong": len(hinted - outdated)}
 
 
@@ -47,10 +61,9 @@ def report_notes(tenant):
 def report_facts(tenant, path):
     for size, data in json.loads(Path(path).read_text()).items():
         for way, config in WAYS.items():
-            wire, values = Wire(space := tenant.new_space(intake_screening={"mode": "off"}, **config)), {}
-            for fact in data["facts"]:
-                values[wire.post("/remember", {"text": fact["text"]})["result"]["memory_id"]] = fact["value"]
-            right = [values[space.ids(one["ask"], limit=1)[0]] in one["answers"] for one in data["single_hop"]]
+            space = tenant.new_space(**config)
+            values = {remember(space, {"text": fact["text"]})[0]: fact["value"] for fact in data["facts"]}
+            right = [values.get(first_line(space, one)) in one["answers"] for one in data["single_hop"]]
             print(f"FactConsolidation {size}, {way}: the top hit is the newest fact for {mean(right):.0%}", flush=True)
 
 
