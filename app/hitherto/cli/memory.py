@@ -24,6 +24,7 @@ from hitherto.cli.shell import (
 )
 from hitherto.wire import actions
 from hitherto.wire.base import Json
+from hitherto.wire.recall import MAX_HOPS
 
 known_at_option = time_option("--known-at", "Read the memory as it was then.")
 as_of_option = click.option("--as-of", type=int, metavar="REVISION", help="Read the memory as it was at a revision.")
@@ -40,6 +41,7 @@ as_of_option = click.option("--as-of", type=int, metavar="REVISION", help="Read 
 @known_at_option
 @as_of_option
 @click.option("--history", "include_history", is_flag=True, help="Also ended, future and retracted claims.")
+@click.option("--hops", type=click.IntRange(2, MAX_HOPS), help="Follow up to this many links from what QUERY names.")
 @click.option("--limit", default=20, help="The most claims to show.")
 @user_option
 @all_users_option
@@ -65,6 +67,8 @@ def recall(space: str, branch: str, as_json: bool, **body: Any) -> None:
         for item in items
     )
     print_table(["statement", "from", "until", "state", "id", *users], rows)
+    if paths := answer.get("paths"):
+        say(f"Best path: {' -> '.join(paths[0]['memory_ids'])}")
     if answer["omitted"]:
         say(f"{answer['omitted']} more; raise --limit or narrow the question.")
 

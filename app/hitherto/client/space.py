@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace as changed
 from datetime import date
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 from msgspec import Struct
 
@@ -108,9 +108,11 @@ class Space(Handle[Over]):
         subject: str | None = None,
         valid_at: When | None = None,
         known_at: When | None = None,
+        hops: int | Literal["auto"] | None = None,
         **fields: Any,
     ) -> Flow[Recollection]:
-        """What is true now, or was at `valid_at`. Its `context` is ready for a prompt."""
+        """What is true now, or was at `valid_at`. Its `context` is ready for a prompt. `hops` follows links."""
+        fields |= {"hops": hops} if hops is not None else {}
         return self._call(actions.RECALL, query=query, subject=subject, valid_at=valid_at, known_at=known_at, **fields)
 
     @runs

@@ -23,11 +23,19 @@ class SemanticDiscovery(Strict, kw_only=True):
 
 
 _ANY, _LIST, _NULL, _TRUE, _FALSE = (Any, None), (list[Any], list[Any]()), (None, None), (bool, True), (bool, False)
+_SHARE = Annotated[float, Meta(gt=0, le=1)]
 _FIELDS: dict[str, dict[str, tuple[Any, Any]]] = {  # by struct, each with its type and its default
     "Evidence": {"resource": _ANY, "resource_selector": _ANY},
     "Observation": {"entities": _LIST, "mentions": _LIST, "origin": _ANY, "context_evidence_ids": _LIST}
     | {"scoped_evidence_ids": _FALSE},  # says that the client made up the ids, which needs no other handling
-    "Recall": {"graph": _ANY},
+    "Graph": {  # these tune PageRank, and a walk here is guided by the question instead
+        "iterations": (Annotated[int, Meta(ge=1, le=64)], 24),
+        "restart_probability": (_SHARE, 0.15),
+        "relation_weight": (_SHARE, 0.5),
+        "provisional_weight": (_SHARE, 0.5),
+        "include_episodes": _TRUE,
+    },
+    "Walked": {"algorithm": (str, "personalized_pagerank")},
     "ListClaims": {"query": (str, "")},
     "Features": {"lineage": _TRUE, "entity_extraction": _FALSE, "summaries": _FALSE},
     "Predicate": {"subject_type": (str | None, None), "object_type": (str | None, None)},
@@ -39,7 +47,7 @@ _FIELDS: dict[str, dict[str, tuple[Any, Any]]] = {  # by struct, each with its t
         "semantic_discovery": (SemanticDiscovery, field(default_factory=SemanticDiscovery)),
     },
     "StoredEvidence": {"forgotten": _FALSE, "context_only": _FALSE, "materialization": _NULL},
-    "Recollection": {"entities": _LIST, "episodes": _LIST, "graph": _NULL},
+    "Recollection": {"episodes": _LIST},
     "Receipt": {"proposal_id": _NULL, "evaluation_id": _NULL},
     "Lineage": {"complete": _TRUE, "cursor": _NULL},
     "Explanation": {"schema_version": (int, 1), "justification": (str, "recorded")},

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hitherto.wire import antfly
-from hitherto.wire.antfly import refuse_unoffered
-from hitherto.wire.base import Json, PageSize, Read, Time, check_id
+from hitherto.wire.base import Json, PageSize, Read, Strict, Time, check_id, check_ids
 from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, Vector
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
@@ -23,6 +22,11 @@ TokenBudget = Annotated[
 ]
 
 MAX_QUERY_BYTES = 16_384
+MAX_HOPS = 4
+Hops = Annotated[
+    Annotated[int, Meta(ge=2, le=MAX_HOPS)] | Literal["auto"],
+    Meta(description='Follow up to this many links from what the query names; "auto" does so if the query needs it.'),
+]
 
 
 class Filters(Read, kw_only=True):
@@ -67,6 +71,15 @@ def check_query(query: str) -> None:
 
 
 @antfly.extended
+class Graph(Strict, kw_only=True):
+    """Antfly's way to ask for links to be followed."""
+
+    entity_seeds: Annotated[list[str], Meta(max_length=32, description="Start from these, not the query's.")] = []
+    max_hops: Annotated[int, Meta(ge=1, le=MAX_HOPS)] = 2
+    max_nodes: Annotated[int, Meta(ge=2, le=512)] = 256
+    max_edges: Annotated[int, Meta(ge=1, le=4096)] = 1024
+
+
 class Recall(Filters, kw_only=True):
     query: Annotated[str, Meta(description="A question or keywords. Empty matches every claim.")] = ""
     limit: PageSize = 20
@@ -77,11 +90,24 @@ class Recall(Filters, kw_only=True):
     utility_weight: Annotated[float, Meta(ge=0, le=1)] = 0
     interpret_dates: bool = True
     debug: bool = False
+    hops: Hops | None = None
+    graph: Graph | None = None
+
+    @property
+    def seeds(self) -> list[str]:
+        """Where a walk starts, if not at the names in the query."""
+        if not self.graph:
+            return []
+        return self.graph.entity_seeds or ([self.subject] if self.subject and not self.query.strip() else [])
 
     def check(self, at: str = "") -> None:
         super().check()
-        refuse_unoffered(self, at, "graph")
         check_query(self.query)
+        check_ids("graph.entity_seeds", self.seeds)
+        if self.hops and self.graph:
+            raise Code.INVALID_REQUEST.at("hops", "cannot go with graph, which has max_hops")
+        if isinstance(self.hops, int) and not self.query.strip():
+            raise Code.INVALID_REQUEST.at("hops", "needs a query that names where to start")
 
 
 class Recalled(Struct, kw_only=True):
@@ -102,6 +128,37 @@ class Period(Struct):
     valid_to: int
 
 
+class Path(Struct):
+    """Claims that lead from an entity that the query names to the one that answers it."""
+
+    memory_ids: list[str]
+    score: float
+    disputed: bool
+
+
+class Reached(Struct, kw_only=True):
+    """An entity on the best paths, described by its name and a line for each of some claims at it."""
+
+    entity: Json
+    canonical_id: str
+    description: str
+    dependencies: list[Json]
+    fingerprint: str
+    revision: int
+    config_generation: int
+    complete: bool
+    scanned: int
+
+
+@antfly.extended
+class Walked(Struct, kw_only=True):
+    nodes: int
+    edges: int
+    iterations: int  # hops
+    complete: bool
+    omitted: int
+
+
 @antfly.extended
 class Recollection(Struct, kw_only=True):
     items: list[Recalled]
@@ -114,7 +171,10 @@ class Recollection(Struct, kw_only=True):
     token_upper_bound: int
     revision: int
     config_generation: int
-    retrieval: Literal["lexical", "lexical_vector"] = "lexical"
+    retrieval: Literal["lexical", "lexical_vector", "graph"] = "lexical"
     interpreted_date: Period | None = None
     unembedded: int = 0
     warnings: list[str] = []
+    paths: list[Path] = []
+    entities: list[Reached] = []
+    graph: Walked | None = None

@@ -102,6 +102,8 @@ def _context(_body: Json, answer: Json) -> Iterator[str]:
         yield "Nothing is remembered in this space yet."
         return
     yield from answer["context"].splitlines() or ["Nothing is remembered that matches."]
+    if (paths := answer.get("paths")) and len(ids := paths[0]["memory_ids"]) > 1:
+        yield f"(These lead from one to the next: {_ids(ids)}.)"
     if answer["omitted"]:
         yield f"({answer['omitted']} more match; narrow the request, or raise limit and token_budget.)"
 

@@ -67,6 +67,8 @@ def _defaults(action: AnyAction, body: Json, key: str) -> Json:
     """None depends on the clock or on chance, so a retry under the same key is the same request."""
     if action is actions.REMEMBER:
         return {"similar": _SIMILAR}
+    if action is actions.RECALL and not body.get("graph"):
+        return {"hops": "auto"}
     if action is actions.CORRECT and body.get("lifecycle") == "superseded":
         return {"ended_at": "now"}
     if action is actions.OUTCOME:

@@ -6,6 +6,7 @@ from operator import attrgetter
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope
 from hitherto.features.recall.arms import by_meaning, by_words, query_terms
+from hitherto.features.recall.mentions import Aliases
 from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.page import Hit
 from hitherto.features.recall.ranking import NEIGHBOUR_SHARES, Candidate, Ranking
@@ -23,13 +24,14 @@ _THREAD_SOURCES = 12
 class Question:
     """`served` holds a mark for each item of the earlier pages, so that none comes twice or is skipped."""
 
-    def __init__(self, request: Recall, now: int, served: Sequence[int]) -> None:
+    def __init__(self, request: Recall, now: int, served: Sequence[int], aliases: Aliases) -> None:
+        self.aliases = aliases
         self.request = request
         self.served = set(served)
         self.wanted = len(served) + request.limit + 1
         reads_dates = request.interpret_dates and request.valid_at is None
         self.period = find_period(request.query, now) if reads_dates else None
-        self.ranking = Ranking(request.query, self.period)
+        self.ranking = Ranking(request.query, self.period, aliases)
         self.outdated = Outdated({})
 
     def _selections(self, scope: Scope) -> list[Selection]:
@@ -54,6 +56,8 @@ class Question:
 
     async def search_words(self, scope: Scope) -> None:
         weights = query_terms(scope, self.request.query, self.period.text if self.period else "")
+        if others := self.aliases.other_names:
+            weights = query_terms(scope, " ".join(others)) | weights
         rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
         self.ranking.add_words(rows)
 
@@ -62,7 +66,7 @@ class Question:
         self.ranking.add_meaning(rows, cut=cut)
 
     async def rank(self, scope: Scope) -> list[Candidate]:
-        """The candidates not yet served, best first, one for each fact."""
+        """The candidates, best first, one for each fact."""
         request, ranking = self.request, self.ranking
         if sources := ranking.best_in_threads(_THREAD_SOURCES):
             neighbours = await Selection(scope, request).fetch(
@@ -85,7 +89,7 @@ class Question:
         ranking.lift(self.outdated)
         candidates = sorted(ranking.candidates.values(), key=attrgetter("name"))
         candidates.sort(key=attrgetter("score"), reverse=True)
-        ranked, seen = [], set(self.served)
+        ranked, seen = [], set[int]()
         for candidate in candidates:
             if candidate.mark not in seen and (request.min_score is None or candidate.score >= request.min_score):
                 seen.add(candidate.mark)

@@ -10,6 +10,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from hitherto.core.memory.scope import Scope
+from hitherto.features.recall.mentions import Aliases
 from hitherto.features.recall.outdated import Outdated
 from hitherto.infra.database import Row
 from hitherto.text.words import phrase
@@ -51,6 +52,7 @@ class Candidate(Struct, gc=False):
     date_boost: float = 0
     utility: float = 0
     lift: float = 0  # above what it likely outdates
+    path: float = 0  # what its place on a path adds
     score: float = 0
 
 
@@ -59,7 +61,8 @@ _COLUMNS = Candidate.__struct_fields__.index("words")
 
 
 class Ranking:
-    def __init__(self, query: str, period: Period | None) -> None:
+    def __init__(self, query: str, period: Period | None, aliases: Aliases) -> None:
+        self.aliases = aliases
         self.query = query
         self.period = period
         self.candidates: dict[int, Candidate] = {}
@@ -67,13 +70,13 @@ class Ranking:
         self._confidence = 0.0
         self._shares = (1.0, 0.0)
 
-    def _candidate(self, row: Row) -> Candidate:
+    def candidate(self, row: Row) -> Candidate:
         return self.candidates.get(row[0]) or self.candidates.setdefault(row[0], Candidate(*row[:_COLUMNS]))
 
     def add_words(self, rows: Sequence[Row]) -> None:
         best = max([row["score"] for row in rows], default=0)
         for row in rows:
-            candidate = self._candidate(row)
+            candidate = self.candidate(row)
             candidate.match = candidate.words = row["score"] / best
         self._confidence = min(best / rows[0]["full_score"], 1) if rows else 0
 
@@ -84,7 +87,7 @@ class Ranking:
             return
         best, floor = max(cosines), min(cosines) - 0.001 if cut else min(*cosines, 0) - 0.001
         for row, cosine in zip(rows, cosines, strict=True):
-            candidate = self._candidate(row)
+            candidate = self.candidate(row)
             candidate.meaning = max(candidate.meaning, (cosine - floor) / (best - floor))
         self._shares = words, meaning = (1 - MEANING_SHARE, MEANING_SHARE) if self._confidence else (0, 1)
         self._confidence = max(self._confidence, best, 0.01)
@@ -99,14 +102,14 @@ class Ranking:
         """An answer seldom repeats the words of its question, but it stands next to it."""
         for row in rows:
             if row["item_id"]:
-                self._candidate(row).neighbours = row["score"]
+                self.candidate(row).neighbours = row["score"]
             elif known := self.candidates.get(row["neighbour_id"]):
                 known.neighbours = row["score"]
 
     def lift(self, outdated: Outdated) -> None:
         """Bring in the claims that likely outdate a candidate, and put them above it."""
         scores = outdated.lifted({item_id: candidate.score for item_id, candidate in self.candidates.items()})
-        for candidate in map(self._candidate, outdated.newer()):
+        for candidate in map(self.candidate, outdated.newer()):
             candidate.lift += scores[candidate.item_id] - candidate.score
             candidate.score = scores[candidate.item_id]
 
@@ -132,7 +135,8 @@ class Ranking:
             return set()
         words = self._phrase.split()[:128]
         runs = (words[at : at + size] for size in range(1, _MAX_NAME_WORDS + 1) for at in range(len(words) - size + 1))
-        return {scope.hasher.key("author", f" {' '.join(run)} ") for run in runs}
+        names = [*(f" {' '.join(run)} " for run in runs), *map(phrase, self.aliases.other_names)]
+        return {scope.hasher.key("author", name) for name in names}
 
     @property
     def _scale(self) -> float:
@@ -141,6 +145,8 @@ class Ranking:
 
     def score(self, scope: Scope) -> list[Candidate]:
         candidates, subjects, scale = list(self.candidates.values()), self._named_subjects(), self._scale
+        if members := self.aliases.members:
+            subjects |= {c.subject for c in candidates if self.aliases.names.spelt(c.subject) in members}
         authors = self._named_authors(scope, subjects)
         best = {c.thread_key: c.match for c in sorted(candidates, key=attrgetter("match")) if c.thread_key is not None}
         for c in candidates:
@@ -161,6 +167,7 @@ class Ranking:
         signals["name"] = c.name_boost * sum(signals.values())
         signals["date"] = c.date_boost * sum(signals.values())
         added = {"utility": c.utility} | ({"hint": round(c.lift, 6)} if c.lift else {})
+        added |= {"path": round(c.path, 6)} if c.path else {}
         return {name: round(value * self._scale, 6) for name, value in signals.items()} | added
 
 

@@ -5,10 +5,14 @@ from typing import Any
 
 from hitherto.core.call import Call
 from hitherto.core.memory.cursors import next_cursor, resume
+from hitherto.core.memory.identity import Names
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope, reading
 from hitherto.core.memory.vectors import check_offered
+from hitherto.features.recall.following import best_paths, follow, in_path_order, paths_shown
+from hitherto.features.recall.graph import as_graph
 from hitherto.features.recall.meaning import embed_question
+from hitherto.features.recall.mentions import read_aliases, shared_alias
 from hitherto.features.recall.outdated import Outdated, hint_parameters
 from hitherto.features.recall.page import Hit, answer, token_budget
 from hitherto.features.recall.question import MAX_RANKED, Question
@@ -25,14 +29,25 @@ async def recall(call: Call, request: Recall) -> Recollection:
         check_offered(scope, request.embedding, request.embedding_model, "")
         request = scope.screened(request)
         scope, position = await resume(scope, request, request.cursor, None)
-        if not request.query.strip() and request.embedding is None:
+        if not request.query.strip() and request.embedding is None and not request.seeds:
             return await _by_filters(scope, request, position)
-        question = Question(request, scope.now, position or ())
+        aliases = await read_aliases(
+            scope, request.query, [*request.seeds, *filter(None, [request.subject, request.value])]
+        )
+        warnings += _shared_aliases(request, aliases.names)
+        warnings += [shared_alias("query", mention.name) for mention in aliases.shared]
+        question = Question(request, scope.now, position or (), aliases)
         await question.search_words(scope)
         vector = request.embedding
-        if not vector and scope.space.vectors.active.model:
+        if not vector and request.query.strip() and scope.space.vectors.active.model:
             scope, vector = await embed_question(transaction, scope, question.ranking.text_to_embed(), warnings)
         return await _by_question(scope, question, vector, warnings)
+
+
+def _shared_aliases(request: Recall, names: Names) -> list[str]:
+    given = [("subject", request.subject), ("value", request.value)]
+    given += [("graph.entity_seeds", seed) for seed in (request.graph.entity_seeds if request.graph else ())]
+    return [shared_alias(field, name) for field, name in given if name and names.is_shared(name)]
 
 
 async def _by_question(
@@ -42,6 +57,11 @@ async def _by_question(
     if vector:
         await question.search_meaning(scope, vector)
     ranked = await question.rank(scope)
+    walk = await follow(scope, question, vector, ranked) if request.hops or request.graph else None
+    if walk:
+        paths = await best_paths(scope, request, walk)
+        ranked = in_path_order(question, walk, paths, ranked)
+    ranked = [candidate for candidate in ranked if candidate.mark not in question.served]
     hits = await question.hits(scope, ranked[: request.limit])
     found, passed = await answer(scope, request, hits, len(ranked), len(question.ranking.candidates))
     served = [*question.served, *(hit.mark for hit in hits[:passed])]
@@ -50,6 +70,13 @@ async def _by_question(
     found.retrieval = "lexical_vector" if vector else "lexical"
     found.interpreted_date = question.period
     found.warnings += warnings
+    if walk:
+        marks = {hit.state.name: hit.mark for hit in hits}
+        page = {marks[item.memory.assertion.id]: item.memory.assertion.id for item in found.items}
+        found.paths = paths_shown(walk, paths, page, question.served)
+        found.complete &= not walk.omitted
+        if request.graph:
+            await as_graph(scope, request, found, walk, [path.trail for path in paths])
     return found
 
 
@@ -75,6 +102,9 @@ async def _by_filters(scope: Scope, request: Recall, after: Any) -> Recollection
         hit.signals = {"filters": 1.0, "utility": hit.score - 1}
     remaining, scanned = (rows[0]["remaining"], rows[0]["scanned"]) if rows else (0, 0)
     found, passed = await answer(scope, request, hits, remaining, scanned)
+    found.warnings += _shared_aliases(request, selection.names)
+    if request.graph:
+        found.warnings.append("graph: has no query, subject or entity_seeds to start from, so no link was followed")
     if remaining > passed:
         last = hits[passed - 1]
         found.next_cursor = next_cursor(scope, request, [last.score, last.state.name, rows[passed - 1]["outdated"]])
