@@ -134,7 +134,7 @@ SELECT item_id FROM link WHERE shard = :shard AND target_id = ANY (:ids::bigint[
 -- name: strip_reasons
 WITH corrections AS (
     UPDATE item SET body = body - 'reason'
-    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind IN (@JUDGEMENTS) AND body ? 'reason' RETURNING 1
+    WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND kind IN (@JUDGEMENTS, @Kind.ALIAS) AND body ? 'reason' RETURNING 1
 ), pins AS (
     UPDATE pin SET reason = NULL WHERE shard = :shard AND item_id = ANY (:ids) AND reason IS NOT NULL RETURNING item_id
 ), listed AS (

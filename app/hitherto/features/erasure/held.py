@@ -96,6 +96,7 @@ async def _stored(call: Call, space: Space, plan: Erasing, matcher: Matcher, det
         for item in filter(is_counted, items.values()):
             item_id = item.item_id
             counted = "pin_reasons" if item_id in reasons and item.kind == Kind.CLAIM else COUNTED[Kind(item.kind)]
+            counted = "corrections" if item_id in reasons and item.kind == Kind.ALIAS else counted
             yield Held(space.name or "", counted, item, details.get(item_id))
 
 
