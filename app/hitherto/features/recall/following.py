@@ -82,7 +82,7 @@ def in_path_order(question: Question, walk: Walk, paths: Sequence[Scored], ranke
     if not paths:
         return ranked
     ranking, order = question.ranking, list[tuple[Candidate, float]]()
-    if question.request.hops == "auto" and not paths[0].trail.last_matched:
+    if question.request.hops == "auto" and paths[0].trail.last_guesses:
         # The last step is a guess, so the best match keeps its place.
         order += [(candidate, paths[0].score) for candidate in ranked[:1]]
     newer = {row["item_id"]: row for row in walk.outdated.newer()}

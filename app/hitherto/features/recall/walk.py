@@ -8,7 +8,7 @@ from hitherto.features.recall.links import LinkReader
 from hitherto.features.recall.mentions import Mention, longest, possible_names
 from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.selection import Selection
-from hitherto.features.recall.trails import Guide, Link, Trail, weigh_meaning
+from hitherto.features.recall.trails import Guide, Link, Trail
 from hitherto.text.words import terms
 from hitherto.wire.recall import Period
 
@@ -106,7 +106,6 @@ class Walk:
         fresh, reader.fresh = reader.fresh, []
         for link in fresh:
             self.guide.read(link)
-        weigh_meaning(fresh)
         hints = await Outdated.among(self.selection, {link.item_id for link in fresh}, self.period)
         self.outdated = Outdated({**self.outdated.steps, **hints.steps})
         _mark_outdated(fresh, hints)
@@ -116,7 +115,7 @@ class Walk:
         admitted = []
         for trail in trails:
             link, node = trail.links[-1], _node(names, trail.end)
-            if node in trail.nodes or any(link.mark == other.mark for other in trail.links[:-1]):
+            if node in trail.nodes:
                 continue
             too_wide = node not in self.nodes and len(self.nodes) >= self.bounds.nodes
             if too_wide or (link.item_id not in self.edges and len(self.edges) >= self.bounds.edges):
@@ -165,5 +164,5 @@ def _below_newer(trails: Sequence[Trail]) -> list[Trail]:
         ]
         if max(excess) < _BELOW / 2:
             break
-        lowered = [one._replace(earned=one.earned - over) for one, over in zip(lowered, excess, strict=True)]
+        lowered = [one._replace(score=one.score - over) for one, over in zip(lowered, excess, strict=True)]
     return lowered
