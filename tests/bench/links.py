@@ -38,7 +38,10 @@ def loaded(deployment, tenant, claims, **config):
     while part := [one for _, one in zip(range(10_000), claims, strict=False)]:
         batches = (part[at : at + 100] for at in range(0, len(part), 100))
         space.load(
-            {"evidence": observation(first)["evidence"], "assertions": [c | {"evidence": first["evidence"]} for c in (first, *rest)]}
+            {
+                "evidence": observation(first)["evidence"],
+                "assertions": [c | {"evidence": first["evidence"]} for c in (first, *rest)],
+            }
             for first, *rest in batches
         )
     deployment.sql("VACUUM")

@@ -12,9 +12,13 @@ _MOST_CUES = 32
 _LEAST_ROOT, _LONGEST_ENDING, _LONG_ROOT = 3, 4, 5
 _JOINS = re.compile(r"[\s,/-]*((of|or|and)\s+)?", re.IGNORECASE)
 _ASKS_WHICH = re.compile(r"^\W*(\w+\s+)?(which|what)\s+$", re.IGNORECASE)
-_QUALIFIED = re.compile(r",?\s+((in|to|from|of|for|with|at|on|by)\s+)?(who|whom|whose|that|which|where)\b", re.IGNORECASE)
+_QUALIFIED = re.compile(
+    r",?\s+((in|to|from|of|for|with|at|on|by)\s+)?(who|whom|whose|that|which|where)\b", re.IGNORECASE
+)
 # Words that lead up to what is asked, and name no relation.
-_LIGHT = frozenset(terms("name called known person individual one thing current serves holds held located first last tell", "english"))
+_LIGHT = frozenset(
+    terms("name called known person individual one thing current serves holds held located first last tell", "english")
+)
 
 
 class Cue(NamedTuple):
@@ -47,7 +51,7 @@ def in_phrases(question: str, cues: Sequence[Cue], name_start: int, name_end: in
             if not (follows and _JOINS.fullmatch(question[cues[at - 1].end : cue.start])):
                 phrases.append([])
             phrases[-1].append(at)
-    found = {}
+    found: dict[int, Cue] = {}
     for number, members in enumerate(phrases):
         before, after = question[: cues[members[0]].start], question[cues[members[-1]].end :]
         is_sort = (len(members) == 1 or not number) and (_ASKS_WHICH.search(before) or _QUALIFIED.match(after))

@@ -85,12 +85,12 @@ def in_path_order(question: Question, walk: Walk, paths: Sequence[Scored], ranke
     if question.request.hops == "auto" and paths[0].trail.last_guesses:
         # The last step is a guess, so the best match keeps its place.
         order += [(candidate, paths[0].score) for candidate in ranked[:1]]
-    newer = {row["item_id"]: row for row in walk.outdated.newer()}
+    newer = {row["older_id"]: row for row in walk.outdated.newer()}
     for trail, score in paths:
-        for link in trail.links:
-            # What outdates a link need not be one itself.
-            rows = [newer[link.outdated_by]] if link.outdated_by in newer else []
-            order += [(ranking.candidate(row), score) for row in (*rows, walk.reader.rows[link.item_id])]
+        ids = [link.item_id for link in trail.links]
+        # What outdates a link need not be one itself. It comes after the path, so as not to break the chain.
+        rows = [*(walk.reader.rows[id] for id in ids), *(newer[id] for id in ids if id in newer)]
+        order += [(ranking.candidate(row), score) for row in rows]
     order += [(candidate, min(candidate.score, paths[-1].score)) for candidate in ranked]
     question.outdated = Outdated({**question.outdated.steps, **walk.outdated.steps})
     merged: dict[int, Candidate] = {}

@@ -106,11 +106,11 @@ class Guide:
     def steps(self, trail: Trail, links: Sequence[Link]) -> Iterator[Trail]:
         """The trail with each of the links at its end added, but for their nodes."""
         seed = trail.seed
+        links = [link for link in links if all(link.mark != passed.mark for passed in trail.links)]
         asked = {at: acts(self.query, seed.start, seed.end, self.cues[at]) for at in trail.left}
         nearest_first = sorted(trail.left, key=lambda at: abs(self.cues[at].start - seed.start))
         # Word order is weak evidence, so it only chooses between links that have the same word.
         rightly = {at for link in links for at, way in link.cues.items() if way is asked.get(at, ...)}
-        links = [link for link in links if all(link.mark != passed.mark for passed in trail.links)]
         cosines = [link.cosine for link in links if link.cosine is not None and not link.inward]
         best, spread = max(cosines, default=0), max(cosines, default=0) - min(cosines, default=0)
         for link in links:

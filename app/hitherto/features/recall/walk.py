@@ -108,7 +108,8 @@ class Walk:
             self.guide.read(link)
         hints = await Outdated.among(self.selection, {link.item_id for link in fresh}, self.period)
         self.outdated = Outdated({**self.outdated.steps, **hints.steps})
-        _mark_outdated(fresh, hints)
+        for trail in trails if self.outdated.steps else ():
+            _mark_outdated(reader.links[trail.nodes[-1]].values(), self.outdated)
 
     def _admit(self, names: Names, trails: Iterable[Trail]) -> list[Trail]:
         """Those that make no cycle and stay within the bounds, each with the node that it has reached."""
@@ -144,13 +145,11 @@ def _node(names: Names, name: str) -> str:
 
 
 def _mark_outdated(links: Collection[Link], hints: Outdated) -> None:
-    """The newer claim answers whatever the older one does, however it is worded."""
-    by_id = {(link.item_id, link.inward): link for link in links}
+    """Among the links of one entity. The newer answers whatever the older one does, however it is worded."""
+    by_id = {link.item_id: link for link in links}
     for link in links:
-        if step := hints.steps.get(link.item_id):
-            link.outdated_by = step["newer_id"]
-            if newer := by_id.get((step["newer_id"], link.inward)):
-                newer.cues = link.cues | newer.cues
+        if (step := hints.steps.get(link.item_id)) and (newer := by_id.get(step["newer_id"])):
+            link.outdated_by, newer.cues = newer.item_id, link.cues | newer.cues
 
 
 def _below_newer(trails: Sequence[Trail]) -> list[Trail]:
