@@ -9,6 +9,7 @@ from tests.bench.measure import Wire, medians, report, running
 from tests.support.notes import SENT, SETS, outdated_by, read_notes
 
 WAYS = {"words only": {}, "built-in model": {"features": {"semantic_recall": True}}}
+AS_AGENT = {"limit": 1, "hops": "auto"}  # as the MCP tool asks
 
 
 def remember(space, note):
@@ -28,7 +29,7 @@ def score_notes(space, data, *, replaces=False):
                 space.replace(ids[note["key"]], replaces=[ids[note["outdates"]]])
     outdated = {ids[key] for keys in outdates.values() for key in keys}
     hinted = {proposal["other_id"] for proposal in space.supersession_proposals(limit=256)["items"]}
-    right = sum(space.ids(question["ask"], limit=1) == [ids[question["answer"]]] for question in data["questions"])
+    right = sum(space.ids(question["ask"], **AS_AGENT) == [ids[question["answer"]]] for question in data["questions"])
     return {"first": right, "shown": shown, "outdated": len(outdated), "wrong": len(hinted - outdated)}
 
 
@@ -50,7 +51,7 @@ def report_facts(tenant, path):
             wire, values = Wire(space := tenant.new_space(intake_screening={"mode": "off"}, **config)), {}
             for fact in data["facts"]:
                 values[wire.post("/remember", {"text": fact["text"]})["result"]["memory_id"]] = fact["value"]
-            right = [values[space.ids(one["ask"], limit=1)[0]] in one["answers"] for one in data["single_hop"]]
+            right = [values[space.ids(one["ask"], **AS_AGENT)[0]] in one["answers"] for one in data["single_hop"]]
             print(f"FactConsolidation {size}, {way}: the top hit is the newest fact for {mean(right):.0%}", flush=True)
 
 

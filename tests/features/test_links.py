@@ -80,6 +80,8 @@ def test_every_step_obeys_visibility_the_user_and_the_filters(space):
     further = "Who manages the manager of the owner of the ledger?"
     assert paths(space, further, user_id="u1")[0] == ["ann", "tom", "own"]
     assert paths(space, further, user_id="u2")[0] == paths(space, further)[0] == ["ann", "tom"]
+    space.observe(**observation(link("other", "Ida", "manager", "Max")), user_id="u2")
+    assert paths(space, "Who manages the manager of Tom?", all_users=True)[0] == ["own"]
 
 
 def test_a_stale_link_is_not_followed(space):

@@ -1,7 +1,7 @@
 -- name: link_columns
 -- Of the state s and `its_item`. A value too long to be a name leads nowhere, and only its start is read for words.
 {candidate}, left(i.body ->> 'value', 300) AS value, i.body ->> 'predicate' AS predicate,
-left(i.body ->> 'statement', 600) AS statement, s.object_key IS NOT NULL AS leads_on,
+left(i.body ->> 'statement', 600) AS statement, s.object_key IS NOT NULL AS leads_on, s.user_key,
 s.lifecycle = @Lifecycle.DISPUTED AS disputed, coalesce(i.body ->> 'modality', 'actual') <> 'actual' AS doubtful,
 {with_vector?best_cosine|no_cosine} AS cosine
 

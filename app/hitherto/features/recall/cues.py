@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from hitherto.features.recall.mentions import WORD
@@ -29,12 +29,19 @@ class Cue(NamedTuple):
     is_step: bool = True  # its phrase asks for a step, rather than saying what sort of thing a step leads to
 
 
-def read_words(text: str, language: str) -> list[Cue]:
-    return [Cue(term, *word.span()) for word in WORD.finditer(text) for term in terms(word[0], language)]
-
-
 def read_cues(question: str, language: str) -> list[Cue]:
-    return [cue for cue in read_words(question, language) if cue.term != "whose"][:_MOST_CUES]
+    words = (word for word in WORD.finditer(question) if word[0] != "whose")  # the stored stop words lack it
+    return list(islice((Cue(term, *word.span()) for word in words for term in terms(word[0], language)), _MOST_CUES))
+
+
+def place_of(name: str, text: str) -> range:
+    """Where it first stands, if possible as whole words. Empty, at the end of the text, if it is not there."""
+    text, name = text.lower(), name.lower()
+    start = first = text.find(name)
+    while start >= 0 and (text[start - 1 : start].isalnum() or text[start + len(name) :][:1].isalnum()):
+        start = text.find(name, start + 1)
+    start = max(start, first)
+    return range(start, start + len(name)) if start >= 0 else range(len(text), len(text))
 
 
 def in_phrases(question: str, cues: Sequence[Cue], name_start: int, name_end: int) -> dict[int, Cue]:

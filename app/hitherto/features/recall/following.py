@@ -6,12 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hitherto.core.memory.scope import Scope
+from hitherto.features.recall.cues import place_of
 from hitherto.features.recall.mentions import Mention
 from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.question import Question
 from hitherto.features.recall.ranking import Candidate
 from hitherto.features.recall.selection import Selection
-from hitherto.features.recall.trails import NAME_WORD, WORD, Guide, Trail
+from hitherto.features.recall.trails import NAME_WORD, PHRASE, Guide, Trail
 from hitherto.features.recall.utility import utilities
 from hitherto.features.recall.walk import Bounds, Walk
 from hitherto.wire.recall import MAX_HOPS, Path, Recall
@@ -57,8 +58,8 @@ async def follow(scope: Scope, question: Question, vector: Sequence[float] | Non
 
 def _as_named(guide: Guide, seed: str) -> Mention:
     """One that the question does not name stands after it, as in "the manager of the owner of" it."""
-    start = guide.query.lower().find(seed.lower())
-    return Mention(seed, start, start + len(seed)) if start >= 0 else Mention(seed, *[len(guide.query)] * 2)
+    place = place_of(seed, guide.query)
+    return Mention(seed, place.start, place.stop)
 
 
 async def best_paths(scope: Scope, request: Recall, walk: Walk) -> list[Scored]:
@@ -68,7 +69,7 @@ async def best_paths(scope: Scope, request: Recall, walk: Walk) -> list[Scored]:
         needed = trails and len(trails[0].links) > 1
         trails = [trail for trail in trails[:_UNASKED_PATHS] if needed and len(trail.links) > 1]
     learnt = await utilities(scope, walk.edges) if request.utility_weight and trails else {}
-    whole, paths = NAME_WORD + WORD * len(walk.guide.cues), []
+    whole, paths = NAME_WORD + PHRASE * len(walk.guide.cues), []
     for trail in trails:
         useful = sum(learnt[link.item_id].score for link in trail.links) / len(trail.links) if learnt else 0
         score = round(1 / (1 + 4 ** (1 - 2 * trail.score / whole)) + request.utility_weight * useful, 6)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hitherto.core.caller import Audience
-from hitherto.core.memory.identity import edge_of, load_names, may_be_name
+from hitherto.core.memory.identity import load_names, may_be_name
 from hitherto.core.memory.scope import Scope
 from hitherto.features.recall.context import estimate_tokens
+from hitherto.features.recall.mentions import written_names
 from hitherto.features.recall.page import token_budget
 from hitherto.features.recall.trails import Trail
 from hitherto.features.recall.walk import Walk
@@ -26,7 +26,8 @@ async def as_graph(scope: Scope, request: Recall, found: Recollection, walk: Wal
         complete=not walk.omitted,
         omitted=walk.omitted,
     )
-    nodes = dict.fromkeys(node for trail in trails for node in trail.nodes if may_be_name(walk.nodes[node]))
+    reached = dict.fromkeys(node for trail in trails for node in trail.nodes if may_be_name(walk.nodes[node]))
+    nodes = list(reached)[:_MOST_ENTITIES]
     names = await load_names(scope, [walk.nodes[node] for node in nodes])
     declared = {names.spelt(one.body["entity"]): one.body for one in names.items.values() if one.kind == Kind.ENTITY}
     left = token_budget(scope, request.token_budget) - found.token_upper_bound
@@ -36,21 +37,15 @@ async def as_graph(scope: Scope, request: Recall, found: Recollection, walk: Wal
         items = [item for item, claim in ends if members & {names.spelt(claim.subject), names.spelt(claim.value)}]
         if not items:
             continue
-        canonical = names.grouping(max(names.audiences, key=_narrowness)).canonical(names.spelt(walk.nodes[node]))
-        written = (name for item in names.items.values() for name in edge_of(item)[1:])
-        id = next((name for name in written if names.spelt(name) == canonical), walk.nodes[node])
+        id = next((name for name in written_names(names) if names.spelt(name) == node), walk.nodes[node])
         links = len(walk.reader.links.get(node, ()))
-        view = _view(found, id, declared.get(canonical, {}), items[:_MOST_CLAIMS], max(links, len(items)))
+        view = _view(found, id, declared.get(node, {}), items[:_MOST_CLAIMS], max(links, len(items)))
         view.complete &= bool(links) and node not in walk.reader.hubs
         view.fingerprint = scope.hasher.digest(b"view", view.description.encode()).hex()
         left -= estimate_tokens(view.description)
-        if left < 0 or len(found.entities) == _MOST_ENTITIES:
+        if left < 0:
             return
         found.entities.append(view)
-
-
-def _narrowness(audience: Audience) -> tuple[bool, bool]:
-    return audience.reader is not None, bool(audience.user_key)
 
 
 def _view(found: Recollection, id: str, declared: Json, items: Sequence[Recalled], scanned: int) -> Reached:

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hitherto.core.memory.identity import Names, edge_of
+from hitherto.core.memory.identity import Names
 from hitherto.core.memory.postings import spellings
 from hitherto.core.memory.vectors import unit
 from hitherto.features.recall.cues import Cue, likely_forms
+from hitherto.features.recall.mentions import written_names
 from hitherto.features.recall.selection import Selection
 from hitherto.features.recall.trails import Link
 from hitherto.infra.database import Row
@@ -47,6 +48,7 @@ class LinkReader:
             near, far = (row["value"], row["subject"]) if end.inward else (row["subject"], row["value"])
             link = Link(row["item_id"], row["mark"], near, far, end.inward, row["predicate"], row["statement"])
             link.doubtful, link.disputed, link.cosine = row["doubtful"], row["disputed"], row["cosine"]
+            link.user_key = row["user_key"]
             self.rows[link.item_id], self.links[end.node][link.mark, end.inward] = row, link
             self.fresh.append(link)
 
@@ -96,6 +98,6 @@ class LinkReader:
 def _name_terms(names: Names, name: str, language: str) -> Iterable[str]:
     """For each of an entity's first few names, the term that is likely the rarest: a number, or else the longest."""
     members = names.members(name)
-    written = {other for item in names.items.values() for other in edge_of(item)[1:] if names.spelt(other) in members}
-    each = (terms(one, language) or terms(one, language, keep_stop_words=True) for one in [name, *sorted(written)[:3]])
+    written = [other for other in written_names(names) if names.spelt(other) in members]
+    each = (terms(one, language) or terms(one, language, keep_stop_words=True) for one in [name, *written[:3]])
     return {max(found, key=lambda term: (not term.isalpha(), len(term))) for found in each if found}

@@ -49,6 +49,17 @@ def longest(mentions: Iterable[Mention]) -> list[Mention]:
     return [one for one in found if not any(map(one.is_within, found))]
 
 
+def canonical(names: Names, name: str) -> str:
+    """As the reader groups it, with their private aliases and those of their user."""
+    own = max(names.audiences, key=lambda one: (one.reader or "", abs(one.user_key))) if names.items else None
+    return names.grouping(own).canonical(names.spelt(name)) if own else names.spelt(name)
+
+
+def written_names(names: Names) -> list[str]:
+    """Those of the entities and aliases, as they were given. `Names` itself answers with folded ones."""
+    return sorted({name for item in names.items.values() for name in edge_of(item)[1:]})
+
+
 def shared_alias(field: str, alias: str) -> str:
     return f'{field}: "{alias}" is an alias of more than one entity, and so means none; use the name of one'
 
@@ -65,10 +76,10 @@ class Aliases(NamedTuple):
 async def read_aliases(scope: Scope, query: str, seeds: Iterable[str] = ()) -> Aliases:
     tried = possible_names(query, scope.config.language) if scope.space.usage.regroups else []
     names = await load_names(scope, [*(mention.name for mention in tried), *seeds])
-    written = {name for item in names.items.values() for name in edge_of(item)[1:]}
+    written = written_names(names)
     known = set(map(names.spelt, written))
     found = longest(mention for mention in tried if names.spelt(mention.name) in known)
     shared = [mention for mention in found if names.is_shared(mention.name)]
     members = {member for mention in found if mention not in shared for member in names.members(mention.name)}
     others = members - {names.spelt(mention.name) for mention in found}
-    return Aliases(names, members, sorted(name for name in written if names.spelt(name) in others), shared)
+    return Aliases(names, members, [name for name in written if names.spelt(name) in others], shared)

@@ -1,18 +1,19 @@
 """Scoring a path by how much of the question it accounts for. It has no I/O; docs/recall.md gives the rules."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from hitherto.features.recall.cues import Cue, acts, are_akin, in_phrases, read_cues, read_words
-from hitherto.features.recall.mentions import Mention
+from hitherto.features.recall.cues import Cue, acts, are_akin, in_phrases, place_of, read_cues
+from hitherto.features.recall.mentions import WORD, Mention
 from hitherto.text.negation import is_negated
 from hitherto.text.words import terms
 
 NAME_WORD = 1.5  # for each word of the name that a path starts from
 STEP = 0.4  # what any step costs
-WORD = 1.0  # for a step that is the first to account for a phrase that asks for one
+PHRASE = 1.0  # for a step that is the first to account for a phrase that asks for one
 FURTHER_WORD = 0.3  # for each other word that it is the first to account for
 GUESS = 0.5  # for a step that accounts for no such phrase, while one is left over
 LAST_GUESS = 0.5  # the same, at the end of a path, where the phrase must lie beyond those accounted for
@@ -24,7 +25,8 @@ OUT_OF_ORDER = 0.4
 WRONG_WAY = 0.9
 DOUBT = 0.6  # against a denial, and what is only planned, supposed or likely outdated
 MEANING = 0.3  # against a guess that is farther from the question's vector than another at the same entity
-_LONGEST_NAME = 5  # terms; a longer value is a text
+_LONGEST_NAME = 6  # words; a longer value is a text
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")  # as in "isMarriedTo"
 
 
 class Link(Struct, gc=False):
@@ -37,6 +39,7 @@ class Link(Struct, gc=False):
     inward: bool
     predicate: str
     statement: str
+    user_key: int = 0
     doubtful: bool = False
     disputed: bool = False
     cosine: float | None = None
@@ -71,10 +74,11 @@ class Guide:
         self.cues = [cue for cue in read_cues(query, language) if not start <= cue.start < start + len(aside)]
         self._akin: dict[str, list[int]] = {}
 
-    def akin_to(self, term: str) -> list[int]:
-        if term not in self._akin:
-            self._akin[term] = [at for at, cue in enumerate(self.cues) if are_akin(cue.term, term)]
-        return self._akin[term]
+    def _akin_to(self, word: str) -> list[int]:
+        if word not in self._akin:
+            own = terms(f"{word} {_HUMP.sub(' ', word)}", self.language)
+            self._akin[word] = [at for at, cue in enumerate(self.cues) if any(are_akin(cue.term, one) for one in own)]
+        return self._akin[word]
 
     def start(self, seed: Mention, node: str) -> Trail:
         own = {at for at, cue in enumerate(self.cues) if seed.start <= cue.start < seed.end}
@@ -88,20 +92,18 @@ class Guide:
     def read(self, link: Link) -> None:
         """Fill in the cues that a link has, outside the name that it is reached by."""
         text = link.statement
-        start = text.lower().find(link.near.lower())
-        end = start + len(link.near)
-        rest = text if start < 0 else f"{text[:start]} {text[end:]}"
-        relation, far = rest.replace(link.far, " "), terms(link.far, self.language)
-        link.doubtful |= is_negated(relation)
-        found = terms(f"{relation} {link.predicate}", self.language)
+        near, far = place_of(link.near, text), place_of(link.far, text)
+        named = [self._akin_to(word) for word in WORD.findall(link.far)]
         # "Head of state" does not ask for the United States of America.
-        if len(far) > _LONGEST_NAME or 2 * sum(bool(self.akin_to(term)) for term in far) >= len(far):
-            found += far
-        link.cues = {at: None for term in found for at in self.akin_to(term)}
-        if link.cues and start >= 0:
-            for own in read_words(text, self.language):
-                if own.term in found and not start <= own.start < end:
-                    link.cues |= dict.fromkeys(self.akin_to(own.term), acts(text, start, end, own))
+        counts = link.far == text or len(named) > _LONGEST_NAME or 2 * sum(map(bool, named)) >= len(named)
+        found = [*(named if counts else ()), *map(self._akin_to, WORD.findall(link.predicate))]
+        link.cues = {at: None for cues in found for at in cues}
+        for word in WORD.finditer(text):
+            start = word.start()
+            if (cues := self._akin_to(word[0])) and start not in near and start not in far:
+                way = acts(text, near.start, near.stop, Cue("", *word.span())) if near else None
+                link.cues |= dict.fromkeys(cues, way)
+        link.doubtful |= is_negated(text) and is_negated(text.replace(link.near, " ").replace(link.far, " "))
 
     def steps(self, trail: Trail, links: Sequence[Link]) -> Iterator[Trail]:
         """The trail with each of the links at its end added, but for their nodes."""
@@ -134,7 +136,7 @@ def _step(trail: Trail, link: Link, taken: Sequence[int], *, wrong_way: bool, di
     gain = FURTHER_WORD * (len(taken) - bool(closing)) - STEP - WRONG_WAY * wrong_way
     gain -= DOUBT * (link.doubtful or link.outdated_by is not None)
     if closing:
-        gain += WORD - INWARD * link.inward - OUT_OF_ORDER * (not any(_is_beyond(trail, cue) for cue in closing))
+        gain += PHRASE - INWARD * link.inward - OUT_OF_ORDER * (not any(_is_beyond(trail, cue) for cue in closing))
     else:
         gain -= BLIND_INWARD * link.inward + MEANING * distance
     if last and link.inward != last.inward and link.predicate == last.predicate:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hitherto.core.memory.identity import Names, load_names, may_be_name
 from hitherto.features.recall.links import LinkReader
-from hitherto.features.recall.mentions import Mention, longest, possible_names
+from hitherto.features.recall.mentions import Mention, canonical, longest, possible_names
 from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.selection import Selection
 from hitherto.features.recall.trails import Guide, Link, Trail
@@ -13,6 +13,7 @@ from hitherto.text.words import terms
 from hitherto.wire.recall import Period
 
 BEAM = 8  # paths that are taken further at each hop
+_MOST_KEPT = 128  # paths of one length
 _MOST_HUBS = 3  # that are searched at each hop
 _LIKELY_SEEDS = 3
 _BELOW = 1e-3
@@ -41,7 +42,7 @@ class Walk:
 
     async def start(self, names: Names, seeds: Iterable[Mention]) -> list[Trail]:
         """From those of the seeds that have links."""
-        nodes = {seed: _node(names, seed.name) for seed in seeds if not names.is_shared(seed.name)}
+        nodes = {seed: canonical(names, seed.name) for seed in seeds if not names.is_shared(seed.name)}
         await self.reader.read(
             names, {node: seed.name for seed, node in nodes.items() if node not in self.reader.links}
         )
@@ -84,6 +85,8 @@ class Walk:
             await self._read_ends(names, trails, matches)
             steps = (self.guide.steps(one, list(self.reader.links[one.nodes[-1]].values())) for one in trails)
             longer = sorted((trail for some in steps for trail in some), key=self._order)
+            self.omitted += len(longer[_MOST_KEPT:])
+            del longer[_MOST_KEPT:]
             names = await load_names(self.selection.scope, filter(may_be_name, {trail.end for trail in longer}))
             longer = self._admit(names, longer)
             self.trails += longer
@@ -112,11 +115,14 @@ class Walk:
             _mark_outdated(reader.links[trail.nodes[-1]].values(), self.outdated)
 
     def _admit(self, names: Names, trails: Iterable[Trail]) -> list[Trail]:
-        """Those that make no cycle and stay within the bounds, each with the node that it has reached."""
+        """Those that stay within the bounds, each with the node that it has reached.
+
+        None makes a cycle, or joins what two end users have said, as their names need not mean the same.
+        """
         admitted = []
         for trail in trails:
-            link, node = trail.links[-1], _node(names, trail.end)
-            if node in trail.nodes:
+            link, node = trail.links[-1], canonical(names, trail.end)
+            if node in trail.nodes or len({0, *(one.user_key for one in trail.links)}) > 2:
                 continue
             too_wide = node not in self.nodes and len(self.nodes) >= self.bounds.nodes
             if too_wide or (link.item_id not in self.edges and len(self.edges) >= self.bounds.edges):
@@ -138,10 +144,6 @@ class Walk:
                 going.setdefault((trail.nodes[-1], trail.left), trail)
         self.omitted += max(len(going) - BEAM, 0)
         return list(going.values())[:BEAM]
-
-
-def _node(names: Names, name: str) -> str:
-    return min(names.members(name))
 
 
 def _mark_outdated(links: Collection[Link], hints: Outdated) -> None:
