@@ -17,7 +17,7 @@ from hitherto.features.recall.utility import utilities
 from hitherto.features.recall.walk import Bounds, Walk
 from hitherto.wire.recall import MAX_HOPS, Path, Recall
 
-_UNASKED_PATHS = 3  # that "auto" may put among the matches
+_UNASKED_PATHS = 5  # that "auto" may put among the matches
 _MOST_PATHS = 256
 
 
