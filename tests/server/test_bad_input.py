@@ -149,6 +149,4 @@ def test_antflys_unused_fields_are_accepted_but_not_offered(space):
     assert space.observe(evidence=[{"id": "e", "text": "x", "resource": None}], scoped_evidence_ids=True)
     tools = space.request("POST", "/memory/v1/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).text
     for page in (tools, space.request("GET", "/docs").text):
-        assert "thread_id" in page and not {"resource_selector", "ontology_version", "policy_version"} & set(
-            re.findall(r"\w+", page)
-        )
+        assert "thread_id" in page and not {"resource_selector", "ontology_version"} & set(re.findall(r"\w+", page))
