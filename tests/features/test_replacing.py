@@ -58,6 +58,13 @@ def test_said_afterwards_it_counts_from_when_the_successor_was_written(space):
     assert restored(space).memories() == space.memories()
 
 
+def test_the_words_of_a_replaced_note_lead_to_the_last_of_its_successors(space):
+    npm, _ = note(space, "We use npm as the package manager."), note(space, "Ann is the release manager.")
+    pnpm = note(space, "We switched to pnpm.", replaces=[note(space, "Now it is yarn.", replaces=[npm])])
+    assert space.ids("Which package manager do we use?")[0] == pnpm
+    assert space.ids("package", valid_at="2020") == [npm] and space.ids("package", kind="lesson") == []
+
+
 def test_only_value_ends_what_holds_in_the_slot_at_its_start(space):
     past = engine(space, "Oracle", valid_from="2019", valid_to="2020")
     mysql, other = engine(space, "MySQL"), note(space, "The cache is Redis.", subject="cache", predicate="engine")

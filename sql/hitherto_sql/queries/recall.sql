@@ -6,7 +6,10 @@ AND (:provisional OR NOT s.provisional)
 AND (:subject_keys::bigint[] IS NULL OR s.subject_key = ANY (:subject_keys))
 AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
 {object_keys?value_means} {stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link} {before?stored_before}
-{suppressed?not_suppressed}
+{suppressed?not_suppressed} {replaced?was_replaced}
+
+-- name: was_replaced
+AND s.rule = @Rule.REPLACEMENT AND s.valid_to <= :now
 
 -- name: not_suppressed
 AND NOT EXISTS (

@@ -269,3 +269,15 @@ LIMIT 1;
 -- name: drop_vectors
 DELETE FROM embedding WHERE shard = :shard AND item_id > :after AND item_id <= :until AND generation = :generation
 RETURNING {vector_bytes};
+
+-- name: successors
+-- The claims that the request selects at the ends of the chains of replacements from :ids, with the best of :scores.
+WITH RECURSIVE step (item_id, score, depth) AS (
+    SELECT *, 0 FROM unnest(:ids::bigint[], :scores::float8[])
+    UNION
+    SELECT s.successor_id, c.score, c.depth + 1 FROM step c,
+    LATERAL (SELECT * FROM {visible} s WHERE s.item_id = c.item_id OFFSET 0) s
+    WHERE c.depth < :depth AND s.successor_id IS NOT NULL AND s.valid_to <= :now
+)
+SELECT {candidate}, c.score, :full_score::float8 AS full_score
+FROM (SELECT item_id, max(score) AS score FROM step WHERE depth > 0 GROUP BY 1) c, {admitted}, {its_item};

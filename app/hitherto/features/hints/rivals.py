@@ -16,6 +16,7 @@ from hitherto.features.hints.wording import READ, Wording, read_wording
 from hitherto.features.recall.arms import by_meaning, by_words, query_terms
 from hitherto.features.recall.selection import Selection
 from hitherto.features.recall.where import equals
+from hitherto.text.names import fold
 from hitherto.wire.recall import Filters
 from hitherto.wire.spaces import Config
 from hitherto_sql.names import Kind, Lifecycle
@@ -34,14 +35,21 @@ class Judged(NamedTuple):
     newer: State
 
 
+def _cardinality(config: Config, item: Item) -> str | None:
+    """Of its predicate, if that is declared."""
+    spelt = fold if config.features.fold_names else str
+    predicate = spelt(item.body.get("predicate", ""))
+    return next((p.cardinality for p in config.predicates if spelt(p.name) == predicate), None)
+
+
 def may_be_hinted(config: Config, item: Item) -> bool:
-    many = any(p.name == item.body.get("predicate") and p.cardinality == "many" for p in config.predicates)
+    many = _cardinality(config, item) == "many"
     return item.kind == Kind.CLAIM and item.body.get("kind") != "episodic" and not many
 
 
 def needs_judging(config: Config, item: Item) -> bool:
-    """The rules place a dated claim under a declared predicate. The query `claims_to_judge` says the same."""
-    placed = "valid_from" in item.body and any(p.name == item.body["predicate"] for p in config.predicates)
+    """The rules place a dated claim under a declared predicate. The query `claims_to_judge` leaves out most of them."""
+    placed = "valid_from" in item.body and _cardinality(config, item)
     return config.features.outdated_hints and not placed and may_be_hinted(config, item)
 
 

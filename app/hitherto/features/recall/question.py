@@ -11,6 +11,7 @@ from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.page import Hit
 from hitherto.features.recall.ranking import NEIGHBOUR_SHARES, Candidate, Ranking
 from hitherto.features.recall.selection import Selection
+from hitherto.features.recall.successors import by_replaced_words
 from hitherto.features.recall.utility import utilities
 from hitherto.infra.database import Row
 from hitherto.text.periods import find_period
@@ -59,7 +60,7 @@ class Question:
         if others := self.aliases.other_names:
             weights = query_terms(scope, " ".join(others)) | weights
         rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
-        self.ranking.add_words(rows)
+        self.ranking.add_words(rows + await by_replaced_words(Selection(scope, self.request), weights))
 
     async def search_meaning(self, scope: Scope, vector: Sequence[float]) -> None:
         rows, cut = await self._gather(scope, lambda selection, limit: by_meaning(selection, vector, limit))

@@ -77,7 +77,7 @@ class Ranking:
         best = max([row["score"] for row in rows], default=0)
         for row in rows:
             candidate = self.candidate(row)
-            candidate.match = candidate.words = row["score"] / best
+            candidate.match = candidate.words = max(candidate.words, row["score"] / best)
         self._confidence = min(best / rows[0]["full_score"], 1) if rows else 0
 
     def add_meaning(self, rows: Sequence[Row], *, cut: bool) -> None:

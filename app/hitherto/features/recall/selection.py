@@ -55,6 +55,7 @@ class Selection:
             "collapses": self.collapses,
             "now": scope.now,
             "before": None,
+            "replaced": False,
             "suppressed": None,
             **corpora_parameters(scope),
         }
