@@ -81,7 +81,8 @@ def test_every_step_obeys_visibility_the_user_and_the_filters(space):
     assert paths(space, further, user_id="u1")[0] == ["ann", "tom", "own"]
     assert paths(space, further, user_id="u2")[0] == paths(space, further)[0] == ["ann", "tom"]
     space.observe(**observation(link("other", "Ida", "manager", "Max")), user_id="u2")
-    assert paths(space, "Who manages the manager of Tom?", all_users=True)[0] == ["own"]
+    across = paths(space, "Who manages the manager of Tom?", all_users=True)
+    assert ["own"] in across and ["own", "other"] not in across
 
 
 def test_a_stale_link_is_not_followed(space):
@@ -180,7 +181,7 @@ def test_an_alias_in_a_question_means_its_entity_unless_it_is_shared(space):
 
 
 def test_antflys_graph_runs_the_same_walk(space):
-    space.add(*CHAIN, link("ida", "Tom", "manager", "Ida"))
+    space.add(CHAIN[0], CHAIN[1] | {"source": {"thread_id": "t", "ordinal": 3}}, link("ida", "Tom", "manager", "Ida"))
     alias(space, "Ann", name="Ann Lee", type="person")
     found = space.recall(query=ASK, graph={"iterations": 8})
     assert found["retrieval"] == "graph" and found["paths"][0]["memory_ids"] == ["ann", "tom"]
@@ -188,6 +189,11 @@ def test_antflys_graph_runs_the_same_walk(space):
     assert found["graph"] == counts | {"complete": True, "algorithm": "personalized_pagerank"}
     assert [view["canonical_id"] for view in found["entities"]] == ["ledger", "Ann", "Tom"]
     assert found["entities"][1]["description"] == "Ann Lee\nledger owner Ann.\nAnn manager Tom."
+    [episode] = found["episodes"]
+    assert [(turn["evidence"]["evidence"]["id"], turn["entities"]) for turn in episode["turns"]] == [
+        ("ev-tom", ["Ann"])
+    ]
+    assert not space.recall(query=ASK, graph={"include_episodes": False})["episodes"]
     assert space.ids(graph={"entity_seeds": ["Ledger", "nobody"], "max_hops": 3}) == ["ann", "tom", "ida"]
     for bound in [{"max_nodes": 2}, {"max_edges": 1}]:
         assert not space.recall(query=ASK, graph=bound)["graph"]["complete"]

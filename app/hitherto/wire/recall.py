@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from hitherto.wire import antfly
 from hitherto.wire.base import Json, PageSize, Read, Strict, Time, check_id, check_ids
-from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, Vector
+from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, StoredEvidence, Vector
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
 
@@ -78,6 +78,7 @@ class Graph(Strict, kw_only=True):
     max_hops: Annotated[int, Meta(ge=1, le=MAX_HOPS)] = 2
     max_nodes: Annotated[int, Meta(ge=2, le=512)] = 256
     max_edges: Annotated[int, Meta(ge=1, le=4096)] = 1024
+    include_episodes: bool = True
 
 
 class Recall(Filters, kw_only=True):
@@ -150,6 +151,20 @@ class Reached(Struct, kw_only=True):
     scanned: int
 
 
+class CitedTurn(Struct):
+    evidence: StoredEvidence
+    entities: list[str]
+
+
+@antfly.extended
+class CitedThread(Struct):
+    """The turns of a conversation that the items cite."""
+
+    thread_id: str
+    turns: list[CitedTurn]
+    revision: int
+
+
 @antfly.extended
 class Walked(Struct, kw_only=True):
     nodes: int
@@ -159,7 +174,6 @@ class Walked(Struct, kw_only=True):
     omitted: int
 
 
-@antfly.extended
 class Recollection(Struct, kw_only=True):
     items: list[Recalled]
     context: str
@@ -177,4 +191,5 @@ class Recollection(Struct, kw_only=True):
     warnings: list[str] = []
     paths: list[Path] = []
     entities: list[Reached] = []
+    episodes: list[CitedThread] = []
     graph: Walked | None = None

@@ -76,7 +76,8 @@ async def _by_question(
         found.paths = paths_shown(walk, paths, page, question.served)
         found.complete &= not walk.omitted
         if request.graph:
-            await as_graph(scope, request, found, walk, [path.trail for path in paths])
+            shown = [hit.item for hit in hits if hit.mark in page]
+            await as_graph(scope, request, found, walk, [path.trail for path in paths], shown)
     return found
 
 
