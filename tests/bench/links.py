@@ -68,7 +68,7 @@ def report_hops(deployment, tenant, count):
         answers.append(f"Firm {firm}")
     works = [lambda n, more=more: wire.post("/recall", asked[n] | more) for more in ({}, {"hops": 4})]
     report(f"Hybrid recall -> four hops, {count} claims", *medians(*works, rounds=100, warm=10), 5)
-    found = [judge(wire.api, b.pop("query"), [a], hops=4, **vector(0))[1] for b, a in zip(asked, answers, strict=True)]
+    found = [judge(wire.api, b["query"], [a], hops=4, **vector(0))[1] for b, a in zip(asked, answers, strict=True)]
     print(f"The answer ends the first path: {mean(found):.0%}", flush=True)
 
 

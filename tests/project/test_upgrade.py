@@ -28,6 +28,7 @@ MENDED = {
     r" (recall|brief) .*body\.(context|token_upper_bound) was": "a line has the date recorded, the subject and a hint",
     r"^after .* root import recall .*items\[[01]\]": "a claim that is likely outdated ranks below the newer",
     r"^after .* supersession_proposals .*items had": "hints are listed as proposals",
+    r" consolidate .*body\.(stats\.entities was 0|findings had)": "entities are counted, and their spellings reported",
 }
 
 

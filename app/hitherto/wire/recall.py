@@ -6,7 +6,8 @@ from msgspec import Meta, Struct
 
 from hitherto.wire import antfly
 from hitherto.wire.base import Json, PageSize, Read, Strict, Time, check_id, check_ids
-from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, StoredEvidence, Vector
+from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, Vector
+from hitherto.wire.entities import Episode, View
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
 
@@ -137,34 +138,6 @@ class Path(Struct):
     disputed: bool
 
 
-class Reached(Struct, kw_only=True):
-    """An entity on the best paths, described by its name and a line for each of some claims at it."""
-
-    entity: Json
-    canonical_id: str
-    description: str
-    dependencies: list[Json]
-    fingerprint: str
-    revision: int
-    config_generation: int
-    complete: bool
-    scanned: int
-
-
-class CitedTurn(Struct):
-    evidence: StoredEvidence
-    entities: list[str]
-
-
-@antfly.extended
-class CitedThread(Struct):
-    """The turns of a conversation that the items cite."""
-
-    thread_id: str
-    turns: list[CitedTurn]
-    revision: int
-
-
 @antfly.extended
 class Walked(Struct, kw_only=True):
     nodes: int
@@ -190,6 +163,6 @@ class Recollection(Struct, kw_only=True):
     unembedded: int = 0
     warnings: list[str] = []
     paths: list[Path] = []
-    entities: list[Reached] = []
-    episodes: list[CitedThread] = []
+    entities: list[View] = []
+    episodes: list[Episode] = []
     graph: Walked | None = None

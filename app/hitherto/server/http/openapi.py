@@ -87,7 +87,7 @@ def reference_page() -> str:
             f"<p>Takes {request}{' and an Idempotency-Key' * action.keyed}, and gives {action.download or response}. "
             f"Grant: {' or '.join(action.grants.split())}.</p>"
         )
-    for name, schema in sorted(item for item in schemas.items() if item[0] != antfly.SemanticDiscovery.__name__):
+    for name, schema in sorted(schemas.items()):
         rows = "".join(
             f"<tr><td><code>{field}{'*' * (field in schema['required'])}</code><td>{_type_name(kind)}"
             for field, kind in antfly.in_use(schema["properties"]).items()
