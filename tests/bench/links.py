@@ -68,8 +68,11 @@ def report_hops(deployment, tenant, count):
         answers.append(f"Firm {firm}")
     works = [lambda n, more=more: wire.post("/recall", asked[n] | more) for more in ({}, {"hops": 4})]
     report(f"Hybrid recall -> four hops, {count} claims", *medians(*works, rounds=100, warm=10), 5)
-    found = [judge(wire.api, b["query"], [a], hops=4, **vector(0))[1] for b, a in zip(asked, answers, strict=True)]
-    print(f"The answer ends the first path: {mean(found):.0%}", flush=True)
+    words = [{"query": body["query"], "limit": 10} for body in asked]
+    works = [lambda n, more=more: wire.post("/recall", words[n] | more) for more in ({}, {"hops": 4})]
+    report("The same by words alone", *medians(*works, rounds=100, warm=10))
+    found = [judge(wire.api, b["query"], [a], hops=4)[1] for b, a in zip(asked, answers, strict=True)]
+    print(f"By words alone, the answer ends the first path: {mean(found):.0%}", flush=True)
 
 
 def hub(count):
