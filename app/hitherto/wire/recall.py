@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from hitherto.wire import antfly
 from hitherto.wire.base import Json, PageSize, Read, Strict, Time, check_id, check_ids
 from hitherto.wire.claims import Citation, ClaimKind, LifecycleName, Memory, Modality, Role, Vector
+from hitherto.wire.entities import Episode, View
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Model
 
@@ -78,6 +79,7 @@ class Graph(Strict, kw_only=True):
     max_hops: Annotated[int, Meta(ge=1, le=MAX_HOPS)] = 2
     max_nodes: Annotated[int, Meta(ge=2, le=512)] = 256
     max_edges: Annotated[int, Meta(ge=1, le=4096)] = 1024
+    include_episodes: bool = True
 
 
 class Recall(Filters, kw_only=True):
@@ -136,20 +138,6 @@ class Path(Struct):
     disputed: bool
 
 
-class Reached(Struct, kw_only=True):
-    """An entity on the best paths, described by its name and a line for each of some claims at it."""
-
-    entity: Json
-    canonical_id: str
-    description: str
-    dependencies: list[Json]
-    fingerprint: str
-    revision: int
-    config_generation: int
-    complete: bool
-    scanned: int
-
-
 @antfly.extended
 class Walked(Struct, kw_only=True):
     nodes: int
@@ -159,7 +147,6 @@ class Walked(Struct, kw_only=True):
     omitted: int
 
 
-@antfly.extended
 class Recollection(Struct, kw_only=True):
     items: list[Recalled]
     context: str
@@ -176,5 +163,6 @@ class Recollection(Struct, kw_only=True):
     unembedded: int = 0
     warnings: list[str] = []
     paths: list[Path] = []
-    entities: list[Reached] = []
+    entities: list[View] = []
+    episodes: list[Episode] = []
     graph: Walked | None = None
