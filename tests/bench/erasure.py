@@ -5,7 +5,7 @@ import threading
 import time
 
 from tests.bench.measure import Wire, filled, report, running, synthetic
-from tests.support.api import observation
+from tests.support.api import new_tenant, observation
 from tests.support.deployment import eventually
 
 BUFFERS = """SELECT sum(heap_blks_hit + heap_blks_read + coalesce(idx_blks_hit + idx_blks_read, 0))::bigint
@@ -50,7 +50,23 @@ def reads_during(work, *spaces):
     return timings
 
 
+def seconds_among(tenant, spaces):
+    """To erase one claim from a tenant with that many spaces."""
+    for number in range(spaces):
+        tenant.new_space().add(synthetic(number))
+    started = time.perf_counter()
+    assert tenant.erase(subjects=["tool7"], scrub=False)["counts"]["claims"] == 1
+    return time.perf_counter() - started
+
+
+def report_spaces():
+    with running() as (deployment, tenant):
+        few = seconds_among(new_tenant(deployment.url), 20)
+        report("Erasing one claim, among 20 -> 2,000 spaces", few, seconds_among(tenant, 2000), unit="s")
+
+
 def main():
+    report_spaces()
     with running() as small:
         few = buffers_to_erase(small[0], filled(*small, 1000))
     with running() as (deployment, tenant):

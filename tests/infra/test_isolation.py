@@ -28,6 +28,7 @@ def fill_every_table(deployment, tenant):
     space.forget(assertion_ids=["d"])
     deployment.sql("INSERT INTO doomed VALUES ($1, 1, 0, 1, 1)", tenant_id)
     deployment.sql("INSERT INTO selector VALUES ($1, gen_random_uuid(), '{}', '{}')", tenant_id)
+    space.remember(text="The port is 3000."), space.remember(text="The port is now 4000.")
     space.send("export")
     # Rows that exist only while a job runs.
     deployment.sql("INSERT INTO staged VALUES ($1, 1, 0, 1, '')", tenant_id)
@@ -89,7 +90,7 @@ def test_tenants_that_share_one_connection_and_one_worker_stay_apart(deployment)
 def test_two_values_cannot_hold_at_one_instant(service, space):
     space.add(claim("first", "A", 1000), claim("second", "B", 2000))
     with service.transaction() as run, pytest.raises(asyncpg.ExclusionViolationError, match="exclusion"):
-        run("UPDATE state SET valid_to = 2001 WHERE name = 'first' AND known_to = forever()")
+        run("UPDATE state SET valid_to = 2001 WHERE name = 'first' AND valid_from = 1000 AND known_to = forever()")
 
 
 def test_nor_can_a_branch_hold_a_value_against_one_that_it_inherits(service, space):
@@ -100,7 +101,10 @@ def test_nor_can_a_branch_hold_a_value_against_one_that_it_inherits(service, spa
         run("CREATE TEMP TABLE copy AS SELECT * FROM state WHERE name = 'overlay'")
         run("DELETE FROM state WHERE branch_id = (SELECT branch_id FROM copy)")
         run("ALTER TABLE copy DROP valid")
-        run("INSERT INTO state SELECT * FROM copy")
+        [(columns,)] = run(
+            "SELECT string_agg(column_name, ',') FROM information_schema.columns WHERE table_name = 'copy'"
+        )
+        run(f"INSERT INTO state ({columns}) SELECT {columns} FROM copy")
 
 
 def test_validity_is_exact_at_the_ends_of_the_calendar(service, space):

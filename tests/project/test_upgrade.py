@@ -23,6 +23,7 @@ MENDED = {
     r"root team export .*csv.*: answer\.body\[\d+\] was": "a column says when a claim was replaced",
     r"root team export .*jsonl.*valid_to was None": "the end that a forgotten successor left is exported",
     r"after more writes: root team export": "a claim whose premise was retracted is left out",
+    r'ann team list \{"cursor"': "a page's cursor no longer depends on fields that were left at their defaults",
     r"\.error_message was": "a message may be reworded",
     r"root team access_request ": "it holds no internals",
     r" (recall|brief) .*body\.(context|token_upper_bound) was": "a line has the date recorded, the subject and a hint",
