@@ -18,7 +18,9 @@ $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 serve: $(READY)
 	@exec $(BIN)/hitherto serve $(ARGS)
 
+# The tests start hundreds of processes. Where Python may not cache bytecode, each would compile the source again.
 test: $(READY)
+	$(BIN)/python -m compileall -q app sql workers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(READY)

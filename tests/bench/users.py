@@ -1,4 +1,4 @@
-"""One user's recall, alone and among many: `python -m tests.bench.users USERS CLAIMS_EACH`."""
+"""One user's recall, alone and among many: `python -m tests.bench.users USERS CLAIMS_OF_EACH_OTHER`."""
 
 import sys
 from random import Random
@@ -7,6 +7,7 @@ from tests.bench.measure import Wire, medians, report, running, words
 from tests.support.api import claim, observation
 
 PREDICATES = 20
+MEASURED = 100  # claims of the user who asks
 
 
 def memory_of(user, count):
@@ -28,7 +29,8 @@ def main(users=10_000, each=100):
         for (deployment, tenant), count in [(first, 1), (second, users)]:
             space = tenant.new_space(**config)
             for start in range(0, count, 500):
-                space.load((memory_of(user, each) for user in range(start, min(start + 500, count))), skip_invalid=True)
+                some = range(start, min(start + 500, count))
+                space.load((memory_of(user, each if user else MEASURED) for user in some), skip_invalid=True)
             deployment.sql("VACUUM")
             wires.append(Wire(space))
         for what, path, body in [

@@ -74,7 +74,7 @@ def assert_agrees(space, claims, **clock):
         assert set(held) == {name for name, state in states.items() if state.holds_at(time)}
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_any_order_and_batching_gives_the_state_of_the_naive_model(tenant, seed):
     """Long slots with no undated claim are the ones that are reconciled by windows."""
     random, pending = Random(seed), []

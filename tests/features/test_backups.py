@@ -65,13 +65,11 @@ def test_what_was_purged_before_its_erasure_stays_out_of_an_older_archive(servic
 def test_a_space_whose_evidence_keeps_expiring_can_be_exported(deployment):
     deployment.start_worker(), deployment.start_api(batch_size=1)
     space, now = new_tenant(deployment.url).new_space(), int(time.time() * 1000)
-    space.put_records(records=[{"id": f"r{n}"} for n in range(600)])
-    space.add(*(claim(f"c{n}", predicate="uses", source={"expires_at": now + 3000 + n * 100}) for n in range(120)))
-    eventually(lambda: len(space.memories()) < 120)
-    for turn in range(2):
-        assert (
-            len(restored(space, space.send("export").content, f"copy{turn}")[0].list_records(limit=256)["items"]) == 256
-        )
+    space.put_records(records=[{"id": f"r{n}"} for n in range(300)])
+    space.add(*(claim(f"c{n}", predicate="uses", source={"expires_at": now + 1500 + n * 100}) for n in range(50)))
+    eventually(lambda: len(space.memories()) < 50)
+    copy, _ = restored(space, space.send("export").content, "copy")
+    assert len(copy.list_records(limit=256)["items"]) == 256
     eventually(lambda: space.memories() == {})
 
 

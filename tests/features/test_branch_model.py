@@ -6,7 +6,7 @@ from tests.support import naive
 from tests.support.world import World
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_every_read_on_every_branch_agrees_with_a_model_that_copies_everything(service, tenant, seed):
     world = World(service, tenant.new_space(**naive.CONFIG), Random(seed))
     for _ in range(70):

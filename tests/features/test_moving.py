@@ -319,7 +319,8 @@ def test_an_erasure_in_any_stage_reports_no_level_early_and_leaves_no_byte(serve
 
     move.run_to("unmirror")
     waiting = erase("unmirror")
-    concluding = "SELECT FROM job WHERE kind = 'erase' AND phase = 'pending' AND cursor -> 'spaces' = '[]'"
+    concluding = """SELECT FROM job WHERE kind = 'erase' AND phase = 'pending'
+                    AND cursor -> 'spaces' = '[]' AND cursor -> 'unsifted' = '[]'"""
     eventually(lambda: shared.sql(concluding))
     assert "unmirror" not in {record["id"] for record in space.list_records()["items"]}
     move.neighbour.erase(subjects=["nobody"], scrub=False)
