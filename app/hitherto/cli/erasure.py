@@ -84,7 +84,7 @@ def _show(preview: Json) -> None:
     for other in preview["names"]:
         say(plain(f"{other['space']}: {other['name']} {_OTHER_NAMES[other['relation']]}."))
     for item in preview["sample"]:
-        say("  " + plain(f"{item['space']}: {item['kind']} {item['id']}: {item['text']}"))
+        say("  " + plain(f"{item['space']}: {' '.join(filter(None, [item['kind'], item['id']]))}: {item['text']}"))
 
 
 def _offer_mentions(left: Json | None, *, ask: bool) -> bool:
