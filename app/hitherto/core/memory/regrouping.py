@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hitherto.core.caller import Audience
 from hitherto.core.memory.identity import Names, load_names, names_in, object_key, subject_key
 from hitherto.core.memory.model import Item, Regrouped, State
 from hitherto.core.memory.write import Write
@@ -82,18 +83,19 @@ async def regroup(write: Write, edits: dict[int, State], new: Sequence[Item], do
         _check(write, before, after := before.changed(added, removed))
         doubted = [*doubted, *await begin_regrouping(write, outdated_keys(before, after))]
     claims = {s.item_id: s for s in (*map(replace, doubted), *edits.values()) if s.kind == Kind.CLAIM}
+    if not claims:
+        return
     items |= await view.items(claims.keys() - items.keys())
     users = sorted({0, *(state.user_key for state in claims.values())})
     wanted = names_in([*added, *(items[item_id] for item_id in claims)])
-    names = (await load_names(view, wanted, users) if claims else Names(view.hasher, folds=False)).changed(
-        added, removed
-    )
+    names = (await load_names(view, wanted, users)).changed(added, removed)
     moves: dict[int, tuple[int, int]] = {}
     for item_id, state in claims.items():
         was = replace(state)
         if names.identify(items[item_id], state) != was:
             edits[item_id] = state
-            moves |= {item_id: (was.slot or 0, state.slot or 0)} if was.slot != state.slot else {}
+            if was.slot != state.slot:
+                moves[item_id] = (was.slot or 0, state.slot or 0)
     if moves:
         await _move_marks(write, edits, moves)
 
@@ -112,7 +114,7 @@ def _check(write: Write, before: Names, after: Names) -> None:
             raise Code.ENTITY_CONFLICT.error("this would make one entity of two that are marked as distinct")
 
 
-def _is_edited(audience: object, before: Names, after: Names) -> bool:
+def _is_edited(audience: Audience, before: Names, after: Names) -> bool:
     """What is private to another must not refuse a write, as that would tell of it."""
     both = before.items | after.items
     return any(both[item_id].audience == audience for item_id in before.items.keys() ^ after.items.keys())

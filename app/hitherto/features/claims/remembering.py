@@ -34,8 +34,7 @@ async def _other_values(write: Write, observation: Observation) -> dict[str, Sta
     intake.names = await load_names(write.unfiltered, filter(may_be_name, [claim.subject, claim.value]))
     _, state, _ = intake.draft_claim(claim, observation.user_id)
     first = write.created_at if claim.valid_from is None else claim.valid_from
-    last = _end_of_day(write, first) if claim.valid_from is not None else first
-    rows = await write.fetch("holding_in_slot", slot=state.slot, first=first, last=last)
+    rows = await write.fetch("holding_in_slot", slot=state.slot, first=first, last=_end_of_day(write, first))
     others = (other for other in map(State.from_row, rows) if other.value_key != state.value_key)
     return {f"only_value[{index}]": other for index, other in enumerate(others)}
 

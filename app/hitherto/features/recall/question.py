@@ -60,7 +60,7 @@ class Question:
         if others := self.aliases.other_names:
             weights = query_terms(scope, " ".join(others)) | weights
         rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
-        self.ranking.add_words(rows + await by_replaced_words(Selection(scope, self.request), weights))
+        self.ranking.add_words(rows + await by_replaced_words(scope, self.request, weights))
 
     async def search_meaning(self, scope: Scope, vector: Sequence[float]) -> None:
         rows, cut = await self._gather(scope, lambda selection, limit: by_meaning(selection, vector, limit))

@@ -1,19 +1,21 @@
 """A claim that was replaced still leads to its successor, which may share no word with the question."""
 
+from hitherto.core.memory.scope import Scope
 from hitherto.core.reconcile.rules import FOREVER
 from hitherto.features.recall.arms import by_words
 from hitherto.features.recall.selection import Selection
 from hitherto.infra.database import Row
+from hitherto.wire.recall import Filters
 
 _LEADS = 8
 _DEPTH = 32  # steps along a chain
 
 
-async def by_replaced_words(present: Selection, weights: dict[int, float]) -> list[Row]:
+async def by_replaced_words(scope: Scope, filters: Filters, weights: dict[int, float]) -> list[Row]:
     """Rows as `by_words` gives them, each with the score of a claim that it replaced."""
-    if not (present.scope.space.usage.has_replacements and present.collapses):
+    if not (scope.space.usage.has_replacements and (present := Selection(scope, filters)).collapses):
         return []
-    past = Selection(present.scope, present.filters)
+    past = Selection(scope, filters)
     past.parameters |= {"ends_after": -FOREVER, "replaced": True}
     if not (leads := await by_words(past, weights, _LEADS, widens=False)):
         return []
