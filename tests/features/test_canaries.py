@@ -10,7 +10,7 @@ import pytest
 from hitherto.wire.actions import ACTIONS
 from tests.support.api import claim, json_lines, new_tenant, observation
 from tests.support.deployment import eventually
-from tests.support.endpoint import completion, data, managed, replying
+from tests.support.endpoint import completion, data, managed, replying, wait_for_judge
 
 
 class Canary(NamedTuple):
@@ -143,7 +143,8 @@ def judging(space, c, endpoint, **_):
     model = replying(endpoint, {"verdict": "replaces", "reason": c.text})
     space.configure(config={"features": {"reconciliation": "model"}, "models": {"decider": model}})
     space.add(about(c), about(c._replace(id="second")) | {"value": "another"})
-    [proposal] = eventually(lambda: space.supersession_proposals()["items"])
+    wait_for_judge(space)
+    [proposal] = space.supersession_proposals()["items"]
     space.verdict(proposal["id"], reason=c.text)
 
 

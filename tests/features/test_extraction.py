@@ -9,7 +9,7 @@ from hitherto.features.extraction.validity import validity
 from hitherto.wire.times import parse_time
 from tests.support.api import ONE, claim
 from tests.support.deployment import OPERATOR_KEY, eventually
-from tests.support.endpoint import completion, data, managed, replying
+from tests.support.endpoint import completion, data, managed, replying, wait_for_judge
 
 TEXT = "Café news: we moved to Terraform yesterday, since Helm kept drifting."
 ASYNC = {"Prefer": "respond-async"}
@@ -122,7 +122,7 @@ def judged(tenant, endpoint, *claims, **config):
     model = replying(endpoint, {"verdict": "replaces", "reason": "They switched."})
     space = tenant.new_space(**ONE, features={"reconciliation": "model"}, models={"decider": model}, **config)
     space.add(*claims)
-    eventually(lambda: all(operation["action"] != "judge" for operation in space.operations()["items"]))
+    wait_for_judge(space)
     return space, model["model"]
 
 

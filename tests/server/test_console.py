@@ -7,9 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.api import Api, claim, observation
-from tests.support.deployment import eventually
 from tests.support.embedded import serving
-from tests.support.endpoint import replying
+from tests.support.endpoint import replying, wait_for_judge
 from tests.support.machine import require_program
 
 MARKUP = '<img src=x onerror="forged=1"><b id=forged>é'
@@ -121,7 +120,7 @@ def test_markup_stays_text_on_every_page_at_phone_width_in_the_dark(page, tenant
     source = dict.fromkeys(("source_id", "author", "source_url"), MARKUP)
     space.add(*(claim(MARKUP + n, MARKUP + n, subject=MARKUP, predicate=MARKUP, source=source) for n in "12"))
     space.outcome(MARKUP, task_id=MARKUP, success=False, used_memory_ids=[MARKUP + "1"], detail=MARKUP)
-    eventually(lambda: space.supersession_proposals()["items"])
+    wait_for_judge(space)
     space.call("branch", {"id": MARKUP}), space.but(branch=MARKUP).fix(MARKUP + "1", "retracted", reason=MARKUP)
     page.set_viewport_size({"width": 375, "height": 700}), page.emulate_media(color_scheme="dark")
     views = {

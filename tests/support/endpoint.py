@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from string import ascii_lowercase
 
 from tests.support.api import ONE
+from tests.support.deployment import eventually
 
 LETTERS = {"provider": "scripted", "model": "letters", "revision": "1", "dimensions": 26}
 
@@ -75,3 +76,8 @@ def managed(tenant, model, **config):
 def data(request):
     """What a chat model was given to read."""
     return json.loads(request["messages"][1]["content"])
+
+
+def wait_for_judge(space):
+    """Until the model has answered, a pair is listed with the built-in hint, whose id goes when the answer comes."""
+    eventually(lambda: all(operation["action"] != "judge" for operation in space.operations()["items"]))
