@@ -69,8 +69,16 @@ def _stemmer(language: str, _thread: int) -> Stemmer.Stemmer:
     return Stemmer.Stemmer(language)
 
 
+def is_stop_word(word: str, language: str) -> bool:
+    return language == "english" and word in _ENGLISH_STOP_WORDS
+
+
+def stems(folded: list[str], language: str) -> list[str]:
+    return folded if language == NO_LANGUAGE else list(_stemmer(language, threading.get_ident()).stemWords(folded))
+
+
 def terms(text: str, language: str, *, keep_stop_words: bool = False) -> list[str]:
     found = words(text)
     if language == "english" and not keep_stop_words:
         found = [word for word in found if word not in _ENGLISH_STOP_WORDS]
-    return found if language == NO_LANGUAGE else list(_stemmer(language, threading.get_ident()).stemWords(found))
+    return stems(found, language)

@@ -119,6 +119,7 @@ class Recalled(Struct, kw_only=True):
     citations: list[Citation]
     citations_total: int
     likely_outdated_by: str | None = None
+    excerpt: str | None = None  # what `context` shows of a statement that is too long for the budget
     debug: dict[str, float] | None = None
 
 

@@ -21,7 +21,7 @@ WITH shared AS (
 ), corpora AS (
     {add_to_corpora}
 )
-SELECT item_id FROM shared WHERE words > 0;
+SELECT item_id FROM shared;
 
 -- name: postings_of_item
 shard = :shard AND item_id = :id AND term = ANY ((SELECT terms FROM item WHERE shard = :shard AND item_id = :id)::bigint[])
@@ -104,6 +104,12 @@ FROM (
     (SELECT * FROM scored OFFSET {rescored_items})
 ) c, {admitted}, {its_item}
 LIMIT :limit;
+
+-- name: posted_terms
+-- Those of :terms that some item has, among those that the reader counts.
+SELECT t.term FROM unnest(:terms::bigint[]) t (term), LATERAL (
+    SELECT FROM {matches_of_term} BETWEEN :main_id AND :end_id LIMIT 1
+) p;
 
 -- name: with_word
 -- How many items have the word. Its spellings (see memory/postings.py) stand next to each other among the terms.

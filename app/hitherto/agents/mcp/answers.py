@@ -110,7 +110,10 @@ def _context(_body: Json, answer: Json) -> Iterator[str]:
     if answer is NO_MEMORY_YET:
         yield "Nothing is remembered in this space yet."
         return
-    yield from answer["context"].splitlines() or ["Nothing is remembered that matches."]
+    nothing = "What matches does not fit token_budget." if answer["omitted"] else "Nothing is remembered that matches."
+    yield from answer["context"].splitlines() or [nothing]
+    if in_part := [item["memory"]["assertion"]["id"] for item in answer["items"] if item.get("excerpt")]:
+        yield f"(Only a part of {_ids(in_part)} is shown; memory_get gives the whole text.)"
     if (paths := answer.get("paths")) and len(ids := paths[0]["memory_ids"]) > 1:
         yield f"(These lead from one to the next: {_ids(ids)}.)"
     if answer["omitted"]:

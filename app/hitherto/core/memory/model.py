@@ -208,7 +208,7 @@ class Usage(Struct, kw_only=True):
     regrouped: list[Regrouped] = []
     expire_at: int | None = None  # when the job that forgets expired evidence is due
     retained_after: int = 0  # retention has dealt with the evidence up to this id
-    old_languages: list[str] = []  # some postings are still in these, or lack the folded names
+    old_languages: list[str] = []  # some postings are still in these, or lack the folded names or the finer terms
 
 
 class Embedding(Struct, kw_only=True):

@@ -1,17 +1,19 @@
 """The terms under which an item is found. Each is a keyed hash, so the index holds no words."""
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from hashlib import sha256
 
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.selectors import tags
+from hitherto.text.finer_terms import finer_terms
 from hitherto.text.words import terms
 from hitherto.wire.base import Json
 from hitherto_sql.names import Kind
 
 _ANY_USER = -1  # stands for a user's key
 _NAME_LENGTH = 48  # a subject or value this short may be a name made of stop words, such as "The Who"
+_STAND_INS = ("note", "memory_entry")  # the predicates of claims that were given none
 
 
 def document(item: Item) -> str:
@@ -57,6 +59,19 @@ def _count_terms(item: Item, language: str) -> dict[str, int]:
     return counts
 
 
+def _further_terms(item: Item, language: str) -> set[str]:
+    """These find an item too, but do not make it longer, as they mostly say again what its words say."""
+    if item.kind != Kind.CLAIM:
+        return finer_terms(document(item), language)
+    texts = {item.body[field] for field in ("statement", "subject", "value")}
+    return finer_terms("\n".join(texts), language) | _predicate_terms(item.body["predicate"], language)
+
+
+@lru_cache(maxsize=1024)
+def _predicate_terms(predicate: str, language: str) -> frozenset[str]:
+    return frozenset(() if predicate in _STAND_INS else {*terms(predicate, language), *finer_terms(predicate, language)})
+
+
 class Indexer:
     def __init__(self, scope: Scope) -> None:
         self._key, self._language = scope.hasher.key, scope.config.language
@@ -65,6 +80,9 @@ class Indexer:
     def postings(self, item: Item) -> Json:
         """As the query `insert_postings` reads them. A selector is posted like a word that is said no times."""
         counts = _count_terms(item, self._language) if item.is_searched else {}
+        length = sum(counts.values())
+        if item.is_searched:
+            counts = dict.fromkeys(sorted(_further_terms(item, self._language)), 1) | counts
         posted = dict(zip(map(self._term_key, counts), counts.values(), strict=True))
         if item.user_key:
             posted = {term ^ user: count for user in (item.user_key, _ANY_USER) for term, count in posted.items()}
@@ -74,6 +92,6 @@ class Indexer:
             "item_id": item.item_id,
             "terms": [*posted],
             "counts": [*posted.values()],
-            "words": sum(counts.values()),
+            "words": length,
             "corpus": item.corpus,
         }

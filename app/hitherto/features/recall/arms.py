@@ -9,6 +9,7 @@ from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.vectors import unit
 from hitherto.features.recall.selection import Selection
 from hitherto.infra.database import Row
+from hitherto.text.finer_terms import finer_terms
 from hitherto.text.words import terms
 
 MAX_TERMS = 256
@@ -22,15 +23,34 @@ _NEARLY = 0.9  # an item with every term scores about their weight, and less if 
 _LEAST_BREADTH, _MOST_BREADTH = 40, 1000  # of a search in a graph: pgvector's default, and its limit
 
 
-def query_terms(scope: Scope, query: str, aside: str = "") -> dict[int, float]:
-    """The weight of each term. Those of `aside` count for less, as they have been read another way."""
+def query_terms(scope: Scope, query: str, aside: str = "", most: int | None = MAX_TERMS) -> dict[int, float]:
+    """The weight of each term, the most telling first.
+
+    Those of `aside` count for less, as they have been read another way. So do the finer terms, while some items lack
+    them.
+    """
     weights: dict[str, float] = {}
-    for language in {scope.config.language, *scope.space.usage.old_languages}:
+    old_languages = scope.space.usage.old_languages
+    for language in {scope.config.language, *old_languages}:
         found = Counter(terms(query, language) or terms(query, language, keep_stop_words=True))
-        plain = found - Counter(terms(aside, language))
-        weights |= {term: 1.0 if term in plain else _SIDE_WEIGHT for term in found}
-    longest = sorted(weights, key=len, reverse=True)[:MAX_TERMS]  # long words are the rarer ones
-    return {scope.hasher.key("term", term): weights[term] for term in longest}
+        finer = finer_terms(query, language, asked=True) - found.keys()
+        plain = set(found - Counter(terms(aside, language)))
+        plain |= set() if old_languages else finer - finer_terms(aside, language, asked=True)
+        weights |= {term: 1.0 if term in plain else _SIDE_WEIGHT for term in (*found, *sorted(finer))}
+    # Words come before the ids of a pasted log, and long words are the rarer ones.
+    telling = sorted(weights, key=lambda term: (not term.isalpha(), -len(term)))[:most]
+    return {scope.hasher.key("term", term): weights[term] for term in telling}
+
+
+async def within_bound(selection: Selection, weights: dict[int, float]) -> tuple[dict[int, float], bool]:
+    """As many terms as one search takes, and whether all that could match are among them."""
+    if len(weights) <= MAX_TERMS:
+        return weights, True
+    spelt = {term: spellings(selection.scope, term) for term in weights}
+    rows = await selection.fetch("posted_terms", terms=[key for keys in spelt.values() for key in keys])
+    posted = {row["term"] for row in rows}
+    matching = [term for term in weights if not posted.isdisjoint(spelt[term])]
+    return {term: weights[term] for term in matching[:MAX_TERMS]}, len(matching) <= MAX_TERMS
 
 
 async def by_words(selection: Selection, weights: dict[int, float], limit: int, *, widens: bool = True) -> list[Row]:

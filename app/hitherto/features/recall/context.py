@@ -24,6 +24,7 @@ def context_line(item: Recalled) -> str:
     memory, claim = item.memory, item.memory.assertion
     start, end = claim.valid_from, claim.valid_to
     notes = [
+        f"part of a text of {len(claim.statement):,} characters" if item.excerpt else "",
         memory.lifecycle if memory.lifecycle in ("disputed", "retracted") else "",
         claim.modality if claim.modality != "actual" else "",
         "hypothesized" if claim.role == "hypothesized" else "",
@@ -38,9 +39,10 @@ def context_line(item: Recalled) -> str:
     more = f" +{item.citations_total - len(sources)}" if item.citations_total > len(sources) else ""
     notes.append(f"cites {', '.join(sources)}{more}" if sources else "")
     aside = "; ".join(filter(None, notes))
-    named = claim.subject == "note" or phrase(claim.subject) in phrase(claim.statement)
+    text = f"… {item.excerpt} …" if item.excerpt else claim.statement
+    named = claim.subject == "note" or phrase(claim.subject) in phrase(text)
     subject = "" if named else f"{claim.subject}:"
-    return " ".join(f"[{claim.id}] {subject} {claim.statement} ({aside})".split())
+    return " ".join(f"[{claim.id}] {subject} {text} ({aside})".split())
 
 
 def estimate_tokens(text: str) -> int:

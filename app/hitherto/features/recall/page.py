@@ -11,6 +11,7 @@ from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.memories import describe
 from hitherto.features.recall.arms import count_unembedded
 from hitherto.features.recall.context import MOST_CHARACTERS_A_TOKEN, context_line, estimate_tokens
+from hitherto.text.excerpts import best_part
 from hitherto.wire.claims import MAX_LISTED
 from hitherto.wire.codec import encode
 from hitherto.wire.errors import Code
@@ -19,6 +20,7 @@ from hitherto.wire.times import looks_like_seconds
 from hitherto_sql.names import Lifecycle
 
 _PRICING_WEIGHT = 16  # at worst, pricing a character takes as long as reading this many
+_EXCERPT_SIZES = (960, 480, 240, 120)  # in characters
 
 
 class Hit(Struct):
@@ -43,7 +45,7 @@ async def answer(
 ) -> tuple[Recollection, int]:
     """The first of `matches` as a response, and how many of `hits` the next page starts after."""
     items, lines, tokens, passed = fit(
-        scope, await present(scope, hits, request), token_budget(scope, request.token_budget)
+        scope, await present(scope, hits, request), token_budget(scope, request.token_budget), request.query
     )
     found = Recollection(
         items=items,
@@ -92,22 +94,50 @@ async def present(scope: Scope, hits: Sequence[Hit], request: Recall) -> list[Re
     return items
 
 
-def fit(scope: Scope, candidates: Sequence[Recalled], budget: int) -> tuple[list[Recalled], list[str], int, int]:
+def fit(
+    scope: Scope, candidates: Sequence[Recalled], budget: int, question: str | None = None
+) -> tuple[list[Recalled], list[str], int, int]:
     """The items that fit, their lines, their tokens, and how many candidates the next page starts after.
 
-    Items are never shortened. One that no page could hold is passed over, so that it blocks nothing.
+    Given a `question`, even an empty one, an item that no page could hold is shown by an excerpt. If none fits either,
+    it is passed over, so that it blocks nothing.
     """
     items, lines, spent = [], [], 0
     for index, item in enumerate(candidates):
-        line = context_line(item)
-        if len(line) > budget * MOST_CHARACTERS_A_TOKEN:
+        priced = _priced(scope, item, budget)
+        if not priced and question is not None:
+            priced = _priced_in_part(scope, item, budget, question)
+        if not priced:
             continue
-        scope.weigh(len(line) * _PRICING_WEIGHT)
-        cost = estimate_tokens(line)
-        if spent + cost <= budget:
-            items.append(item)
-            lines.append(line)
-            spent += cost
-        elif cost <= budget:
+        line, cost = priced
+        if spent + cost > budget:
             return items, lines, spent, index
+        items.append(item)
+        lines.append(line)
+        spent += cost
     return items, lines, spent, len(candidates)
+
+
+def _priced(scope: Scope, item: Recalled, budget: int) -> tuple[str, int] | None:
+    """Its line and the tokens of that, if they are within the budget."""
+    line = context_line(item)
+    if len(line) > budget * MOST_CHARACTERS_A_TOKEN:
+        return None
+    scope.weigh(len(line) * _PRICING_WEIGHT)
+    cost = estimate_tokens(line)
+    return (line, cost) if cost <= budget else None
+
+
+def _priced_in_part(scope: Scope, item: Recalled, budget: int, question: str) -> tuple[str, int] | None:
+    """Gives the item the longest excerpt that fits."""
+    text = item.memory.assertion.statement
+    item.excerpt = text[: _EXCERPT_SIZES[-1] // 3]
+    if not _priced(scope, item, budget):  # spares a search of the whole text
+        return None
+    scope.weigh((len(text) + len(question)) * _PRICING_WEIGHT)
+    for size in _EXCERPT_SIZES:
+        if size < len(text):
+            item.excerpt = text = best_part(text, question, scope.config.language, size)
+            if priced := _priced(scope, item, budget):
+                return priced
+    return None

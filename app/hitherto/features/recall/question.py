@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope
-from hitherto.features.recall.arms import by_meaning, by_words, query_terms
+from hitherto.features.recall.arms import by_meaning, by_words, query_terms, within_bound
 from hitherto.features.recall.mentions import Aliases
 from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.page import Hit
@@ -34,6 +34,7 @@ class Question:
         self.period = find_period(request.query, now) if reads_dates else None
         self.ranking = Ranking(request.query, self.period, aliases)
         self.outdated = Outdated({})
+        self.has_every_term = True
 
     def _selections(self, scope: Scope) -> list[Selection]:
         """A date adds a second search rather than changing the first, so that it can only widen."""
@@ -56,9 +57,10 @@ class Question:
         return gathered, cut
 
     async def search_words(self, scope: Scope) -> None:
-        weights = query_terms(scope, self.request.query, self.period.text if self.period else "")
+        weights = query_terms(scope, self.request.query, self.period.text if self.period else "", most=None)
         if others := self.aliases.other_names:
             weights = query_terms(scope, " ".join(others)) | weights
+        weights, self.has_every_term = await within_bound(Selection(scope, self.request), weights)
         rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
         self.ranking.add_words(rows + await by_replaced_words(scope, self.request, weights))
 

@@ -9,6 +9,7 @@ from hitherto.core.memory.identity import Names
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope, reading
 from hitherto.core.memory.vectors import check_offered
+from hitherto.features.recall.arms import MAX_TERMS
 from hitherto.features.recall.following import best_paths, follow, in_path_order, paths_shown
 from hitherto.features.recall.graph import as_graph
 from hitherto.features.recall.meaning import embed_question
@@ -70,6 +71,9 @@ async def _by_question(
     found.retrieval = "lexical_vector" if vector else "lexical"
     found.interpreted_date = question.period
     found.warnings += warnings
+    if not question.has_every_term:
+        found.complete = False
+        found.warnings.append(f"query: only {MAX_TERMS} of its words were searched for; shorten it")
     if walk:
         marks = {hit.state.name: hit.mark for hit in hits}
         page = {marks[item.memory.assertion.id]: item.memory.assertion.id for item in found.items}

@@ -20,10 +20,10 @@ _SCAN_FACTOR = 20  # looking at an item costs far less than reconciling one
 
 class Configuring(JobCursor, tag="configure"):
     gives_up, filtered = False, False
-    generation: int
+    generation: int  # 0 if no config has changed: a migration wants the items posted again
     until: int  # the last id that there was
     after: int  # the slots are listed up to this id
-    indexed: int  # and the words are posted in the new language up to this one
+    indexed: int  # and the words are posted again up to this one
     regrouped: int | None = None  # and the names are folded, or no longer, up to this one
 
 
@@ -79,7 +79,7 @@ def _merge_patch(target: Any, patch: Any) -> Any:
 
 
 async def step(job: Job[Configuring]) -> None:
-    """List the slots that new rules concern, reconcile them, and index the words again in a new language."""
+    """List the slots that new rules concern, reconcile them, and post the items again if their terms are old."""
     async with job.write() as write:
         cursor, generation = job.cursor, job.cursor.generation
         if cursor.regrouped is not None and cursor.regrouped < cursor.until:
@@ -101,14 +101,14 @@ async def step(job: Job[Configuring]) -> None:
             cursor.indexed = await _index_again(write, cursor.indexed, cursor.until)
         else:
             # If the config has changed again, the job behind this one settles the space.
-            if write.space.generation == generation:
+            if write.space.generation == generation or write.space.settled:
                 write.space.usage.old_languages = []
             await write.fetch("mark_settled", generation=generation, at=write.space.revision)
             job.finish({"slots": job.done})
 
 
 async def _index_again(write: Write, after: int, until: int) -> int:
-    """Post a batch of items in the space's present language. Returns the id that it reached."""
+    """Replace the postings of a batch of items by those that they would get now. Returns the id that it reached."""
     items = [
         Item.from_row(row) for row in await write.fetch("items_after", after=after, until=until, limit=write.batch_size)
     ]
