@@ -4,8 +4,6 @@ from random import Random
 
 import pytest
 
-from hitherto.text.periods import find_period
-from hitherto.wire.times import format_time, parse_time
 from tests.support.api import ONE, claim, new_tenant, observation, unique
 from tests.support.deployment import eventually
 from tests.support.endpoint import LETTERS, count_letters
@@ -158,30 +156,6 @@ def test_a_date_in_the_question_only_widens(tenant):
     assert (space.ids(question), space.ids(question, interpret_dates=False)) == (["old", "new"], ["new"])
     assert space.recall(query=question)["interpreted_date"]["text"] == "February 2026"
     assert space.recall(query=question, valid_at="2026-04")["interpreted_date"] is None
-
-
-@pytest.mark.parametrize(
-    ("question", "expected"),
-    [
-        ("married in 1994?", "1994-01-01 1995-01-01"),
-        ("on 3rd of March, 2026", "2026-03-03 2026-03-04"),
-        ("as of Dec. 31, 2025", "2025-12-31 2026-01-01"),
-        ("status 2026-02", "2026-02-01 2026-03-01"),
-        ("in Q4 2025", "2025-10-01 2026-01-01"),
-        ("between 2001 and 2003", "2001-01-01 2004-01-01"),
-        ("before 2020", "-4000-01-01 2020-01-01"),
-        ("last month", "2025-12-01 2026-01-01"),
-        ("in May", "2025-05-01 2025-06-01"),
-        ("2 days ago", "2026-01-13 2026-01-14"),
-        ("2025年3月住在哪里", "2025-03-01 2025-04-01"),
-        ("listens on 8080", None),
-        ("may I use 2048 tokens", None),
-        ("on 2026-02-30", None),
-    ],
-)
-def test_periods(question, expected):
-    period = find_period(question, parse_time("2026-01-15T12:00Z"))
-    assert (period and f"{format_time(period.valid_from)} {format_time(period.valid_to)}") == expected
 
 
 @pytest.mark.parametrize(

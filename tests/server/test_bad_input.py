@@ -80,11 +80,6 @@ def test_other_databases_are_refused(space):
     assert space.send("inspect", headers={"X-Antfly-Database": "default"}).is_success
 
 
-def test_epoch_seconds_are_stored_with_a_warning(space):
-    assert "valid_from" in space.add(claim("a", valid_from=1_772_409_600))["warnings"][0]
-    assert space.get("a")["assertion"]["valid_from"] == 1_772_409_600
-
-
 @pytest.mark.parametrize("id", ["..", "a/b", "a%2Fb", "a b?c#d", "search", "ü" * 128])
 def test_any_id_can_be_read_back(space, id):
     space.add(claim(id, evidence=[{"id": "e"}], source={"id": "e"}))

@@ -5,7 +5,7 @@ import sys
 import click
 
 from hitherto.cli import branches, changing, demo, entities, erasure, files, importing, ingest, memory, running, tenants
-from hitherto.cli.shell import plain
+from hitherto.cli.shell import plain, tolerate_any_terminal
 from hitherto.wire.errors import HithertoError
 
 
@@ -24,6 +24,7 @@ for module in (running, memory, changing, entities, importing, branches, erasure
 
 
 def main() -> None:
+    tolerate_any_terminal()
     try:
         hitherto(prog_name="hitherto")
     except HithertoError as failure:

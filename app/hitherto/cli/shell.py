@@ -1,5 +1,6 @@
 """What the commands share: reaching the server, and printing."""
 
+import io
 import json
 import os
 import re
@@ -130,6 +131,12 @@ def chunks_of(file: IO[bytes]) -> Callable[[], Iterator[bytes]]:
     return chunks
 
 
+def tolerate_any_terminal() -> None:
+    """What its encoding lacks is printed as an escape."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def plain(text: object, *, lines: bool = False) -> str:
     """Text that cannot steer a terminal."""
     flat = str(text) if lines else " ".join(str(text).split())
@@ -142,7 +149,8 @@ def say(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+    """In UTF-8 whatever the terminal has, as JSON must be."""
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -13,6 +13,7 @@ from hitherto.wire.base import Json
 from hitherto.wire.claims import Observation
 from hitherto.wire.codec import canonical, decode
 from hitherto.wire.errors import HithertoError, setup_error
+from hitherto.wire.times import unmistakable
 
 _DATES = ("valid_from", "valid_to", REPLACED_AT)
 
@@ -91,7 +92,7 @@ class RowReader:
 
     def _time(self, name: str, cell: Any) -> Any:
         try:
-            return self.dates.read(cell) if isinstance(cell, str) else cell
+            return unmistakable(self.dates.read(cell)) if isinstance(cell, str) else cell
         except AmbiguousDateError:
             raise
         except ValueError as invalid:

@@ -27,8 +27,8 @@ _WITHIN_A_SENTENCE = re.compile(r"(?<=[\w,] )|(?<=\w [\"“'‘(])")
 _GIVEN_NAMES = ("Will", "Don", "Can")
 _SUBJECT_FOLLOWS = re.compile(r" (?:I|you|he|she|it|we|they|the|an?|this|that|there|my|our|your|be|do)\b")
 
-_PARTICLES = """은 는 이 가 을 를 의 에 도 만 와 과 로 랑 나 들 께 서 에게 한테 으로 까지 부터 처럼 보다 하고 마다 밖에 조차 마저
-    라도 라고 라는 이다 입니다 예요 이에요 이야 였다 이었다""".split()
+_PARTICLES = """은 는 이 가 을 를 의 에 도 만 와 과 로 랑 나 들 께 서 에게 한테 으로 까지 부터 처럼 보다
+    하고 마다 밖에 조차 마저 라도 라고 라는 이다 입니다 예요 이에요 이야 였다 이었다""".split()
 _KOREAN_SYLLABLE = re.compile(f"(?<![가-힣])([가-힣])(?:{'|'.join(_PARTICLES)}){{1,3}}(?![가-힣])")
 _ARABIC_WORD, _HEBREW_WORD = re.compile("[ء-ي]{3,}"), re.compile("[א-ת]{4,}")
 # "And", a preposition and the article are written as part of the next word.

@@ -1,28 +1,49 @@
-"""The periods that English words name, and the one that a question asks about."""
+"""The period that an English question asks about."""
 
 import re
-from datetime import UTC, datetime
 
+from hitherto.text.relative_dates import MONTH, RELATIVE, relative_span
+from hitherto.text.spans import calendar_span, months_span
+from hitherto.text.words import is_stop_word
 from hitherto.wire.recall import Period
-from hitherto.wire.times import DAY, EARLIEST, LATEST, MONTHS, day_start
+from hitherto.wire.times import EARLIEST, LATEST, MONTHS
 
-_MONTH = rf"(?:{'|'.join(MONTHS)})\b\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
 _LEADS_TO_A_DATE = r"in|during|of|on|at|by|since|until|around|before|after|between|from|to|and|year|early|late|mid"
 _DATES = re.compile(
     rf"""\b(?:
         (?P<iso>\d{{4}}-\d\d(?:-\d\d)?)(?![\d-])
-      | (?P<named>(?:{_DAY}\s(?:of\s)?)?{_MONTH}(?:\s{_DAY})?(?:,\s?|\s|\sof\s)\d{{4}})\b
+      | (?P<named>(?:{_DAY}\s(?:of\s)?)?{MONTH}(?:\s{_DAY})?(?:,\s?|\s|\sof\s)\d{{4}})\b
       | q(?P<quarter>[1-4])\s(?:of\s)?(?P<quarter_year>\d{{4}})\b
       | the\s(?P<decade>[12]\d\d0)s\b
-      | (?P<lead>{_LEADS_TO_A_DATE})\s(?P<year>\d{{4}})\b(?![-/.,]\d)(?!\s(?:ms|[kmg]b|[a-z]+seconds|bytes|words|rows))
+      | (?P<lead>{_LEADS_TO_A_DATE})\s(?P<year>\d{{4}})\b(?![-/.,]\d)
     )|(?P<han>\d{{4}}年(?:\d\d?月(?:\d\d?日)?)?)""",
     re.VERBOSE,
 )
-_RELATIVE = re.compile(
-    rf"\b(?:yesterday|last (?P<last>week|month|year)|(?P<count>\d{{1,3}}|an?) (?P<unit>day|week|month|year)s? ago"
-    rf"|(?:in|during|last) (?P<month>{_MONTH}))(?!\w)"
+_CONTEXT = 48  # characters on each side, which say whether a match is a date
+_ENDS_A_NAME = re.compile(r"(?:[a-z][\d.]*[-/\\:.]|[@=#_]|\b(?:version|model|ticket|invoice|tag|branch) )\Z")
+_GOES_ON_AS_A_NAME = re.compile(r"[-./\\@][a-z]|[_(]|(?!t\d)[a-z]")
+_MEASURE = re.compile(
+    r"\b(?:(?:size|length|width|height|depth|limit|count|total|number|value|port|timeout|budget|price|cost|rate|score"
+    r"|dimension|resolution|batch|buffer|quota|cap|fee|amount|sum|salary|rent|code|id|offset|seed|token|window"
+    r"|weight|speed|distance|threshold|interval|delay|row|line|page|error|listen|balance|average)s?"
+    r"|capacity|latency|population|quantity|max|maximum|min|minimum|(?:multipl|divid|increas|decreas|reduc)\w+)\b"
 )
+_UNIT = re.compile(
+    r" ?(?:%|[€$£]|x ?\d)| (?:ms|[kmgt]i?b|px|dpi|[kmg]?hz|rpm|k[mg]|usd|eur|gbp|people|feet|[a-z]*(?:second|byte)s?"
+    r"|(?:bit|word|row|token|line|step|item|user|request|record|file|character|char|pixel|minute|hour|day|year|epoch"
+    r"|iteration|attempt|call|dollar|euro|point|mile|meter|metre|page|message|test|case|run|sample|unit|time|error"
+    r"|connection|dimension|commit|event|document|chunk|customer|order|job|node)s|retries|tries|entries|queries)\b"
+)
+_PART_OF_A_YEAR = re.compile(
+    r"\b(?:as|spring|summer|autumn|fall|winter|start|beginning|middle|end|half|quarter|rest|all|class|months?) \Z"
+)
+_NO_TIME_BEFORE = re.compile(
+    r"\b(?:my|your|his|her|its|our|their|every|each)(?: very)? \Z|\w(?<!what)(?<!who)(?<!it)['’]s \Z"
+)
+_NO_TIME_AFTER = re.compile(r" (?:of|at (?:school|college|university))\b")
+_LOOKS_AHEAD = re.compile(r"\b(?:will|due|going to|upcoming|planned|scheduled)\b")
+_OPEN_ENDED = re.compile(r"(?<!day )(?<!week )\b(before|until|after|since) $")
 
 
 def find_period(question: str, now: int) -> Period | None:
@@ -31,34 +52,24 @@ def find_period(question: str, now: int) -> Period | None:
     lowered = "".join(letter.lower()[0] for letter in text)  # keeps every offset
     spans: list[tuple[re.Match[str], int, int]] = []
     for found in _DATES.finditer(lowered):
-        if (spans or found["lead"] not in ("to", "and")) and (span := _absolute(found)):
+        if (spans or found["lead"] not in ("to", "and")) and _is_date(found) and (span := _absolute(found)):
             spans.append((found, *span))
-    if not spans and (relative := _RELATIVE.search(lowered)):
-        spans.append((relative, *_relative(relative, now)))
+    if not spans:
+        ahead = bool(_LOOKS_AHEAD.search(lowered))
+        for found in RELATIVE.finditer(lowered):
+            if _is_time(found, text) and (span := relative_span(found, now, ahead=ahead)):
+                spans.append((found, *span))
     if not spans:
         return None
     first = spans[0][0]
     begins = first.start("year") if first.groupdict().get("year") else first.start()
     start, end = min(span[1] for span in spans), max(span[2] for span in spans)
-    if len(spans) == 1 and (lead := re.search(r"(?<!day )(?<!week )\b(before|until|after|since) $", lowered[:begins])):
+    if len(spans) == 1 and (lead := _OPEN_ENDED.search(lowered[:begins])):
         start, end = {"before": (EARLIEST, start), "until": (EARLIEST, end), "after": (end, LATEST)}.get(
             lead[1], (start, LATEST)
         )
         begins = lead.start()
     return Period(text[begins : spans[-1][0].end()], start, end)
-
-
-def _months(year: int, month: int, count: int = 1) -> tuple[int, int]:
-    first, last = divmod(year * 12 + month - 1, 12), divmod(year * 12 + month - 1 + count, 12)
-    return day_start(first[0], first[1] + 1), day_start(last[0], last[1] + 1)
-
-
-def calendar_span(year: int, month: int = 0, day: int = 0) -> tuple[int, int] | None:
-    try:
-        start = day_start(year, month or 1, day or 1)
-    except ValueError:
-        return None
-    return (start, start + DAY) if day else _months(year, month or 1, 1 if month else 12)
 
 
 def dated_span(phrase: str) -> tuple[int, int] | None:
@@ -67,34 +78,57 @@ def dated_span(phrase: str) -> tuple[int, int] | None:
     return _absolute(found) if found else None
 
 
-def unit_span(now: int, unit: str, away: int) -> tuple[int, int]:
-    """The calendar day, week, month or year that is so many of them away from `now`."""
-    moment = datetime.fromtimestamp(now / 1000, UTC)
-    if unit == "year":
-        return _months(moment.year + away, 1, 12)
-    if unit == "month":
-        return _months(moment.year, moment.month + away)
-    days = 7 if unit == "week" else 1
-    start = now - now % DAY + (away * days - (moment.weekday() if unit == "week" else 0)) * DAY
-    return start, start + days * DAY
+def _around(found: re.Match[str], text: str) -> tuple[str, str]:
+    return text[max(found.start() - _CONTEXT, 0) : found.start()], text[found.end() : found.end() + _CONTEXT]
+
+
+def _is_date(found: re.Match[str]) -> bool:
+    """Rather than a part of a name, as in "model-2024-08-06", or an amount, as in "a size of 1024"."""
+    before, after = _around(found, found.string)
+    if found["han"]:
+        return True
+    if _GOES_ON_AS_A_NAME.match(after) or (found["iso"] and _ENDS_A_NAME.search(before)):
+        return False
+    if not (lead := found["lead"]):
+        return True
+    if _UNIT.match(after):
+        return False
+    if lead in ("in", "during", "since", "year", "early", "late", "mid") or _PART_OF_A_YEAR.search(before):
+        return True
+    year, near = int(found["year"]), before.split()[-4:]
+    if 1990 < year < 2040 and year != 2000 and lead in ("before", "after", "until", "between", "and"):
+        return True
+    if _MEASURE.search(" ".join(near)) or year % 256 == 0 or (lead == "of" and {"a", "an"} & {*near[-3:]}):
+        return False
+    return 1900 < year < 2040 if lead in ("on", "at") else year < 2100 and (year % 100 != 0 or year >= 1800)
+
+
+def _is_time(found: re.Match[str], text: str) -> bool:
+    """Rather than "today.md", "her last year at school" or "in Jan's report". `text` has its capitals."""
+    before, after = _around(found, text)
+    if _GOES_ON_AS_A_NAME.match(after.lower()) or _ENDS_A_NAME.search(before.lower()):
+        return False
+    if found["month"]:
+        if found["day_before"] or found["day_after"]:
+            return not _UNIT.match(after)
+        surname = re.match(r" ([A-Z][a-z]+)", after) if not found[0].endswith(".") else None
+        is_person = after.startswith(("'s", "’s")) or (surname and not is_stop_word(surname[1].lower(), "english"))
+        # "By Jan" and "from April" name people as often as months.
+        is_doubtful = not found["month_lead"] and not before.lower().endswith(("since ", "until ", "before ", "after "))
+        return not is_person and not is_doubtful and found[0].rstrip(".") != "this may"
+    if found["near"] or found["distance"]:
+        return True
+    is_a_part = _NO_TIME_AFTER.match(after.lower()) and not (found["length"] or found[0].startswith("this"))
+    return not is_a_part and not _NO_TIME_BEFORE.search(before.lower())
 
 
 def _absolute(found: re.Match[str]) -> tuple[int, int] | None:
     if found["quarter"]:
-        return _months(int(found["quarter_year"]), int(found["quarter"]) * 3 - 2, 3)
+        return months_span(int(found["quarter_year"]), int(found["quarter"]) * 3 - 2, 3)
     if found["decade"]:
-        return _months(int(found["decade"]), 1, 120)
+        return months_span(int(found["decade"]), 1, 120)
     numbers = [int(number) for number in re.findall(r"\d+", found[0])]
     if found["named"]:
         month = next(MONTHS[word] for word in re.findall("[a-z]+", found[0]) if word in MONTHS)
         return calendar_span(numbers[-1], month, *numbers[:-1][:1])
     return calendar_span(*numbers) if numbers[0] < 2200 else None  # a port or a count is no year
-
-
-def _relative(found: re.Match[str], now: int) -> tuple[int, int]:
-    if found["month"]:
-        month, moment = MONTHS[found["month"].rstrip(".")], datetime.fromtimestamp(now / 1000, UTC)
-        past = month >= moment.month if found[0].startswith("last") else month > moment.month
-        return _months(moment.year - past, month)
-    count = int(found["count"]) if (found["count"] or "").isdecimal() else 1
-    return unit_span(now, found["last"] or found["unit"] or "day", -count)

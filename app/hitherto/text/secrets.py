@@ -29,7 +29,9 @@ _URL_PASSWORD = re.compile(
 _USER_OPTION = re.compile(r"""\bcurl\b[^\n]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:]{0,64}+:([^\s"']++)""")
 _COOKIES = re.compile(r"""cookie["']?: ?["']?([\w.-]{1,64}+=[^\s"';]*+(?:; ?[\w.-]{1,64}+=[^\s"';]*+)*+)""", re.I)
 
-_IN_OTHER_LANGUAGES = "passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|hasło|пароль|密码|密碼|パスワード|비밀번호"
+_IN_OTHER_LANGUAGES = (
+    "passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|hasło|пароль|密码|密碼|パスワード|비밀번호"
+)
 _STEMS = re.compile(f"pass|pwd|secret|key|token|auth|bearer|credential|{_IN_OTHER_LANGUAGES}")  # each name has one
 _NAME = rf"""(?P<name>
     (?P<password>pass(?:word|phrase|code)|(?<!/)(?<!no)passwd|(?<=[a-z]_)pwd|(?<=;)pwd|{_IN_OTHER_LANGUAGES})

@@ -24,7 +24,9 @@ _CLOSING = ".,!?)]}*`|"
 
 _IDENTIFIER = r"[A-Za-z_]\w*+"
 _CHAIN = re.compile(rf"[$@&*:]?{_IDENTIFIER}(?:(?:\??\.|::|->){_IDENTIFIER})*+", re.ASCII)
-_ARGUMENTS = re.compile(r"""!?[(\[](?:["'`)\]\r\n]|\\"|:?[A-Za-z_$][\w.]*+(?:[,=(\[]|[)\]](?!\w))|\d{1,3}[)\]](?!\w))""")
+_ARGUMENTS = re.compile(
+    r"""!?[(\[](?:["'`)\]\r\n]|\\"|:?[A-Za-z_$][\w.]*+(?:[,=(\[]|[)\]](?!\w))|\d{1,3}[)\]](?!\w))"""
+)
 _HOLDERS = re.compile(
     r"[$@&*]?(?:self|this|cls|settings|config|conf|cfg|env|os|process|import|args|opts|options|params|props|var|local"
     r"|data|req|request|ctx|secrets|creds|credentials|form)[.:?-]",

@@ -4,21 +4,17 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from hitherto.text.periods import calendar_span, dated_span, unit_span
+from hitherto.text.periods import dated_span
+from hitherto.text.spans import NEAR_DAYS, NUMBERS, STEPS, WEEKDAYS, calendar_span, unit_span
 from hitherto.wire.times import DAY, MONTHS, day_start
 
 COUNTABLE = range(day_start(1000), day_start(9000))  # no count from here leaves the years that datetime has
 
-_NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve"
-_NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS.split(), 1)} | {"a": 1, "an": 1}
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_NEAR_DAYS = {"day before yesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
-_NEAR_DAYS |= {"last night": -1, "now": 0, "tonight": 0, "this morning": 0, "this afternoon": 0, "this evening": 0}
-_STEPS = {"last": -1, "this": 0, "next": 1}
+_NEAR_DAYS = NEAR_DAYS | {"now": 0}
 
-_STEP, _WEEKDAY = "|".join(_STEPS), "|".join(_WEEKDAYS)
+_STEP, _WEEKDAY = "|".join(STEPS), "|".join(WEEKDAYS)
 _ROUGHLY = "about|around|almost|nearly|over"
-_AMOUNT = rf"(?:(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)}) (?:more )?|(?<=another ))(?P<unit>day|week|month|year)s?"
+_AMOUNT = rf"(?:(?P<count>\d{{1,3}}|{'|'.join(NUMBERS)}) (?:more )?|(?<=another ))(?P<unit>day|week|month|year)s?"
 _DURATION = re.compile(rf"(?:(?:for|the|past|last|next|another|{_ROUGHLY}) )*{_AMOUNT}(?: now)?")
 _LEAD = re.compile(
     rf"(?:(?:since|until|till|up|to|through|from|in|on|by|as of|starting|effective|for|the|{_ROUGHLY}) )*"
@@ -71,7 +67,7 @@ def _edge(edge: str | None, start: int, end: int) -> Span:
 
 def _away(amount: re.Match[str], origin: int, sign: int) -> tuple[int, int]:
     """Weeks are counted in days and years in months, so that a year after December is not the next January."""
-    count = sign * (_NUMBERS.get(amount["count"] or "a") or int(amount["count"]))
+    count = sign * (NUMBERS.get(amount["count"] or "a") or int(amount["count"]))
     unit, each = {"week": ("day", 7), "year": ("month", 12)}.get(amount["unit"], (amount["unit"], 1))
     return unit_span(origin, unit, count * each)
 
@@ -82,7 +78,7 @@ def _relative(phrase: str, now: int | None) -> list[tuple[int, int]]:
     if phrase in _NEAR_DAYS:
         return [unit_span(now, "day", _NEAR_DAYS[phrase])]
     if found := _UNIT.fullmatch(phrase):
-        return [unit_span(now, found["unit"], _STEPS[found["step"]])]
+        return [unit_span(now, found["unit"], STEPS[found["step"]])]
     found = _DISTANCE.fullmatch(phrase)
     return [_away(found, now, -1 if found["ago"] else 1)] if found else []
 
@@ -95,11 +91,11 @@ def _recurring(phrase: str, now: int | None, near: int | None) -> list[tuple[int
         return []
     moment = datetime.fromtimestamp(origin / 1000, UTC)
     if found["weekday"]:
-        ahead = _WEEKDAYS.index(found["weekday"]) - moment.weekday()
+        ahead = WEEKDAYS.index(found["weekday"]) - moment.weekday()
         spans = [unit_span(origin, "day", ahead + weeks * 7) for weeks in (-1, 0, 1, 2)]
     else:
         month, day = MONTHS[found["month"]], int(found["day_before"] or found["day_after"] or 0)
-        years = [_STEPS[found["year"]]] if found["year"] else range(-4, 5)  # far enough for a 29 February
+        years = [STEPS[found["year"]]] if found["year"] else range(-4, 5)  # far enough for a 29 February
         spans = [span for away in years if (span := calendar_span(moment.year + away, month, day))]
     if found["step"] == "last":
         return [span for span in spans if span[1] <= origin]

@@ -27,6 +27,7 @@ Json = dict[str, Any]
 MAX_ID_BYTES = 256
 MAX_TEXT_BYTES = 65_536
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_VISIBLE = re.compile(r"[^\s\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
 class Strict(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -99,6 +100,12 @@ def check_ids(path: str, values: Sequence[str]) -> None:
 def check_text(path: str, value: str, code: Code = Code.INVALID_REQUEST, least: int = 1) -> None:
     if not least <= len(value.encode()) <= MAX_TEXT_BYTES:
         raise code.at(path, f"must be {least} to {MAX_TEXT_BYTES} bytes of text")
+
+
+def check_statement(path: str, value: str, code: Code = Code.INVALID_REQUEST) -> None:
+    check_text(path, value, code)
+    if not _VISIBLE.search(value):
+        raise code.at(path, "is blank; it must say something")
 
 
 def check_each(path: str, parts: Sequence[Strict]) -> None:

@@ -19,6 +19,7 @@ from hitherto.wire.base import (
     check_each,
     check_id,
     check_ids,
+    check_statement,
     check_text,
 )
 from hitherto.wire.codec import given_fields
@@ -143,7 +144,7 @@ class Claim(Strict, kw_only=True):
             check_id(at + name, getattr(self, name))
         check_id(f"{at}scope", self.scope or None)
         check_text(f"{at}value", self.value, Code.INVALID_ASSERTION)
-        check_text(f"{at}statement", self.statement, Code.INVALID_ASSERTION)
+        check_statement(f"{at}statement", self.statement, Code.INVALID_ASSERTION)
         if self.valid_from is not None and self.valid_to is not None and self.valid_to <= self.valid_from:
             raise Code.INVALID_ASSERTION.at(f"{at}valid_to", "must be later than valid_from")
         SupportSet(evidence=self.evidence, depends_on=self.depends_on).check(at)
@@ -241,7 +242,7 @@ class Remember(ForUser, kw_only=True):
     similar: Annotated[int, Meta(ge=0, le=10, description="How many memories to show that it may outdate.")] = 0
 
     def check(self, at: str = "") -> None:
-        check_text("text", self.text)
+        check_statement("text", self.text)
         check_ids("replaces", self.replaces)
         if self.only_value and "note" in (self.subject, self.predicate):
             raise Code.INVALID_REQUEST.at("only_value", "needs a subject and a predicate, or it would end other notes")

@@ -13,7 +13,7 @@ from msgspec import inspect
 from hitherto.wire.base import Strict, Time
 from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.moments import WORDS, Moment
-from hitherto.wire.times import parse_time
+from hitherto.wire.times import format_time, looks_like_seconds, parse_time
 
 T = TypeVar("T", bound=Strict)
 Known = TypeVar("Known")
@@ -40,6 +40,14 @@ def _dec_hook(kind: type, value: object) -> object:
     if isinstance(value, str) and value.lower() in WORDS:
         return Moment.of(value.lower())
     return Time(parse_time(value.isoformat() if isinstance(value, date | datetime) else value))
+
+
+def _request_hook(kind: type, value: object) -> object:
+    """What is stored or answered may be any time. In a request, some integers are far more likely a slip."""
+    if type(value) is int and looks_like_seconds(value):
+        meant = f"{value * 1000} in milliseconds, or {format_time(value * 1000)} in ISO 8601"
+        raise ValueError(f"{value} looks like epoch seconds; write {meant}")
+    return _dec_hook(kind, value)
 
 
 def _stored_hook(value: object) -> object:
@@ -123,7 +131,7 @@ def convert(value: object, kind: Any) -> Any:
 
 @cache
 def _decoder(kind: type[T]) -> msgspec.json.Decoder[T]:
-    return msgspec.json.Decoder(kind, dec_hook=_dec_hook)
+    return msgspec.json.Decoder(kind, dec_hook=_request_hook)
 
 
 def read(text: bytes, kind: type[Known]) -> Known:

@@ -72,3 +72,8 @@ def format_day(ms: int) -> str:
 def looks_like_seconds(ms: int) -> bool:
     """Whether this is January 1970 as milliseconds, but 1990 to 2100 as seconds."""
     return 631_152_000 <= ms < 4_102_444_800 and ms % DAY != 0
+
+
+def unmistakable(ms: int | None) -> int | str | None:
+    """A time as a request may give it."""
+    return format_time(ms) if ms and looks_like_seconds(ms) else ms

@@ -24,9 +24,17 @@ SELECT tenant_id, 'hint', 'jobs', space_id, now_ms(), '{"type": "hint"}',
        '{"tenant_id": 0, "principal": "hitherto", "grants": ["admin"]}', true
 FROM waiting;
 
--- As core/memory/bodies.py and text/negation.py have it.
-UPDATE state s SET fact_key = ~fact_key
-WHERE fact_key IS NOT NULL AND (
-    SELECT i.body ->> 'statement' <> i.body ->> 'value'
-       AND i.body ->> 'statement' ~* '\m(not|no|never|cannot|neither|nor)\M|n[''’]t\M'
-    FROM item i WHERE i.shard = s.shard AND i.item_id = s.item_id);
+-- As core/memory/identity.py and text/negation.py have it.
+UPDATE state s SET fact_key = fact_key # -d.denials
+FROM (
+    SELECT shard, item_id, count(*) AS denials FROM item, regexp_matches(body ->> 'statement', $$
+    (?<![a-zà-ÿ])(?:
+        (?<!,[ ])(?<!but[ ])not(?![ ](?:only|just))|no(?![.][ ]?[0-9]|,)|never|cannot|neither|none|nobody
+      | hardly|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should)nt|[a-z]*n['’]t
+      | dislikes?|disliked|hates?|hated|stopped|quit|ceased|refuses?|refused|denies|denied|avoids?|gave[ ]up
+      | (?<!is[ ])(?<!are[ ])(?<!be[ ])used[ ]to|formerly|false|untrue
+      | nicht|kein(?:e[mnrs]?)?|nie|niet|geen|pas|jamais|nunca|n[ãÃ]o|non(?!-)|inte|ikke
+    )(?![a-zà-ÿ])|(?<![а-яА-Я])[нН](?:е|ет)(?![а-я])|[不没沒않]|ない|ません|(?<![가-힣])[안못][ ]$$, 'gix')
+    WHERE body ->> 'statement' <> body ->> 'value' GROUP BY shard, item_id
+) d
+WHERE d.shard = s.shard AND d.item_id = s.item_id AND s.fact_key IS NOT NULL;

@@ -12,7 +12,7 @@ from hitherto.core.reconcile.grouping import Edge, Grouping
 from hitherto.core.reconcile.rules import UNDATED
 from hitherto.infra.hashing import Hasher
 from hitherto.text.names import composed, fold
-from hitherto.text.negation import is_negated
+from hitherto.text.negation import count_denials
 from hitherto.wire.base import MAX_ID_BYTES
 from hitherto_sql.names import NAMING, Kind, Relation
 
@@ -69,8 +69,8 @@ def identify(hasher: Hasher, item: Item, state: State, meant: Meant) -> State:
         state.value_key = hasher.key("value", value)
         state.object_key = object_key(hasher, meant.value or spelt(value)) if may_be_name(body["value"]) else None
         state.fact_key = hasher.key("fact", str(state.slot), body.get("kind", ""), body.get("modality", ""), value)
-        if body["statement"] != body["value"] and is_negated(body["statement"]):  # a denial restates only denials
-            state.fact_key = ~state.fact_key
+        if body["statement"] != body["value"]:  # a denial restates only denials
+            state.fact_key ^= -count_denials(body["statement"])
         state.valid_from = body.get("valid_from", UNDATED)
         state.dependent = any(link.relation == Relation.DEPENDS_ON for link in item.links)
     return state

@@ -69,7 +69,9 @@ def _further_terms(item: Item, language: str) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def _predicate_terms(predicate: str, language: str) -> frozenset[str]:
-    return frozenset(() if predicate in _STAND_INS else {*terms(predicate, language), *finer_terms(predicate, language)})
+    return frozenset(
+        () if predicate in _STAND_INS else {*terms(predicate, language), *finer_terms(predicate, language)}
+    )
 
 
 class Indexer:

@@ -13,6 +13,7 @@ from hitherto.wire.base import Json
 from hitherto.wire.claims import Claim, ClaimKind, Modality
 from hitherto.wire.codec import decode, encode
 from hitherto.wire.errors import HithertoError
+from hitherto.wire.times import unmistakable
 
 INSTRUCTIONS = """Extract from "text" the facts, preferences, decisions and lessons that will matter later.
 "before" and "after" are its neighbouring turns, for context only.
@@ -81,8 +82,8 @@ def claims_in(proposed: list[Any], evidence: Item, part: tuple[int, int], produc
             fields |= {
                 "id": f"x{name}",
                 "evidence": [{"id": evidence.name, "span": None if moved_by_redaction(encoded, span["end"]) else span}],
-                "valid_from": valid_from,
-                "valid_to": valid_to,
+                "valid_from": unmistakable(valid_from),
+                "valid_to": unmistakable(valid_to),
                 "visibility": "private" if evidence.private else "team",
                 "producer": producer,
                 "data_subjects": evidence.body.get("data_subjects", []),

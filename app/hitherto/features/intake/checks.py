@@ -4,7 +4,6 @@ from hitherto.core.memory.write import Report
 from hitherto.wire.claims import Observation
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Config
-from hitherto.wire.times import looks_like_seconds
 from hitherto.wire.zones import find_zone
 
 
@@ -17,12 +16,3 @@ def vet(observation: Observation, config: Config, report: Report) -> None:
             raise Code.MANAGED_PROCESSING_DISABLED.at(f"evidence[{index}].managed", problem)
         if evidence.timezone and config.processing != "external" and not find_zone(evidence.timezone):
             report.warn(f"evidence[{index}].timezone: is not one such as Europe/Berlin or +01:00, so days are UTC")
-        _warn_of_seconds(report, f"evidence[{index}].", evidence, "event_time", "expires_at")
-    for index, claim in enumerate(observation.assertions):
-        _warn_of_seconds(report, f"assertions[{index}].", claim, "valid_from", "valid_to")
-
-
-def _warn_of_seconds(report: Report, at: str, request: object, *fields: str) -> None:
-    for field in fields:
-        if (time := getattr(request, field)) and looks_like_seconds(time):
-            report.warn(f"{at}{field}: looks like epoch seconds, but was stored as milliseconds, in 1970")

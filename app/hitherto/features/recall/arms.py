@@ -42,13 +42,13 @@ def query_terms(scope: Scope, query: str, aside: str = "", most: int | None = MA
     return {scope.hasher.key("term", term): weights[term] for term in telling}
 
 
-async def within_bound(selection: Selection, weights: dict[int, float]) -> tuple[dict[int, float], bool]:
+async def within_bound(scope: Scope, weights: dict[int, float]) -> tuple[dict[int, float], bool]:
     """As many terms as one search takes, and whether all that could match are among them."""
     if len(weights) <= MAX_TERMS:
         return weights, True
-    spelt = {term: spellings(selection.scope, term) for term in weights}
-    rows = await selection.fetch("posted_terms", terms=[key for keys in spelt.values() for key in keys])
-    posted = {row["term"] for row in rows}
+    spelt = {term: spellings(scope, term) for term in weights}
+    keys = [key for keys in spelt.values() for key in keys]
+    posted = set(await scope.column("posted_terms", terms=keys, **corpora_parameters(scope)))
     matching = [term for term in weights if not posted.isdisjoint(spelt[term])]
     return {term: weights[term] for term in matching[:MAX_TERMS]}, len(matching) <= MAX_TERMS
 

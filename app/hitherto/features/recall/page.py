@@ -16,7 +16,6 @@ from hitherto.wire.claims import MAX_LISTED
 from hitherto.wire.codec import encode
 from hitherto.wire.errors import Code
 from hitherto.wire.recall import DEFAULT_BUDGET, Recall, Recalled, Recollection
-from hitherto.wire.times import looks_like_seconds
 from hitherto_sql.names import Lifecycle
 
 _PRICING_WEIGHT = 16  # at worst, pricing a character takes as long as reading this many
@@ -62,8 +61,6 @@ async def answer(
     )
     if passed > len(items):
         found.warnings.append(f"token_budget: is too small for {passed - len(items)} of the items, even alone")
-    if request.valid_at and looks_like_seconds(request.valid_at):
-        found.warnings.append("valid_at: looks like epoch seconds, but was read as milliseconds, in 1970")
     return found, passed
 
 

@@ -60,7 +60,7 @@ class Question:
         weights = query_terms(scope, self.request.query, self.period.text if self.period else "", most=None)
         if others := self.aliases.other_names:
             weights = query_terms(scope, " ".join(others)) | weights
-        weights, self.has_every_term = await within_bound(Selection(scope, self.request), weights)
+        weights, self.has_every_term = await within_bound(scope, weights)
         rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
         self.ranking.add_words(rows + await by_replaced_words(scope, self.request, weights))
 
