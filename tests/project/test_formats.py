@@ -22,6 +22,8 @@ KEYS = """
            s.subject_key, s.slot, s.value_key, s.fact_key
     FROM item i JOIN state s USING (tenant_id, item_id) JOIN tenant t USING (tenant_id) WHERE t.name = $1
 """
+# Terms that workers add to stored claims: those of the predicate, and a value's folded form if folding is turned on.
+ADDED_TERMS = {"helm": 2, "terraform": 2, "office": 1, "rollback": 3}
 
 
 @pytest.fixture
@@ -38,6 +40,7 @@ def test_an_archive_of_format_1_opens_whole(restored):
         "office": ("active", None, None),
         "rollback": ("active", None, None),
     }
+    assert restored.ids("rolls back") == ["rollback"] == restored.ids("rollsBack")
     assert restored.but(branch="trial").get("office")["lifecycle"] == "retracted"
     assert restored.usage("terraform")["pinned"] and restored.usage("terraform")["utility"]["successes"] == 1
     assert restored.search_records(embedding=[1, 0])["items"][0]["text"] == "A record."
@@ -55,9 +58,9 @@ def test_keys_and_terms_are_those_that_databases_hold(service, restored):
     stored = json.loads((DATA / "format-1/small-keys.json").read_text())
     rows = [dict(row) for row in service.sql(KEYS, restored.tenant)]
     for row in rows:
-        if row["name"] in ("helm", "terraform"):  # their values gain a folded term, which turning folding on posts
-            [folded] = set(row["terms"]) - set(stored[row["name"]]["terms"])
-            row["terms"].remove(folded)
+        added = set(row["terms"]) - set(stored[row["name"]]["terms"])
+        assert len(added) == ADDED_TERMS.get(row["name"], 0), f"{row['name']} has gained other terms"
+        row["terms"] = [term for term in row["terms"] if term not in added]
     assert {row["name"] for row in rows} == stored.keys()
     changed = {
         f"{column} of {row['name']}"

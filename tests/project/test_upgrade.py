@@ -8,6 +8,7 @@ import re
 
 import pytest
 
+from tests.support.api import Api
 from tests.support.upgrade import DATA, Recording, differences
 
 
@@ -50,10 +51,20 @@ def assert_notes_are_linked(deployment):
     assert "Production deploys with Terraform." not in notes
 
 
+def assert_terms_are_new(deployment, key):
+    """A predicate is found by its whole name, and each posting is one that erasing its item would delete."""
+    assert "rollback" in Api(deployment.url, key, "team").ids("rollsback", include_history=True)
+    assert not deployment.sql("SELECT FROM space WHERE name IS NOT NULL AND usage -> 'old_languages' <> '[]'")
+    posted, listed = "SELECT item_id, term FROM posting", "SELECT item_id, unnest(terms) FROM item"
+    assert not deployment.sql(f"({posted} EXCEPT ALL {listed}) UNION ALL ({listed} EXCEPT {posted})")
+
+
 def test_a_database_of_a_release_answers_as_it_did_and_finishes_its_jobs(recording, servers, endpoint):
     with recording.database(servers, endpoint) as (deployment, stages):
         assert_notes_are_linked(deployment)
+        assert deployment.sql("SELECT usage ->> 'old_languages' FROM space WHERE name = 'team'")[0][0] == '["english"]'
         assert_same(recording.script["database"]["answers"], stages)
+        assert_terms_are_new(deployment, recording.script["keys"]["root"])
 
 
 def test_an_archive_of_a_release_answers_as_it_did(recording, servers, endpoint):

@@ -24,6 +24,7 @@ _WITH_SIGN = re.compile(rf"(?<!{_LETTER})[A-Za-z]++(?:\+\+(?![A-Za-z])|[+#](?!{_
 
 _CAPITALISED = re.compile(rf"(?<!{_LETTER})(?<!\w['’])[A-Z][A-Za-z]*+(?!{_LETTER}|[+#]|['’]t\b)")
 _WITHIN_A_SENTENCE = re.compile(r"(?<=[\w,] )|(?<=\w [\"“'‘(])")
+_INITIAL = re.compile(r"[A-Z]\. ?[A-Z]")
 _GIVEN_NAMES = ("Will", "Don", "Can")
 _SUBJECT_FOLLOWS = re.compile(r" (?:I|you|he|she|it|we|they|the|an?|this|that|there|my|our|your|be|do)\b")
 
@@ -50,7 +51,7 @@ def finer_terms(text: str, language: str, *, asked: bool = False) -> set[str]:
         for piece in _pieces(compound)
         if not is_stop_word(piece, language)
     ]
-    names = [] if asked and text.isupper() and len(text.split()) > 3 else list(_names(text, language))
+    names = [] if asked and text.isupper() and len(text.split()) > 3 else list(_names(text, language, asked))
     found.update(stems([*pieces, *(name.lower() for name in names)], language))
     found.update(name for name in names if len(name) == 1)  # in upper case, which tells "C" from "C++"
     return found | {word.lower() for word in _WITH_SIGN.findall(text)}
@@ -71,11 +72,13 @@ def _joined(*parts: str) -> str:
     return parts[0] + "".join(gap + part for gap, part in zip(gaps, parts[1:], strict=True))
 
 
-def _names(text: str, language: str) -> Iterator[str]:
+def _names(text: str, language: str, asked: bool) -> Iterator[str]:
     """The stop words and single letters that their capitals show to be names."""
     for found in _CAPITALISED.finditer(text):
         word = found[0]
         if word == "I" or not (len(word) == 1 or is_stop_word(word.lower(), language)):
+            continue
+        if asked and _INITIAL.match(text, found.start()):  # it is a word already, and tells too little to count twice
             continue
         given_name = word in _GIVEN_NAMES and not _SUBJECT_FOLLOWS.match(text, found.end())
         if given_name or (word.isupper() and word != "A") or _WITHIN_A_SENTENCE.match(text, found.start()):
