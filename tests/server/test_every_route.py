@@ -30,7 +30,7 @@ _ADMITTED = {
         retry""",
     "read write admin": "inspect",
     "write curator admin": "correct replace pin forget verdict put_entity alias correct_entity",
-    "read write curator admin": "operation",
+    "read write curator admin": "operation whoami",
     "admin": "create put_space configure purge erase erasure erasures access_request delete_space export restore",
     "operator": """create_tenant tenants set_limits create_key keys revoke_key delete_tenant any_erasure export_ledger
         replay_ledger audit""",

@@ -1,15 +1,40 @@
-"""The `hitherto` command."""
+"""The `hitherto` command. It imports only the command that is run, as hooks run on every prompt."""
 
 import sys
+from importlib import import_module
 
 import click
 
-from hitherto.cli import branches, changing, demo, entities, erasure, files, importing, ingest, memory, running, tenants
-from hitherto.cli.shell import plain
 from hitherto.wire.errors import HithertoError
 
+_MODULES = {
+    "running": "serve migrate worker scheduler mcp doctor backup",
+    "memory": "remember configure recall explain spaces",
+    "changing": "replace correct",
+    "entities": "entity",
+    "importing": "import",
+    "branches": "branch",
+    "erasure": "erase erasures access-request ledger",
+    "files": "memory-md export restore",
+    "ingest": "ingest",
+    "tenants": "tenant key",
+    "demo": "demo",
+}
+_MODULE_OF = {command: module for module, commands in _MODULES.items() for command in commands.split()}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module in [_MODULE_OF[cmd_name]] if cmd_name in _MODULE_OF else _MODULES:  # all, for "did you mean"
+            for command in import_module(f"hitherto.cli.{module}").COMMANDS:
+                self.add_command(command)
+        return self.commands.get(cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="hitherto")
 def hitherto() -> None:
     """Long-term memory for AI agents.
@@ -18,16 +43,11 @@ def hitherto() -> None:
     """
 
 
-for module in (running, memory, changing, entities, importing, branches, erasure, files, ingest, tenants, demo):
-    for command in module.COMMANDS:
-        hitherto.add_command(command)
-
-
 def main() -> None:
     try:
         hitherto(prog_name="hitherto")
     except HithertoError as failure:
-        click.echo(
-            f"Error: {plain(failure.message if failure.code == 'Setup' else str(failure), lines=True)}", err=True
-        )
+        from hitherto.cli.shell import say
+
+        say(f"Error: {failure.message if failure.code == 'Setup' else failure}")
         sys.exit(1)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import click
 from rich.console import Console
@@ -28,10 +28,13 @@ from hitherto.wire.errors import Code, HithertoError, setup_error
 from hitherto.wire.spaces import IN_PASSING
 from hitherto.wire.times import format_time
 
+T = TypeVar("T")
+
 space_option = click.option("--space", "-s", required=True, envvar="HITHERTO_SPACE", help="The space's name.")
 branch_option = click.option("--branch", "-b", default="", help="A branch other than main.")
 output_option = click.option("--output", "-o", "path", default="-", metavar="FILE", help="Where to write.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the server's JSON.")
+encoding_option = click.option("--encoding", help="The file's encoding, if it is guessed wrongly.")
 all_users_option = click.option("--all-users", is_flag=True, default=None, help="Read the memory of every end user.")
 
 
@@ -53,7 +56,7 @@ def time_option(name: str, help: str) -> Callable[[Any], Any]:
 user_option = click.option("--user", "user_id", metavar="ID", callback=_user, help="Act for this end user.")
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_PATIENCE = 30
+PATIENCE = 30
 
 
 @cache
@@ -69,6 +72,10 @@ def _transport(operator: bool) -> Transport:
     return transport
 
 
+def run(flow: flows.Flow[T]) -> T:
+    return _transport(False).run(flow)
+
+
 def call(
     action: Action[Any, Any],
     body: Json | None = None,
@@ -80,7 +87,7 @@ def call(
     **options: Any,
 ) -> Any:
     given = {name: value for name, value in (body or {}).items() if value is not None}
-    flow = flows.call(action, flows.Target(space, branch, tenant, user), given, patience=_PATIENCE, **options)
+    flow = flows.call(action, flows.Target(space, branch, tenant, user), given, patience=PATIENCE, **options)
     return _transport(action.grants == "operator").run(flow)
 
 

@@ -175,6 +175,7 @@ _answers(a.OPERATION, receipts.operation)
 _answers(a.OPERATIONS, receipts.operations)
 _answers(a.RETRY, receipts.retry)
 
+_answers(a.WHOAMI, tenants.whoami)
 _answers(a.CREATE_TENANT, tenants.create_tenant)
 _answers(a.TENANTS, tenants.list_tenants)
 _answers(a.SET_LIMITS, tenants.set_limits)
@@ -193,7 +194,8 @@ _AUDITED |= {a.REPLAY_LEDGER, a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.
 _UNSCREENED: set[object] = {a.FORGET, a.DELETE_RECORD, a.ACCESS, a.MERGE, a.DISCARD, a.RELEASE, a.REVERT}
 _UNSCREENED |= {a.CREATE, a.PUT_SPACE, a.CONFIGURE, a.IMPORT, a.IMPORT_ENTRIES}
 
-_HOLD_NO_MEMORY: set[object] = {a.SPACES, a.OPERATION, a.RETRY}  # so a key that acts for one user may call them
+# So a key that acts for one user may call them.
+_HOLD_NO_MEMORY: set[object] = {a.SPACES, a.OPERATION, a.RETRY, a.WHOAMI}
 
 FOLLOW_UPS = [at_once.follow_up, embedding_job.follow_up]
 FOLLOW_UPS += [expiry.follow_up, purge.follow_up, extracting.follow_up, judging.follow_up]

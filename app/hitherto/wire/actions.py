@@ -332,6 +332,10 @@ RETRY = Action(
     "retry", "POST ~/operations/{id}/retry", Named, Receipt, "write",
     "Run a failed job again from where it stopped.")
 
+WHOAMI = Action(
+    "whoami", "GET /memory/v1/whoami", Nothing, tenants.Whoami, "read write curator",
+    "See who the key acts as, and what it may do.")
+
 CREATE_TENANT = Action(
     "create_tenant", "POST /admin/v1/tenants", tenants.CreateTenant, tenants.NewTenant, "operator",
     "Create a tenant and its first key, which has every grant.", status=201)

@@ -16,7 +16,7 @@ from hitherto.wire.base import (
     check_ids,
     check_text,
 )
-from hitherto.wire.claims import Citation, Entity, StoredEvidence
+from hitherto.wire.claims import Citation, Entity, Memory, StoredEvidence
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Predicate
 
@@ -192,11 +192,13 @@ class ListEpisodes(Read, kw_only=True):
 
 class ReadEpisode(ListEpisodes, kw_only=True):
     id: Annotated[str, Meta(description="A thread_id.")] = ""
+    include_memories: Annotated[bool, Meta(description="Give each turn the claims that cite it.")] = False
 
 
 class Turn(Struct):
     evidence: StoredEvidence
     entities: list[str]
+    memories: list[Memory] = []
 
 
 class Episode(Struct, kw_only=True):

@@ -93,6 +93,15 @@ class Key(Struct, kw_only=True):
     revoked_at: int | None
 
 
+class Whoami(Struct, kw_only=True):
+    tenant: str
+    principal: str
+    grants: list[str]
+    spaces: list[str] | None
+    user_id: str | None
+    key_id: str | None  # null where no key is needed
+
+
 class Keys(Struct):
     items: list[Key]
 

@@ -111,3 +111,11 @@ SELECT w.id, n.entity FROM unnest(:ids::bigint[]) w (id), LATERAL (
     {its_item}
     LIMIT :limit
 ) n;
+
+-- name: claims_citing
+SELECT {state_columns}, w.id AS cited FROM unnest(:ids::bigint[]) w (id), LATERAL (
+    SELECT s.*
+    FROM (SELECT DISTINCT l.item_id FROM link l WHERE l.shard = :shard AND l.target_id = w.id AND l.relation = @Relation.CITES) l,
+    LATERAL (SELECT * FROM {visible} s WHERE s.item_id = l.item_id AND s.kind + 0 = @Kind.CLAIM OFFSET 0) s
+    LIMIT :limit
+) s;

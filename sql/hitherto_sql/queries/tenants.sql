@@ -7,6 +7,9 @@ SELECT * FROM find_keyless_tenant();
 -- name: find_tenant
 SELECT find_tenant(:name);
 
+-- name: tenant_name
+SELECT name FROM tenant;
+
 -- name: list_tenants
 SELECT * FROM list_tenants();
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from hitherto.core.memory.bodies import thread_key
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.model import state_and_item
+from hitherto.core.memory.model import State, state_and_item
 from hitherto.core.memory.scope import Scope
+from hitherto.features.claims.memories import describe
 from hitherto.features.claims.reading import evidence_of
 from hitherto.features.identity.directory import Directory
 from hitherto.infra.database import Row
@@ -16,7 +17,7 @@ from hitherto.wire.errors import Code
 from hitherto_sql.names import Kind
 
 _SCAN = 4096  # items of evidence looked at for one page
-_MOST_NAMED = 256  # entities in one turn
+_MOST_NAMED = 256  # entities in one turn, and claims that cite it
 
 
 async def _turns(scope: Scope, rows: Sequence[Row]) -> list[Turn]:
@@ -29,6 +30,12 @@ async def _turns(scope: Scope, rows: Sequence[Row]) -> list[Turn]:
     return [Turn(evidence_of(item, state), sorted(ids[item.item_id])) for state, item in turns]
 
 
+async def _add_memories(scope: Scope, turns: dict[int, Turn]) -> None:
+    rows = await scope.fetch("claims_citing", ids=list(turns), limit=_MOST_NAMED)
+    for row, memory in zip(rows, await describe(scope, [State.from_row(row) for row in rows]), strict=True):
+        turns[row["cited"]].memories.append(memory)
+
+
 async def episode(scope: Scope, request: ReadEpisode) -> Episode:
     check_id("id", request.id)
     if not (users := scope.caller.user_keys):
@@ -39,9 +46,12 @@ async def episode(scope: Scope, request: ReadEpisode) -> Episode:
     if not rows and not request.cursor:
         raise Code.NOT_FOUND.at("id", "no evidence has this thread_id and an ordinal")
     page, more = rows[: request.limit], len(rows) > request.limit
+    turns = await _turns(scope, page)
+    if request.include_memories:
+        await _add_memories(scope, dict(zip((row["item_id"] for row in page), turns, strict=True)))
     return Episode(
         thread_id=request.id,
-        turns=await _turns(scope, page),
+        turns=turns,
         next_cursor=next_cursor(scope, request, [page[-1]["position"], page[-1]["item_id"]]) if more else None,
         complete=not more,
         revision=scope.revision,

@@ -21,6 +21,7 @@ from hitherto.wire.tenants import (
     Tenant,
     Tenants,
     Usage,
+    Whoami,
 )
 
 DEFAULT_LIMITS = {"requests_per_second": 5000, "max_spaces": 100_000, "max_branches": 1_000_000}
@@ -34,6 +35,20 @@ async def as_tenant(call: Call) -> AsyncIterator[Session]:
         raise Code.NOT_FOUND.error("no tenant has this name")
     async with call.acting(tenant_id) as session:
         yield session
+
+
+async def whoami(call: Call, _request: Nothing) -> Whoami:
+    caller = call.caller
+    async with call.service.database.transaction(caller.tenant_id, read_only=True) as session:
+        name = await session.value("tenant_name")
+    return Whoami(
+        tenant=name,
+        principal=caller.principal,
+        grants=[grant for grant in ALL_GRANTS if caller.has(grant)],
+        spaces=caller.spaces,
+        user_id=caller.bound_to,
+        key_id=str(caller.key_id) if caller.key_id else None,
+    )
 
 
 async def _new_id(database: Database) -> int:
