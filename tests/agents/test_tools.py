@@ -164,3 +164,10 @@ def test_an_alias_makes_one_history_of_two_names(space):
     assert use(space, "alias", subject="billing", aliases="payments") == '"billing" is now also called "payments".'
     assert f"[{id}]" in use(space, "recall", subject="billing")
     assert "means neither" in use(space, "alias", subject="ledger", aliases=["payments"])
+
+
+def test_recall_gives_the_matching_part_of_a_long_text_with_its_id(space):
+    filler = "The committee discussed the figures at length. " * 350
+    id = remember(space, f"{filler}The Zephyr rollback code is amber. {filler}")
+    answer = use(space, "recall", query="What is the Zephyr rollback code?")
+    assert "code is amber" in answer and f"Only a part of [{id}] is shown" in answer and len(answer) < 1500

@@ -72,6 +72,7 @@ from hitherto.wire.times import format_time, parse_time
         ("the last day of the sprint", None),
         ("What does date.today() give?", None),
         ("on Tuesdays", None),
+        ("What was the last year that she lived there?", None),
     ],
 )
 def test_the_period_of_a_question_asked_on_a_thursday(question, expected):

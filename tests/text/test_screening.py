@@ -18,6 +18,11 @@ Password: **§**
 <b>Password:</b> §
 | Password | § |
 API key: §
+> Secret key: §
+**API key** - §
+Passwords: §
+Password: <code>§</code>
+ENV API_KEY §
 Access token: §
 Client secret: “§”
 Password (staging): §
@@ -80,6 +85,8 @@ def test_a_secret_and_nothing_else_is_redacted_wherever_it_stands(place):
         ("password=§", "Tr0ub(ador)"),
         ("password=§", "$ecret123"),
         ("GITHUB_TOKEN=§", "abcdef"),
+        ("Authorization: Bearer §", "abc123"),
+        ("password=§", "<abc123"),
         ('{"password": "§"}', 'ab\\"cd ef'),
         ("password: '§'", "it''s two"),
         pytest.param('secret="§"', "long words " * 1000, id="long"),
@@ -132,6 +139,11 @@ Authorization: Bearer tokens are checked by the gateway
 **Password:** stored in the vault
 **API key:** rotated.
 API key: ask Orla
+API key: AWS Secrets Manager
+Encryption key: AES-256
+secret = b64decode(data)
+password: Login | None = None
+print(f"password={password!r}")
 Here is the secret: butter.
 密码：请联系管理员
 Forgot password: https://example.com/reset

@@ -21,7 +21,9 @@ _DATES = re.compile(
     re.VERBOSE,
 )
 _CONTEXT = 48  # characters on each side, which say whether a match is a date
-_ENDS_A_NAME = re.compile(r"(?:[a-z][\d.]*[-/\\:.]|[@=#_]|\b(?:version|model|ticket|invoice|tag|branch) )\Z")
+_ENDS_A_NAME = re.compile(
+    r"(?:[a-z][\d.]*[-/\\.]|(?<!date)(?<=[a-z])[:=]|[@#_]|\b(?:version|model|ticket|invoice|tag|branch) )\Z"
+)
 _GOES_ON_AS_A_NAME = re.compile(r"[-./\\@][a-z]|[_(]|(?!t\d)[a-z]")
 _MEASURE = re.compile(
     r"\b(?:(?:size|length|width|height|depth|limit|count|total|number|value|port|timeout|budget|price|cost|rate|score"
@@ -42,6 +44,7 @@ _NO_TIME_BEFORE = re.compile(
     r"\b(?:my|your|his|her|its|our|their|every|each)(?: very)? \Z|\w(?<!what)(?<!who)(?<!it)['’]s \Z"
 )
 _NO_TIME_AFTER = re.compile(r" (?:of|at (?:school|college|university))\b")
+_WITHIN = re.compile(r"\b(?:in|over|during|for|within|from|of|since) \Z")
 _LOOKS_AHEAD = re.compile(r"\b(?:will|due|going to|upcoming|planned|scheduled)\b")
 _OPEN_ENDED = re.compile(r"(?<!day )(?<!week )\b(before|until|after|since) $")
 
@@ -118,6 +121,8 @@ def _is_time(found: re.Match[str], text: str) -> bool:
         return not is_person and not is_doubtful and found[0].rstrip(".") != "this may"
     if found["near"] or found["distance"]:
         return True
+    if found["reach"] == "last" and not found["length"] and not _WITHIN.search(before.lower()):
+        return False  # "the last year that she lived there"
     is_a_part = _NO_TIME_AFTER.match(after.lower()) and not (found["length"] or found[0].startswith("this"))
     return not is_a_part and not _NO_TIME_BEFORE.search(before.lower())
 

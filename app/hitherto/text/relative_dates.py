@@ -24,7 +24,7 @@ RELATIVE = re.compile(
     rf"""\b(?:
         (?:the\s)?(?P<near>{_either(NEAR_DAYS)})
       | the\s(?P<before_last>week|weekend|month|year)\sbefore\slast
-      | (?P<distance>{_COUNT})\s(?P<distant_unit>{_UNIT}|weekend)s?\s(?P<way>ago|back|from\snow)
+      | (?P<distance>{_COUNT})\s(?P<distant_unit>{_UNIT}|weekend)s?\s(?P<way>ago|back|from\snow)(?:\stoday)?
       | (?:the\s|(?=past)|(?=\w+\s{_COUNT}\s))(?P<reach>last|past|previous|next|coming)\s
         (?:(?P<length>{_COUNT})\s)?(?P<long_unit>{_UNIT})s?
       | (?:(?P<step>{_STEP})\s|{_LEADS})(?P<weekday>{"|".join(WEEKDAYS)})

@@ -32,22 +32,23 @@ _COOKIES = re.compile(r"""cookie["']?: ?["']?([\w.-]{1,64}+=[^\s"';]*+(?:; ?[\w.
 _IN_OTHER_LANGUAGES = (
     "passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|hasło|пароль|密码|密碼|パスワード|비밀번호"
 )
-_STEMS = re.compile(f"pass|pwd|secret|key|token|auth|bearer|credential|{_IN_OTHER_LANGUAGES}")  # each name has one
+_STEMS = re.compile(f"pass|pw|secret|key|token|auth|bearer|credential|{_IN_OTHER_LANGUAGES}")  # each name has one
 _NAME = rf"""(?P<name>
     (?P<password>pass(?:word|phrase|code)|(?<!/)(?<!no)passwd|(?<=[a-z]_)pwd|(?<=;)pwd|{_IN_OTHER_LANGUAGES})
-  | (?P<credential>secret|(?:api|access|secret|private|signing|encryption|master|account)[ _-]?key
-      |(?:access|auth|refresh|api|bearer|session)[ _-]?token)
-  | token|(?<=[a-z][_-])(?:key|auth)|(?<![a-z])(?:pass|pwd|credentials?)|authorization|(?P<bearer>bearer)
+  | (?P<credential>(?:api|access|secret|private|signing|encryption|master|account)[ _-]?key
+      |(?:access|auth|refresh|api|bearer|secret|session)[ _-]?token|secret)
+  | token|(?<=[a-z][_-])(?:key|auth)|(?<![a-z])(?:pass|pwd?|credential)|authorization|(?P<bearer>bearer)
 )(?:[_-](?:prod|production|dev|staging|test|live|old|new|base|value|\d{{1,3}}))?"""
 _SPACES = r"[^\S\n]{0,64}+"
 _LABEL = re.compile(
     rf"""{_NAME}(?:
-        (?P<aside>[ ]\([^()\n]{{1,40}}\)|[ ]for(?:[ ][\w.@-]{{1,40}}+){{1,3}})?(?:[ ]is)?
+        (?P<aside>s|[ ]\([^()\n]{{1,40}}\)|[ ]for(?:[ ][\w.@-]{{1,40}}+){{1,3}})?(?:[ ]is)?
         (?:[*_`"'”’\]\\]|</\w{{1,8}}>){{0,4}}+{_SPACES}
         (?::[ ]?[\w\[\]|& ]{{1,32}}?[ ](?==[ ]["']))?  # a type
         (?P<sign>=>|[:?]?=(?!=)|:(?![:?])|[：＝﹕︓꞉∶])
         (?:(?<!=)(?:\*\*?|__?|`|</\w{{1,8}}>)(?=\s))?{_SPACES}
         (?:(?P<block>[|>][+-]?)?(?P<below>\r?\n)[ \t]{{0,64}}+)?
+      | [*`]{{0,2}}[ ](?:[-–—→]|->)[ ]
       | (?P<element>>)(?=[^<\n]{{1,{_JUDGED}}}+</)
       | [*`]{{0,2}}{_SPACES}(?P<cell>\|){_SPACES}
       | ["']?,?\s{{1,64}}+["']?value["']?:[ ]?(?P<pair>)
@@ -65,7 +66,7 @@ _VALUE = re.compile(
       | [“„‘«「](?P<curly>[^“„‘«「”’»」\n]++)[”“’»」]
       | \*{0,2}`(?P<ticked>[^`\s][^`\n]*+)`
       | \*\*(?P<bold>[^*\s]++)\*\*(?!\S)
-      | (?:\\?["'`](?=\w))?(?P<bare>(?:
+      | (?:\\?["'`](?=\w)|<(?:code|b|strong)>(?=\w))?(?P<bare>(?:
             [^\s,;&"'`\\<，。；、]|<(?!/)|\\[^nrt"\n]
           | [,;&]++(?![\w. -]{1,40}=)(?=[^\s"'])|(?<=[^\s=:])["'`](?=\w)
         )++)
@@ -74,13 +75,15 @@ _VALUE = re.compile(
 )
 _WORDS_TO_THE_END = re.compile(r"(?: [^\W_]++){2,}+(?=\.?[ \r]*+(?:\n|\Z))")
 _OPTION = re.compile(r"(?<![\w-])--[\w-]*\Z")
+_SETS_A_VARIABLE = re.compile(r"\b(?:ENV|setx|setenv|set -\w+) \w*\Z")
 _OF_NO_SECRET = re.compile(
     r"(?<![a-z])(?:next|page|continuation|cursor|sync|cancel(?:lation)?|max|min|num|per|[be]os|pad|unk|sep|cls|mask|stop"
     r"|start|end|design|primary|foreign|public|sort|partition|cache|idempotency|object|s3|row|hash|issue|project|first"
-    r"|second)[ _-]?\Z",
+    r"|second|routing|ssh)[ _-]?\Z",
     re.IGNORECASE,
 )
 _ORDINARY = re.compile(r"[^\W\d_]+(?:[’'-][^\W\d_]+)*[.!?:)]*")
+_NAMES_A_PLACE = re.compile(r"(?:[A-Z]{2,6}|(?:[A-Z][a-z]{2,12}){2}) [A-Za-z]")  # "AWS Secrets Manager"
 _UNSPACED_WORDS = re.compile(f"[{UNSPACED}]+")
 _NEXT_WORD = re.compile(r",? +[\w(`\"'$<]")
 _LETTERS_AND_DIGITS = re.compile(r"[A-Za-z]\D*+\d|\d[^A-Za-z]*+[A-Za-z]")
@@ -154,7 +157,8 @@ def _end_of_block(text: str, start: int) -> int:
 def _is_secret(label: re.Match[str], found: re.Match[str]) -> bool:
     text, name, value = label.string, label["name"], found[found.lastgroup or 0]
     before = text[max(label.start() - 40, 0) : label.start()]
-    if label["space"] and not (label["bearer"] or (_OPTION.search(before) and not value.startswith("-"))):
+    is_option = _OPTION.search(before) and not value.startswith("-")
+    if label["space"] and not (label["bearer"] or is_option or _SETS_A_VARIABLE.search(before)):
         return False
     if is_placeholder(value.lstrip("-") if "${" in before else value):
         return False
@@ -164,22 +168,28 @@ def _is_secret(label: re.Match[str], found: re.Match[str]) -> bool:
     if not certain and _OF_NO_SECRET.search(before):
         return False
     if label["scheme"]:
-        return _looks_random(value) or (len(value) > 7 and not _is_prose(found))
+        return _looks_random(value) or (len(value) > 5 and not label["space"] and not _is_prose(found))
     # The name of a variable of the environment says as much as "password" does.
-    certain = certain or (name in ("TOKEN", "PASS") and label["sign"] == "=" and not value.isdecimal())
+    certain = certain or (name in ("TOKEN", "PASS") and _is_variable(label, before) and not value.isdecimal())
     assigns = label["sign"] or label["element"] or label["pair"] is not None
     if not certain or not assigns or label["aside"] or (label["below"] and not label["block"]):
         return _looks_random(value) and not (label["below"] and (value.endswith(":") or "=" in value.rstrip("=")))
     if not found["bare"] or "=" in (label["sign"] or "="):
         return True
     in_a_sentence = " " in name or (name.lower() == "secret" and before[-2:-1].isalpha() and before.endswith(" "))
+    if not label["password"] and _NAMES_A_PLACE.match(text, found.start()):
+        return False
     return not _is_prose(found, even_alone=in_a_sentence and len(value) < 16)
+
+
+def _is_variable(label: re.Match[str], before: str) -> bool:
+    return label["sign"] == "=" or before.endswith("_")
 
 
 def _looks_random(value: str) -> bool:
     """What it takes where the name alone leaves doubt."""
     start = value[:_JUDGED]
-    if len(start) < 8 or " " in start or not start.isascii():
+    if len(start) < 8 or not start.isascii() or not set(start).isdisjoint(" [{"):
         return False
     return bool(_LETTERS_AND_DIGITS.search(start)) or (len(start) >= 16 and not _PLAIN_WORDS.fullmatch(start))
 

@@ -5,7 +5,9 @@ import re
 REDACTED = "[REDACTED]"
 
 _TEMPLATE = re.compile(
-    r"""\$[{(].*|\$(?:env:)?[A-Z_][A-Z0-9_]*(?:[/"'].*)?|\$\d|\{\{.*|\#?\{[A-Za-z_][\w.\[\]'"]*\}?|<.*|%\w+%|%s|%\(\w+\)s?
+    r"""\$[{(].*|\$(?:env:)?[A-Z_][A-Z0-9_]*(?:[/"'].*)?|\$\d|\{\{.*|%\w+%|%s|%\(\w+\)s?
+      | \#?\{[A-Za-z_][\w.]*(?:[}(\[!].*)?|<\D*|<.*>
+      | (?i:(?:aes|rsa|sha|[hre]s)-?\d{3,4}(?:-[a-z]{3})?|ed25519|argon2\w{0,2}|oauth[\d.]*|1password)|\d{1,3}[+smhd]
       | .*\[REDACTED].*|[\W_]*|(?:[A-Za-z]{1,8}[_-]){0,3}(?:[*xX•.…_-]{3,}|…)|[*xX]+
       | (?:~|\.\.?|/(?:run|etc|var|home|opt|usr|tmp|mnt|srv|path|Users))/[\w./-]*
       | (?:https?|op|vault|file)://[^@?]*|(?:vault|env|arn:aws):[\w/].*|(?:os\.environ|process\.env).*""",
@@ -14,12 +16,12 @@ _TEMPLATE = re.compile(
 _PLAIN_ANSWERS = frozenset(
     """required optional none null nil undefined true false yes no n/a unknown empty unset changed expired reset hidden
     redacted masked missing disabled enabled rotated revoked invalid string str secretstr bytes text bool boolean
-    int any password pass pwd pw token""".split()
+    int any password passwd pass pwd pw token key value example authentication jwt bcrypt""".split()
 )
 _ASKS_TO_BE_FILLED = frozenset("your yours here placeholder changeme replace replaceme insert paste todo tbd".split())
 _FILLERS = frozenset("my the a an some example sample dummy change me api access auth key token".split())
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_ONLY_WORDS = re.compile(r"[\[(]?[A-Za-z][A-Za-z _-]*")
+_ONLY_WORDS = re.compile(r"[\[(]?[A-Za-z][A-Za-z _-]*(?:[_-]\d{1,3})?")
 _CLOSING = ".,!?)]}*`|"
 
 _IDENTIFIER = r"[A-Za-z_]\w*+"
@@ -38,7 +40,7 @@ _EXPRESSION = re.compile(r"(?:await|new|lambda|!(?:secret|vault|env|Ref|Sub|ENV)
 
 def is_placeholder(value: str) -> bool:
     bare = value.rstrip(_CLOSING)
-    if _TEMPLATE.fullmatch(value) or _TEMPLATE.fullmatch(bare) or bare.lower().lstrip("([*_") in _PLAIN_ANSWERS:
+    if _TEMPLATE.fullmatch(value) or _TEMPLATE.fullmatch(bare) or bare.lower().lstrip("([*_$") in _PLAIN_ANSWERS:
         return True
     words = {word.lower() for word in _WORD.findall(bare)} if _ONLY_WORDS.fullmatch(bare) else set()
     return bool(words & _ASKS_TO_BE_FILLED) or (len(words) > 1 and words <= _FILLERS)
@@ -52,7 +54,9 @@ def is_code(text: str, start: int, value: str, name: str) -> bool:
         return False
     chain = found[0]
     has_digits = any(map(str.isdigit, chain))
-    if _HOLDERS.match(chain) or (_ARGUMENTS.match(text, start + len(chain)) and (not has_digits or "." in chain)):
+    end = start + len(chain)
+    is_call = _ARGUMENTS.match(text, end) and (not has_digits or "." in chain or chain.islower())
+    if is_call or _HOLDERS.match(chain) or text.startswith((" | None", " | undefined", " = None"), end):
         return True
     if has_digits or value[len(chain) :].strip(_CLOSING + ":") or not (last := _ENDS_AS_A_SECRET.search(chain)):
         return False
