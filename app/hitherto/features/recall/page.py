@@ -99,7 +99,7 @@ def fit(
     Given a `question`, even an empty one, an item that no page could hold is shown by an excerpt. If none fits either,
     it is passed over, so that it blocks nothing.
     """
-    items, lines, spent = [], [], 0
+    items, lines, spent = list[Recalled](), list[str](), 0
     for index, item in enumerate(candidates):
         priced = _priced(scope, item, budget)
         if not priced and question is not None:
