@@ -18,6 +18,8 @@ NOTES = {
     "budget": "The budget is in notes/2025-09-04.md",
     "near": "The cache is at 10.0.1.2",
     "far": "The queue is at 10.0.2.1",
+    "up": "The flag is blue-green.",
+    "down": "The flag is green-blue.",
     "call": "Call fetchInvoiceTotal before paying.",
     "will": "Will owns the billing service.",
     "it": "IT approves new laptops.",
@@ -27,6 +29,7 @@ NOTES = {
 }
 FIRST = {"C#": "sharp", "c++": "cpp", "C": "c", "3.2.1": "relay", "1.2.3": "agent", "2025-04-09.md": "plan"}
 FIRST |= {"2025-09-04.md": "budget", "10.0.2.1": "far", "10.0.1.2": "near", "What does Will do for billing?": "will"}
+FIRST |= {"blue-green": "up", "green-blue": "down"}
 ONLY = {"invoice total": "call", "fetchInvoiceTotal": "call", "fetch_invoice_total": "call", "Will": "will"}
 ONLY |= {"IT": "it", "차": "korean", "차를": "korean", "كتاب": "arabic", "مكتبة": "arabic"}
 

@@ -16,6 +16,7 @@ _LETTER, _JOINER = rf"[^\W_{UNSPACED}]", r"[-‐._/\\:@]"
 _COMPOUND = re.compile(
     rf"(?<!{_LETTER})(?={_LETTER}++{_JOINER}++{_LETTER}|[A-Za-z][a-z0-9]*+[A-Z]){_LETTER}++(?:{_JOINER}++{_LETTER}++)*+"
 )
+_HYPHENATED = re.compile(r"[A-Za-z][a-z]*(?:[-‐/][A-Za-z][a-z]*)+")
 _JOINERS = re.compile(f"{_JOINER}+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _VERSION_MARK = re.compile(r"(?<![A-Za-z0-9])[vV](?=\d+\.\d)")
@@ -57,6 +58,11 @@ def finer_terms(text: str, language: str, *, asked: bool = False) -> set[str]:
     return found | {word.lower() for word in _WITH_SIGN.findall(text)}
 
 
+def hyphenated(text: str) -> str:
+    """Its ordinary words such as "dairy-free", which mean little more than their parts do."""
+    return " ".join(compound for compound in _COMPOUND.findall(text) if _HYPHENATED.fullmatch(compound))
+
+
 def _pieces(compound: str) -> list[str]:
     """Its parts, each two that are neighbours, and the whole. The pairs find a file's name within a path."""
     joined = _JOINERS.split(_VERSION_MARK.sub("", compound))
@@ -76,7 +82,7 @@ def _names(text: str, language: str, asked: bool) -> Iterator[str]:
     """The stop words and single letters that their capitals show to be names."""
     for found in _CAPITALISED.finditer(text):
         word = found[0]
-        if word == "I" or not (len(word) == 1 or is_stop_word(word.lower(), language)):
+        if word in ("I", "The") or not (len(word) == 1 or is_stop_word(word.lower(), language)):
             continue
         if asked and _INITIAL.match(text, found.start()):  # it is a word already, and tells too little to count twice
             continue

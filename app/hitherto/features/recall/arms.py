@@ -9,11 +9,11 @@ from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.vectors import unit
 from hitherto.features.recall.selection import Selection
 from hitherto.infra.database import Row
-from hitherto.text.finer_terms import finer_terms
+from hitherto.text.finer_terms import finer_terms, hyphenated
 from hitherto.text.words import terms
 
 MAX_TERMS = 256
-_SIDE_WEIGHT = 0.2
+_SIDE_WEIGHT, _TIE_WEIGHT = 0.2, 0.01
 _POOL_FACTOR = 4
 _MOST_COUNTED = 1000
 _COMMON_SHARE = 1 / 20
@@ -27,7 +27,7 @@ def query_terms(scope: Scope, query: str, aside: str = "", most: int | None = MA
     """The weight of each term, the most telling first.
 
     Those of `aside` count for less, as they have been read another way. So do the finer terms, while some items lack
-    them.
+    them. The order of hyphenated words only breaks ties.
     """
     weights: dict[str, float] = {}
     old_languages = scope.space.usage.old_languages
@@ -37,6 +37,7 @@ def query_terms(scope: Scope, query: str, aside: str = "", most: int | None = MA
         plain = set(found - Counter(terms(aside, language)))
         plain |= set() if old_languages else finer - finer_terms(aside, language, asked=True)
         weights |= {term: 1.0 if term in plain else _SIDE_WEIGHT for term in (*found, *sorted(finer))}
+        weights |= dict.fromkeys(finer & finer_terms(hyphenated(query), language, asked=True), _TIE_WEIGHT)
     # Words come before the ids of a pasted log, and long words are the rarer ones.
     telling = sorted(weights, key=lambda term: (not term.isalpha(), -len(term)))[:most]
     return {scope.hasher.key("term", term): weights[term] for term in telling}

@@ -57,7 +57,9 @@ class Question:
         return gathered, cut
 
     async def search_words(self, scope: Scope) -> None:
-        weights = query_terms(scope, self.request.query, self.period.text if self.period else "", most=None)
+        # A date in words, such as "last weekend", may also be how a turn told of it at the time.
+        aside = self.period.text if self.period and any(map(str.isdigit, self.period.text)) else ""
+        weights = query_terms(scope, self.request.query, aside, most=None)
         if others := self.aliases.other_names:
             weights = query_terms(scope, " ".join(others)) | weights
         weights, self.has_every_term = await within_bound(scope, weights)
