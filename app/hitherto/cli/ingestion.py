@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import tzinfo
-from functools import partial
 from hashlib import file_digest
 from pathlib import Path
 from typing import TextIO
@@ -15,7 +14,7 @@ from hitherto.cli.shell import PATIENCE, run, say
 from hitherto.client.documents import send_document
 from hitherto.client.flows import Target
 from hitherto.client.ingesting import Sender
-from hitherto.files.folders import JSON_SUFFIXES, Listing, Member, is_zip, list_folder, opened_zip
+from hitherto.files.folders import JSON_SUFFIXES, Listing, Member, as_it_is, is_zip, list_folder, opened_zip
 from hitherto.files.json_stream import Unreadable
 from hitherto.files.notes import Note, NoteMaker, as_id, digest
 from hitherto.files.passages import Passage, paragraphs
@@ -70,10 +69,10 @@ class Ingestion:
                 raise setup_error(f"{file} holds no text or Markdown, and nothing that is {FORMATS}")
         elif not piped and path.is_file():
             self.name, self.total = file, path.stat().st_size
-            self._read_file(Member(str(path.resolve()), "", self.total, partial(nullcontext, file)))
+            self._read_file(Member(str(path.resolve()), "", self.total, as_it_is(file)))
         else:
             self.name = "standard input" if piped else file
-            self._read_file(Member("", "", 0, partial(nullcontext, file)))
+            self._read_file(Member("", "", 0, as_it_is(file)))
 
     def _read_all(self, listing: Listing, within: str, outer: Member | None = None) -> None:
         """A file that cannot be read holds up no other. A zip is opened inside another, and no deeper."""

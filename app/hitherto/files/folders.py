@@ -30,6 +30,10 @@ class Member:
     zipped: bool = False
 
 
+def as_it_is(path: str) -> Callable[[], AbstractContextManager[str]]:
+    return lambda: nullcontext(path)
+
+
 @dataclass
 class Listing:
     members: list[Member] = field(default_factory=list)
@@ -69,7 +73,7 @@ def list_folder(folder: Path) -> Listing:
         paths = (Path(parent, name) for name in files if not _is_passed_over(name))
         names += [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
     wanted = {name: (folder / name).resolve() for name in _wanted(names)}
-    members = [Member(str(p), name, p.stat().st_size, partial(nullcontext, str(p))) for name, p in wanted.items()]
+    members = [Member(str(p), name, p.stat().st_size, as_it_is(str(p))) for name, p in wanted.items()]
     return Listing(members, len(names) - len(members))
 
 

@@ -15,6 +15,7 @@ _decode = json.JSONDecoder().raw_decode
 class Record(NamedTuple):
     line: int
     value: Any
+    began: int | None = None  # for a piece of a large object, the line of that object
 
 
 class Unreadable(NamedTuple):
@@ -133,13 +134,13 @@ class _Reader:
         if record := self._attempt() if self.peek() == "{" else self._whole():
             yield record
             return
-        line, fields, in_pieces = self.line, {}, False
+        line, fields, in_pieces = self.line, dict[str, Any](), False
         for _ in self._members("}"):
             name = str(self._whole().value)
             self._expect(":")
             if name in self.lists and self.peek() == "[":
                 in_pieces = True
-                yield from (Record(line, fields | {name: [member.value]}) for member in self.array())
+                yield from (Record(member.line, fields | {name: [member.value]}, line) for member in self.array())
             else:
                 fields[name] = self._whole().value
         if not in_pieces:

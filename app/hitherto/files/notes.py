@@ -24,6 +24,7 @@ from hitherto.wire.spaces import Screening
 NOTE_BYTES = 1500  # in any script, such a note fits the default token_budget
 EVIDENCE_BYTES = 24_000
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can spell half a character, where a text was cut inside an emoji
+_COLOURS = re.compile("\x1b\\[[0-9;]*+m")  # of pasted terminal output, where they would hide the next word
 _NOT_IN_IDS = re.compile("[\0-\x1f\x7f\ud800-\udfff]")
 
 
@@ -78,8 +79,11 @@ class NoteMaker:
             for passage in passages:
                 counts = ScreeningCounts()
                 passage = passage._replace(claim=self._redacted(_as_text(passage.claim), counts))
+                thread = passage.thread or ""
+                thread = as_id(self.thread + thread if thread[:1] in ("", "#") else thread)
                 for text in self._parts(passage.text, counts):
-                    yield self._note(passage, text, repeats)
+                    yield self._note(passage, text, thread, repeats)
+                self.ordinals[thread] += 1  # parts share one, and keep their order by arrival
                 self.redacted += bool(counts.redactions)
 
     def _redacted(self, value: Any, counts: ScreeningCounts) -> Any:
@@ -101,15 +105,13 @@ class NoteMaker:
                 yield part if end - start == len(text) else self._redacted(part, counts)
             start = end
 
-    def _note(self, passage: Passage, text: str, repeats: "_Repeats") -> Note:
+    def _note(self, passage: Passage, text: str, thread: str, repeats: "_Repeats") -> Note:
         author, user = passage.author and as_id(passage.author), passage.user or self.user
         said = {"managed": self.managed, "visibility": self.visibility, "author": author, "text": text}
         place = {"key": passage.key} if passage.key else {"source_id": self.source, "thread_id": as_id(self.thread)}
         content = digest(said | place)
         whose = [user] if user else []  # an id is unique in a space, and two users may say the same
         id = digest([content, 1 if passage.key else repeats.count(content), *whose])
-        thread = passage.thread or ""
-        thread = as_id(self.thread + thread if thread[:1] in ("", "#") else thread)
         in_thread = passage.claim is None or passage.thread is not None
         evidence = Evidence(
             id=id,
@@ -124,7 +126,6 @@ class NoteMaker:
             visibility=self.visibility,
             managed=self.managed and passage.claim is None,
         )
-        self.ordinals[thread] += 1
         return Note(passage, evidence, user and as_id(user))
 
 
@@ -133,7 +134,7 @@ def _as_text(value: Any) -> Any:
         return {_as_text(name): _as_text(member) for name, member in value.items()}
     if isinstance(value, list):
         return [_as_text(member) for member in value]
-    return _NOT_TEXT.sub("\ufffd", value) if isinstance(value, str) else value
+    return _NOT_TEXT.sub("\ufffd", _COLOURS.sub("", value)) if isinstance(value, str) else value
 
 
 class _Repeats:

@@ -31,6 +31,7 @@ class TranscriptReader:
         self.codex = coding_agents.Codex(codex_thread)
         self._clock = Clock(zone, self._note_time)
         self.line = 0  # of the latest record
+        self._began = 0
 
     def _note_time(self) -> None:
         self.unreadable_time = self.unreadable_time or self.line
@@ -43,7 +44,7 @@ class TranscriptReader:
             if isinstance(record, Unreadable):
                 yield record
             else:
-                self.line = record.line
+                self.line, self._began = record.line, record.began or record.line
                 yield from self._within(record.value, None, 0)
 
     def _within(self, value: Any, thread: str | None, depth: int) -> Iterator[Passage | Unreadable]:
@@ -61,15 +62,18 @@ class TranscriptReader:
             for name in names:
                 self.recognised |= not value[name]
                 inner = self._thread_of(value) if name in _CONVERSATIONS else None
-                for member in value[name]:
-                    yield from self._within(member, inner or thread, depth + 1)
+                for index, member in enumerate(value[name]):
+                    for one in self._within(member, inner or thread, depth + 1):
+                        if isinstance(one, Unreadable) and len(value[name]) > 1:
+                            one = one._replace(cause=f"{name}[{index}]: {one.cause}")
+                        yield one
         elif not (isinstance(value, dict) and ("type" in value or "relationship" in value)):
             self.first_unknown = self.first_unknown or self.line
 
     def _thread_of(self, conversation: Json) -> str | None:
         """One with no id is named by its line, within the file's own thread."""
         named = name_of(*map(conversation.get, ("conversation_id", "thread_id", "session_id", "id")))
-        return named or (f"#{self.line}" if self.line > 1 else None)
+        return named or (f"#{self._began}" if self._began > 1 else None)
 
     def _format_of(self, record: Json) -> Format | None:
         if "mapping" in record and record.keys() & {"current_node", "title", "create_time"}:
