@@ -32,6 +32,7 @@ space_option = click.option("--space", "-s", required=True, envvar="HITHERTO_SPA
 branch_option = click.option("--branch", "-b", default="", help="A branch other than main.")
 output_option = click.option("--output", "-o", "path", default="-", metavar="FILE", help="Where to write.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the server's JSON.")
+encoding_option = click.option("--encoding", help="The file's encoding, such as cp1251. By default it is detected.")
 all_users_option = click.option("--all-users", is_flag=True, default=None, help="Read the memory of every end user.")
 
 

@@ -11,23 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
+import chardet
+
 from hitherto.wire.errors import setup_error
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-]
-_NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or zip file",
-    b"\xd0\xcf\x11\xe0": "an Office file",
-    b"\x1f\x8b": "compressed",
-    b"%PDF": "a PDF",
-}
-UNDECODED = re.compile("[\udc80-\udcff]")
-_DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
+UNDECODED = re.compile("\udcff")
+_NOT_TEXT = re.compile("[\0\udcff]")
+_SAMPLE_BYTES = 2**16
+
+codecs.register_error("hitherto.mark", lambda failure: ("\udcff", failure.end))  # type: ignore[attr-defined]
 
 
 @dataclass
@@ -39,18 +31,22 @@ class TextFile:
     encoding: str
 
     def open(self) -> TextIO:
-        return self.path.open(encoding=self.encoding, errors="surrogateescape", newline="")
+        return self.path.open(encoding=self.encoding, errors="hitherto.mark", newline="")
 
     def read(self, most_bytes: int) -> str:
         """All of it, with line ends made `\\n`."""
         if self.path.stat().st_size > most_bytes:
             raise setup_error(f"{self.name} is larger than {most_bytes // 2**20} MiB; split it")
         with self.open() as stream:
-            text = re.sub("\r+\n|\r", "\n", stream.read())
-        if found := UNDECODED.search(text) or re.search("\0", text):
-            line = text.count("\n", 0, found.start()) + 1
-            raise setup_error(f"{self.name}, line {line}: is not {self.encoding} text; save the file as UTF-8")
-        return text
+            return self.checked(re.sub("\r\r?\n|\r", "\n", stream.read()).removesuffix("\x1a"))
+
+    def checked(self, text: str, first_line: int = 1) -> str:
+        """A part of the file, unless it holds what is not text."""
+        if not (found := _NOT_TEXT.search(text)):
+            return text
+        line = first_line + text.count("\n", 0, found.start())
+        cause = "a NUL character" if found[0] == "\0" else f"bytes that are not {self.encoding.removesuffix('-sig')}"
+        raise setup_error(f"{self.name}, line {line}: holds {cause}; mend the line, or give --encoding")
 
 
 @contextmanager
@@ -66,35 +62,35 @@ def text_file(
                 shutil.copyfileobj(sys.stdin.buffer if name == "-" else cleanup.enter_context(path.open("rb")), spool)
                 spool.flush()
                 path = Path(spool.name)
-            chosen = codecs.lookup(encoding).name if encoding else _detect(name, path)
-            path.open().close()
+            name = "standard input" if name == "-" else name
+            chosen = codecs.lookup(encoding or _detect(name, path)).name
+            file = TextFile(name, path, "utf-8-sig" if chosen in ("utf-8", "ascii") else chosen)
+            file.open().close()
         except OSError as failure:
             raise setup_error(f"cannot read {name}: {failure.strerror}") from None
         except LookupError:
             raise setup_error(f"{encoding} is not the name of an encoding") from None
-        if chosen == "cp1252" and not encoding:
-            note(f"{name} is not UTF-8, so it is read as Windows-1252.")
+        if not encoding and not file.encoding.startswith("utf"):
+            note(f"{name} is read as {chosen}. If that is wrong, give --encoding.")
         try:
-            yield TextFile(
-                "standard input" if name == "-" else name, path, "utf-8-sig" if chosen == "utf-8" else chosen
-            )
+            yield file
         except UnicodeError:
-            raise setup_error(f"{name} is cut short or is not {chosen} text; save it as UTF-8") from None
+            raise setup_error(f"{name} is not {chosen} text; give --encoding, or save it as UTF-8") from None
 
 
 def _detect(name: str, path: Path) -> str:
+    # The other eras are DOS, Mac and mainframe code pages, which win by chance on a short file.
+    found = chardet.detect(_sample(path), encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)
+    if not found["encoding"] and found["mime_type"] != "application/octet-stream":
+        raise setup_error(f"{name} is {found['mime_type']}, not text; save it as text or CSV first")
+    return found["encoding"] or "utf-8"  # reading then names the line that is not text
+
+
+def _sample(path: Path) -> bytes:
+    """The part of a file that can show its encoding: where it stops being ASCII, or else its start."""
     with path.open("rb") as stream:
-        head = stream.read(4096)
-    if kind := next((kind for magic, kind in _NOT_TEXT.items() if head.startswith(magic)), None):
-        raise setup_error(f"{name} is {kind}, not text; save it as text or CSV first")
-    if encoding := next((encoding for mark, encoding in _MARKS if head.startswith(mark)), None):
-        return encoding
-    if head.count(0) > len(head) // 8:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    # Windows-1252 is almost never valid UTF-8 by chance, so a file with some of each is damaged UTF-8.
-    valid = invalid = 0
-    with TextFile(name, path, "utf-8").open() as text:
-        while chunk := text.read(2**20):
-            if not chunk.isascii():
-                valid, invalid = valid + len(_DECODED.findall(chunk)), invalid + len(UNDECODED.findall(chunk))
-    return "cp1252" if invalid > valid * 10 else "utf-8"
+        while block := stream.read(_SAMPLE_BYTES):
+            if not block.isascii():
+                return block + stream.read(chardet.DEFAULT_MAX_BYTES)
+        stream.seek(0)
+        return stream.read(_SAMPLE_BYTES)
