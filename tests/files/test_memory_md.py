@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from hitherto.files.lint import lint
 from hitherto.files.markdown_text import tidy
-from hitherto.files.memory_md import parse, render
+from hitherto.files.memory_md import render
+from hitherto.files.memory_reader import parse
 from hitherto.wire.files import Entry
 from tests.support.api import claim
 
@@ -40,6 +41,15 @@ PIECES += [
     "[a]: b",
     "1. ",
     "text",
+    "~~",
+    "[ ] ",
+    "<s>",
+    "</s>",
+    "• ",
+    "\xa0",
+    "TODO:",
+    ":",
+    "**",
     "é",
     "*",
     "_",

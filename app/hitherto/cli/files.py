@@ -14,6 +14,7 @@ from hitherto.cli.shell import (
     branch_option,
     call,
     chunks_of,
+    encoding_option,
     ensure_space,
     output,
     output_option,
@@ -23,7 +24,10 @@ from hitherto.cli.shell import (
     user_option,
 )
 from hitherto.files import lint as linter
-from hitherto.files.memory_md import MAX_FILE_BYTES, TITLE, Document, parse
+from hitherto.files.memory_md import MAX_FILE_BYTES, TITLE
+from hitherto.files.memory_reader import parse
+from hitherto.files.origins import locate
+from hitherto.files.outline import Document
 from hitherto.files.text import text_file
 from hitherto.wire import actions
 from hitherto.wire.errors import setup_error
@@ -33,8 +37,8 @@ date_format_option = click.option(
 )
 
 
-def _read(name: str) -> str:
-    with text_file(name, note=say) as file:
+def _read(name: str, encoding: str | None = None) -> str:
+    with text_file(name, encoding, say) as file:
         return file.read(MAX_FILE_BYTES)
 
 
@@ -46,13 +50,17 @@ def memory_md() -> None:
 @memory_md.command("export")
 @space_option
 @output_option
-@click.option("--force", is_flag=True, help="Overwrite entries that were never imported.")
+@click.option("--force", is_flag=True, help="Overwrite what the space does not hold, such as comments.")
+@date_format_option
+@encoding_option
 @user_option
 @all_users_option
 @branch_option
-def export_entries(space: str, path: str, force: bool, branch: str, **whose: Any) -> None:
+def export_entries(
+    space: str, path: str, force: bool, date_format: str | None, encoding: str | None, branch: str, **whose: Any
+) -> None:
     """Write the current, settled facts. A file keeps its own title and introduction."""
-    present = parse(_read(path)) if path != "-" and Path(path).is_file() else Document()
+    present = parse(_read(path, encoding), date_format) if path != "-" and Path(path).is_file() else Document()
     if not force and (present.entries or present.problems):
         lines = call(actions.COMPARE_ENTRIES, {"entries": present.entries, **whose}, space=space, branch=branch)[
             "lines"
@@ -62,6 +70,13 @@ def export_entries(space: str, path: str, force: bool, branch: str, **whose: Any
                 f"{path} has entries that were never imported (line {', '.join(map(str, lines[:20]))}), so it was left "
                 f"as it is. Run `hitherto memory-md import` on it first, or give --force to drop them."
             )
+    introduced = present.introduction.count("\n") + 1 if present.introduction else 0
+    if not force and (lost := [(line, what) for line, what in present.left_out if line > introduced]):
+        for line, what in lost[:20]:
+            say(f"{path}:{line}: {what}")
+        raise setup_error(
+            f"{path} has text that an export would drop, so it was left as it is. Give --force to drop it."
+        )
     received = io.BytesIO()
     call(actions.MEMORY_MD, whose, space=space, branch=branch, sink=received.write)
     text = received.getvalue().decode()
@@ -76,19 +91,27 @@ def export_entries(space: str, path: str, force: bool, branch: str, **whose: Any
 @click.argument("file")
 @space_option
 @click.option("--prune", is_flag=True, help="Retire the entries that have left the file.")
+@click.option("--force", is_flag=True, help="Prune even if the file has no entries.")
+@click.option("--source", metavar="NAME", help="Know the file by this name, wherever it is.")
 @date_format_option
+@encoding_option
 @visibility_option
 @user_option
 @branch_option
-def import_entries(file: str, space: str, branch: str, date_format: str | None, **body: Any) -> None:
+def import_entries(
+    file: str, space: str, branch: str, source: str | None, date_format: str | None, encoding: str | None, **body: Any
+) -> None:
     """Store each entry of FILE as a claim. The space is created if it does not exist."""
-    document = parse(_read(file), date_format)
+    document = parse(_read(file, encoding), date_format)
+    for line, what in document.left_out:
+        say(f"{file}:{line}: left out, {what}")
     for line, problem in document.problems:
         say(f"{file}:{line}: {problem}")
     if document.problems:
         raise setup_error("nothing was imported; mend those lines first")
     ensure_space(space)
-    body |= {"entries": document.entries, "source": None if file == "-" else Path(file).name}
+    source, origins = locate(file, source)
+    body |= {"entries": document.entries, "withdrawn": document.withdrawn, "source": source, "origins": origins}
     counts = call(actions.IMPORT_ENTRIES, body, space=space, branch=branch)["result"]
     told = ", ".join(
         f"{count} {name.replace('erased', 'skipped as erased')}" for name, count in sorted(counts.items()) if count
@@ -100,12 +123,14 @@ def import_entries(file: str, space: str, branch: str, date_format: str | None, 
 @click.argument("files", nargs=-1, required=True)
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @date_format_option
-def lint(files: Sequence[str], strict: bool, date_format: str | None) -> None:
+@encoding_option
+def lint(files: Sequence[str], strict: bool, date_format: str | None, encoding: str | None) -> None:
     """Check FILES. It needs no server, and fails if there is an error."""
     failed = False
     for file in files:
         agents = Path(file).parent / "AGENTS.md"
-        for finding in linter.lint(parse(_read(file), date_format), _read(str(agents)) if agents.is_file() else ""):
+        document = parse(_read(file, encoding), date_format)
+        for finding in linter.lint(document, _read(str(agents)) if agents.is_file() else ""):
             click.echo(plain(f"{file}:{finding.line}: {finding.severity}: {finding.message}"))
             failed |= strict or finding.severity == "error"
     sys.exit(int(failed))

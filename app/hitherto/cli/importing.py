@@ -2,7 +2,7 @@
 
 import tempfile
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
 from typing import IO
@@ -13,8 +13,10 @@ from hitherto.cli.shell import (
     branch_option,
     call,
     chunks_of,
+    encoding_option,
     ensure_space,
     json_option,
+    plain,
     print_json,
     progress,
     say,
@@ -48,7 +50,8 @@ def zone_named(name: str | None) -> tzinfo | None:
 @click.option("--skip-invalid", is_flag=True, help="Store the valid rows even if others are not.")
 @click.option("--date-format", help="dmy, mdy, excel, or a pattern such as %d/%m/%y.")
 @click.option("--timezone", help="The zone of times that have no offset.")
-@click.option("--encoding", help="The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
+@click.option("--subject-column", metavar="NAME", help="For a wide table: each other column is a predicate.")
+@encoding_option
 @visibility_option
 @user_option
 @branch_option
@@ -60,6 +63,7 @@ def import_(
     skip_invalid: bool,
     date_format: str | None,
     timezone: str | None,
+    subject_column: str | None,
     encoding: str | None,
     visibility: str,
     user_id: str | None,
@@ -73,7 +77,7 @@ def import_(
     """
     zone = zone_named(timezone)
     with text_file(file, encoding, say) as source, tempfile.TemporaryFile() as spool:
-        table = Table(source)
+        table = Table(source, subject_column)
         reader = RowReader(
             table,
             date_format=date_format,
@@ -83,6 +87,8 @@ def import_(
             user=user_id,
         )
         lines, invalid = _spool(reader, spool)
+        for heading, column in sorted(table.renamed.items()):
+            say(f"The column {heading} is read as {column}.")
         if table.ignored:
             say(f"Not imported, as they mean nothing here: the columns {', '.join(sorted(table.ignored))}.")
         if invalid and not skip_invalid:
@@ -102,7 +108,18 @@ def import_(
         f"Imported {result['claims']} claim{'s' * (result['claims'] != 1)} into {space}."
         + f" {known} rows added nothing new." * (known > 0)
         + f" Skipped {result['invalid']} invalid rows." * bool(result["invalid"])
+        + f" {who_can_read(reader.visibilities, user_id)}" * bool(result["claims"])
     )
+
+
+def who_can_read(visibilities: Collection[str], user_id: str | None) -> str:
+    if "team" not in visibilities:
+        told = "They are private: only you and admins can read them. --visibility team shares them."
+    elif "private" in visibilities:
+        told = "Your team can read those marked team; the rest are private."
+    else:
+        told = "Your team can read them."
+    return told + f" They are in the memory of the user {plain(user_id)}." * bool(user_id)
 
 
 def _spool(reader: RowReader, spool: IO[bytes]) -> tuple[Sequence[int], int]:

@@ -24,6 +24,7 @@ from hitherto.cli.shell import (
 )
 from hitherto.wire import actions
 from hitherto.wire.base import Json
+from hitherto.wire.files import ENTRY_PREDICATE
 from hitherto.wire.recall import MAX_HOPS
 
 known_at_option = time_option("--known-at", "Read the memory as it was then.")
@@ -63,7 +64,8 @@ def recall(space: str, branch: str, as_json: bool, **body: Any) -> None:
         items.sort(key=lambda item: _timeline_order(item["memory"]["assertion"]))
     users = ["user"] if body["all_users"] else []
     rows = (
-        _row(item["memory"], item.get("likely_outdated_by")) + [item["memory"].get("user_id")] * len(users)
+        _row(item["memory"], item.get("likely_outdated_by"), item.get("shared_by"))
+        + [item["memory"].get("user_id")] * len(users)
         for item in items
     )
     print_table(["statement", "from", "until", "state", "id", *users], rows)
@@ -77,10 +79,18 @@ def _timeline_order(claim: Json) -> tuple[object, ...]:
     return claim["subject"], claim["predicate"], claim["valid_from"] is not None, claim["valid_from"]
 
 
-def _row(memory: Json, newer: str | None = None) -> list[str]:
+def _row(memory: Json, newer: str | None = None, owner: str | None = None) -> list[str]:
     claim = memory["assertion"]
     state = memory["lifecycle"] + ", stale" * memory["stale"] + f", likely outdated by {newer}" * bool(newer)
-    return [claim["statement"], when(claim["valid_from"]), when(claim["valid_to"]), state, claim["id"]]
+    state += f", by {owner}" * bool(owner)
+    unnamed = claim["predicate"] == ENTRY_PREDICATE and claim["subject"] not in claim["statement"]
+    return [
+        f"{claim['subject']}: " * unnamed + claim["statement"],
+        when(claim["valid_from"]),
+        when(claim["valid_to"]),
+        state,
+        claim["id"],
+    ]
 
 
 @click.command()

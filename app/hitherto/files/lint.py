@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hitherto.files.memory_md import Document, names
+from hitherto.files.memory_md import Named
+from hitherto.files.outline import Document
 from hitherto.wire.files import Entry
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
@@ -41,21 +42,22 @@ def lint(document: Document, agents_md: str = "") -> list[Finding]:
         if len(words := _words(s)) > 2
     ]
     findings = [Finding(line, "error", message) for line, message in document.problems]
+    named = Named((entry, entry) for entry in document.entries)
     for entry in document.entries:
-        findings += [Finding(entry.line, "error", message) for message in _errors(entry, document.entries)]
+        findings += [Finding(entry.line, "error", message) for message in _errors(entry, named)]
         findings += [Finding(entry.line, "warning", message) for message in _warnings(entry, said)]
     return sorted(findings)
 
 
-def _errors(entry: Entry, entries: list[Entry]) -> Iterator[str]:
+def _errors(entry: Entry, named: Named[Entry]) -> Iterator[str]:
     yield from (f"the entry has no {part.title()}" for part in ("date", "topic") if not getattr(entry, part))
     for replaces in entry.replaces:
-        if old := next((other for other in entries if other is not entry and names(replaces, other)), None):
+        if old := next((other for other in named.by(replaces) if other is not entry), None):
             yield f"the entry that it replaces is still in the file, at line {old.line}; remove that one"
 
 
 def _warnings(entry: Entry, said: list[set[str]]) -> Iterator[str]:
-    prose = _CODE.sub("Code", entry.fact)
+    prose = re.sub(r"(?m)^\d+\. ", "", _CODE.sub("Code", entry.fact))
     sentences = _sentences(prose)
     if len(sentences) > 4:
         yield f"the Fact has {len(sentences)} sentences; say it in four or fewer"

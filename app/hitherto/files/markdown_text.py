@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterator
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|$)")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+OPEN_BOX = r"(?:\[[ /?!<>~-]?](?![(\[:])|[☐⬜🔲]|\**(?:TODO|FIXME)\**:)"
+ITEM_MARKER = r"\s*+(?:>\s*+)*+(?:(?:[-+*]|\d{1,9}[.)])\s++)"
+TASK_START = rf"{ITEM_MARKER}?\s*+(?:\**+\[?\d{{4}}-\d\d-\d\d[]*: —–-]++)?"
+_BEFORE_BOX = re.compile(rf"^({TASK_START})(\\*+)(?={OPEN_BOX})")
+_INLINE = r"(?=<!--|(?<!~)~~(?!~)|<(?:del|s|strike)>)"
+_ODD_MARKER = re.compile(r"([\s\u200b]*+)(?:([-+*•◦▪‣●○■]|\d{1,9}[.)]|#{1,6})\s|([•◦▪‣●]))")
 # The start of a line that would be a heading, rule, fence, tag or field, even inside a list or a quotation.
 _STRUCTURE = re.compile(
     r"(\s*+(?:(?:>|[-+*]\s|\d{1,9}[.)]\s)\s*+)*)(\\*+)"
-    r"(?=#|```|~~~|<(?!!--)|[-=_*][-=_*\s]*+$|\[[^]]*+]:|[*_]*+(?:replaces|supersedes|date|topic|fact)[*_]*+\s*+:)",
+    r"(?=#|```|~~~|<(?!!--|(?:del|s|strike)>)|[-=_*][-=_*\s]*+$|\[[^]]*+]:|[*_]*+(?:replaces|supersedes|date|topic|fact)[*_]*+\s*+:)",
     re.IGNORECASE,
 )
-_COMMENT_OR_CODE = re.compile(r"\\<!--|(`++)[^`]++\1|<!--")
+_COMMENT_OR_CODE = re.compile(r"\\<!--|(?<!`)(`++)[^`]++\1|<!--")
 
 
 def tidy(text: str) -> str:
@@ -36,21 +42,22 @@ def _outside_fences(text: str, change: Callable[[str], str]) -> str:
 
 
 def escape_inline(text: str) -> str:
-    return text.replace("<!--", "\\<!--")
+    return re.sub(_INLINE, r"\\", text)
 
 
 def unescape_inline(text: str) -> str:
-    return text.replace("\\<!--", "<!--")
+    return re.sub(rf"\\{_INLINE}", "", text)
 
 
 def _escape_line(line: str) -> str:
-    line = escape_inline(line)
+    line = _BEFORE_BOX.sub(r"\1\\\2", escape_inline(line))
     return f"{found[1]}\\{line[found.end(1) :]}" if (found := _STRUCTURE.match(line)) else line
 
 
 def _unescape_line(line: str) -> str:
     found = _STRUCTURE.match(line)
-    return unescape_inline(found[1] + line[found.end(1) + 1 :] if found and found[2] else line)
+    line = found[1] + line[found.end(1) + 1 :] if found and found[2] else line
+    return unescape_inline(_BEFORE_BOX.sub(lambda box: box[1] + box[2][1:], line))
 
 
 def escape(fact: str, *, keep_fences: bool) -> str:
@@ -61,26 +68,42 @@ def unescape(text: str) -> str:
     return _outside_fences(text, _unescape_line)
 
 
-def blank_comments(lines: list[str]) -> list[str]:
-    """The lines without their comments. Code keeps them, and so does a `<!--` that never ends."""
-    kept, fence, index = list(lines), "", 0
+def plain_markers(lines: list[str]) -> list[str]:
+    """The lines with the bullets and spaces that word processors and web pages write made Markdown's own."""
+
+    def plain(line: str) -> str:
+        if not (found := _ODD_MARKER.match(line)) or found[0].isascii():
+            return line
+        marker = found[2] if found[2] and found[2].isascii() else "-"
+        return f"{' ' * len(found[1].expandtabs(4))}{marker} {line[found.end() :].lstrip()}"
+
+    return [line if in_code else plain(line) for line, in_code in zip(lines, fenced(lines), strict=True)]
+
+
+def blank_comments(lines: list[str]) -> tuple[list[str], list[tuple[int, str]]]:
+    """The lines without their comments, and each comment with its line. Code keeps them, as does an endless `<!--`."""
+    kept, comments, fence = list(lines), [], ""
     last_end = max((number for number, line in enumerate(lines) if "-->" in line), default=-1)
-    while index < len(kept):
+    for index in range(last_end + 1):
         line, opens = kept[index], _FENCE.match(kept[index])
         if fence or opens:
             closes = fence and opens and opens[1].startswith(fence) and line.strip() == opens[1]
             fence = "" if closes else fence or (opens[1] if opens else "")
-        elif index <= last_end and (
-            start := next((m for m in _COMMENT_OR_CODE.finditer(line) if m[0] == "<!--"), None)
-        ):
-            rest = (
-                [line[start.end() :], *kept[index + 1 : last_end + 1]]
-                if "-->" not in line[start.end() :]
-                else [line[start.end() :]]
-            )
-            if (length := next((n for n, text in enumerate(rest) if "-->" in text), None)) is not None:
-                joined = line[: start.start()] + rest[length].partition("-->")[2]
-                kept[index : index + length + 1] = [joined, *[""] * length]
+            continue
+        pieces, number, start, at = [], index, 0, 0
+        while found := _COMMENT_OR_CODE.search(line, at):
+            at = found.end()
+            if found[0] != "<!--":
                 continue
-        index += 1
-    return kept
+            if number == last_end and line.find("-->", at) < 0:
+                break
+            pieces.append(line[start : found.start()])
+            begins, said = number, []
+            while (end := line.find("-->", at)) < 0:
+                said.append(line[at:])
+                number += 1
+                line, kept[number], at = kept[number], "", 0
+            comments.append((begins, " ".join([*said, line[at:end]])))
+            start = at = end + 3
+        kept[index] = "".join([*pieces, line[start:]])
+    return kept, comments

@@ -38,6 +38,7 @@ class RowReader:
         self.table = table
         self.visibility = visibility
         self.predicates: set[str] = set()
+        self.visibilities: set[str] = set()
         try:
             self.dates = DateReader(self._all_dates, date_format, zone)
         except AmbiguousDateError as wrong:
@@ -66,6 +67,7 @@ class RowReader:
         observation.check()
         if len(self.predicates) < 10_000:
             self.predicates.update(claim.predicate for claim in observation.assertions)
+        self.visibilities.update(claim.visibility for claim in observation.assertions)
         return body
 
     def _build(self, cells: Json) -> Json:

@@ -3,7 +3,9 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
@@ -19,6 +21,31 @@ COLUMNS: tuple[str, ...] = (*REQUIRED, "valid_from", "valid_to", "statement", "i
 COLUMNS += (*(f"claim_{qualifier}" for qualifier in QUALIFIERS), REPLACED_AT, USER)
 
 _BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
+# Other names of a column, best first. One counts only where no better one is there.
+_SYNONYMS = {
+    "subject": ("entity", "head", "subj"),
+    "predicate": ("relation", "relationship", "property", "attribute", "pred"),
+    "value": ("object", "tail", "obj"),
+    "valid_from": (
+        "from",
+        "since",
+        "start",
+        "startdate",
+        "validsince",
+        "effectivefrom",
+        "effectivedate",
+        "asof",
+        "date",
+    ),
+    "valid_to": ("validuntil", "to", "until", "end", "enddate", "effectiveto"),
+}
+# In a wide table, "Start" or "ID" is as likely a property of the subject.
+_IN_WIDE = {"valid_from", "valid_to", "evidence", *(column for column in COLUMNS if column.startswith("claim_"))}
+_WIDE_SYNONYMS = {
+    "valid_from": ("validsince", "effectivefrom", "asof", "date"),
+    "valid_to": ("validuntil", "effectiveto"),
+}
+_NAMES = ("subject", "predicate", *(f"claim_{qualifier}" for qualifier in QUALIFIERS))
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 _MAX_ROW_CHARACTERS = 4 * 2**20
@@ -45,15 +72,55 @@ def _read_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _needs_guard(text) else text.strip()
 
 
-def _column(heading: str) -> str | None:
-    return _BY_LETTERS.get(re.sub(r"[\W_]", "", heading).lower())
+def _letters(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading).lower()
+
+
+@lru_cache(maxsize=64)
+def _columns(headings: tuple[str, ...], subject_column: str | None) -> list[str | None]:
+    """What each heading means, if anything."""
+    letters = list(map(_letters, headings))
+    columns = [_BY_LETTERS.get(name) for name in letters]
+    if subject_column is not None:
+        columns = [
+            "subject" if name and name == _letters(subject_column) else column if column in _IN_WIDE else None
+            for name, column in zip(letters, columns, strict=True)
+        ]
+    for column, synonyms in (_SYNONYMS if subject_column is None else _WIDE_SYNONYMS).items():
+        free = [letters.index(name) for name in synonyms if name in letters and not columns[letters.index(name)]]
+        if free and column not in columns:
+            columns[free[0]] = column
+    return columns
 
 
 class Table:
-    def __init__(self, file: TextFile) -> None:
+    """With a `subject_column` it is wide: each cell is a claim, and its heading is the predicate."""
+
+    def __init__(self, file: TextFile, subject_column: str | None = None) -> None:
         self.file = file
+        self.subject_column = subject_column
         self.unit = "line"
         self.ignored: set[str] = set()  # the columns that mean nothing here
+        self.renamed: dict[str, str] = {}  # those that were read under another name
+
+    def _rows(self, line: int, headings: tuple[str, ...], cells: Sequence[Any]) -> Iterator[Row]:
+        known, others = {}, []
+        for heading, column, cell in zip(headings, _columns(headings, self.subject_column), cells, strict=False):
+            if column:
+                known[column] = cell
+                if heading != column and column != "subject" and _letters(heading) not in _BY_LETTERS:
+                    self.renamed[heading.strip()] = column
+            else:
+                others.append((heading.strip(), cell))
+        if self.subject_column is None:
+            self.ignored.update(islice((name for name, _ in others if name), max(20 - len(self.ignored), 0)))
+            yield Row(line, known)
+            return
+        for name, cell in others:
+            for value in cell if isinstance(cell, list) else [cell]:
+                if value not in (None, ""):
+                    row = Row(line, known | {"predicate": name, "value": value})
+                    yield row if name else Row(line, {}, "has a cell under no heading")
 
     def __iter__(self) -> Iterator[Row]:
         with self.file.open() as stream:
@@ -61,10 +128,12 @@ class Table:
         with self.file.open() as stream:
             if re.match(r"\[\s*[]{]", start):
                 self.unit = "item"
-                yield from (self._json_row(*entry) for entry in enumerate(self._json_values(stream, array=True), 1))
+                for entry in enumerate(self._json_values(stream, array=True), 1):
+                    yield from self._json_rows(*entry)
             elif re.match(r'\{[ \t]*[\r\n]\s*"', start):  # objects printed over several lines
                 self.unit = "item"
-                yield from (self._json_row(*entry) for entry in enumerate(self._json_values(stream, array=False), 1))
+                for entry in enumerate(self._json_values(stream, array=False), 1):
+                    yield from self._json_rows(*entry)
             elif start.startswith("{") or self.file.name.endswith((".jsonl", ".ndjson")):
                 yield from self._json_lines(stream)
             else:
@@ -80,7 +149,7 @@ class Table:
         for number, line in enumerate(self._lines(stream), 1):
             if text := line.strip().lstrip("\ufeff").rstrip("\x1a"):
                 try:
-                    yield self._json_row(number, json.loads(text))
+                    yield from self._json_rows(number, json.loads(text))
                 except (ValueError, RecursionError) as broken:
                     yield Row(number, {}, f"not valid JSON ({getattr(broken, 'msg', 'too large or too deep')})")
 
@@ -109,13 +178,19 @@ class Table:
                 count += 1
                 yield value
 
-    def _json_row(self, number: int, value: Any) -> Row:
+    def _json_rows(self, number: int, value: Any) -> Iterator[Row]:
         if not isinstance(value, dict):
-            return Row(number, {}, "not a JSON object")
-        if "assertions" in value or (isinstance(value.get("evidence"), list) and "subject" not in value):
-            return Row(number, {"observation": value})
-        self.ignored.update(islice((key for key in value if not _column(key)), max(20 - len(self.ignored), 0)))
-        return Row(number, {column: cell for key, cell in value.items() if (column := _column(key))})
+            yield Row(number, {}, "not a JSON object")
+        elif "assertions" in value or (isinstance(value.get("evidence"), list) and "subject" not in value):
+            yield Row(number, {"observation": value})
+        elif self.subject_column is None and "predicate" not in (columns := _columns(tuple(value), None)):
+            lacks = ", ".join(column for column in REQUIRED if column not in columns)
+            yield Row(number, {}, f"lacks {lacks}{_suggestion(list(value))}")
+        else:
+            for row in self._rows(number, tuple(value), list(value.values())):
+                # A value keeps its spaces, which JSON can mean. A name with them would be a second name.
+                names = {name: row.cells[name].strip() for name in _NAMES if isinstance(row.cells.get(name), str)}
+                yield row._replace(cells=row.cells | names)
 
     def _csv(self, stream: TextIO) -> Iterator[Row]:
         csv.field_size_limit(_MAX_ROW_CHARACTERS)
@@ -126,13 +201,15 @@ class Table:
         above, separator = self._find_header(head)
         ending = head[above][len(head[above].rstrip("\r\n")) :]
         reader = csv.reader(chain(head[above:], lines), delimiter=separator, skipinitialspace=True, strict=True)
-        headings = next(reader)
-        columns = [_column(heading) for heading in headings]
-        if twice := next((column for column in columns if column and columns.count(column) > 1), None):
+        try:
+            headings = tuple(next(reader))
+        except csv.Error:
+            raise setup_error(
+                f"{self.file.name}, line {above + 1}: a quotation mark is stray or never closed"
+            ) from None
+        columns = _columns(headings, self.subject_column)
+        if twice := next((column for column in COLUMNS if columns.count(column) > 1), None):
             raise setup_error(f"{self.file.name}, line {above + 1}: two columns are named {twice}; rename one")
-        self.ignored |= {
-            text.strip() for text, column in zip(headings, columns, strict=True) if text.strip() and not column
-        }
         while True:
             line = above + reader.line_num + 1
             try:
@@ -149,21 +226,36 @@ class Table:
                     {},
                     f"has {len(cells)} cells under {len(columns)} headings; quote any that holds {separator!r}",
                 )
-            elif cells != headings and any(cell.strip("\x1a \t\xa0") for cell in cells):
+            elif tuple(cells) != headings and any(cell.strip("\x1a \t\xa0") for cell in cells):
                 if "\r" in ending:  # then the line breaks inside cells were converted with the rest
                     cells = [cell.replace(ending, "\n") for cell in cells]
-                yield Row(
-                    line, {column: _read_cell(cell) for column, cell in zip(columns, cells, strict=False) if column}
-                )
+                yield from self._rows(line, headings, list(map(_read_cell, cells)))
 
     def _find_header(self, head: list[str]) -> tuple[int, str]:
+        wanted = REQUIRED if self.subject_column is None else REQUIRED[:1]
         nearest: set[str | None] = set()
+        widest: list[str] = []
         for index, line in enumerate(head):
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])
-                found = set(map(_column, cells)) & set(REQUIRED)
-                if len(found) == len(REQUIRED):
+                found = set(_columns(tuple(cells), self.subject_column)) & set(wanted)
+                filled = [cell.strip() for cell in cells if cell.strip()]
+                if len(found) == len(wanted) and len(filled) > 1:
                     return index, separator
-                nearest = max(nearest, found, key=len)
+                nearest, widest = max(nearest, found, key=len), max(widest, filled, key=len)
+        if self.subject_column is not None:
+            raise setup_error(
+                f"{self.file.name} has no column {self.subject_column} with others beside it; "
+                f"it has {', '.join(widest)[:200]}"
+            )
         missing = ", ".join(column for column in REQUIRED if column not in nearest)
-        raise setup_error(f"{self.file.name} needs a header row with subject, predicate and value; it lacks {missing}")
+        raise setup_error(
+            f"{self.file.name} needs a header row with subject, predicate and value; it lacks {missing}"
+            + _suggestion(widest) * ("predicate" not in nearest)
+        )
+
+
+def _suggestion(headings: Sequence[str]) -> str:
+    if len(headings) < 2:
+        return ""
+    return f". If each column is a property of one thing, give --subject-column {shlex.quote(headings[0][:60])}"

@@ -17,6 +17,7 @@ from hitherto.wire.errors import setup_error
 
 UNDECODED = re.compile("\udcff")
 _NOT_TEXT = re.compile("[\0\udcff]")
+_ASCII = bytes(range(128))
 _SAMPLE_BYTES = 2**16
 
 codecs.register_error("hitherto.mark", lambda failure: ("\udcff", failure.end))  # type: ignore[attr-defined]
@@ -91,6 +92,7 @@ def _sample(path: Path) -> bytes:
     with path.open("rb") as stream:
         while block := stream.read(_SAMPLE_BYTES):
             if not block.isascii():
-                return block + stream.read(chardet.DEFAULT_MAX_BYTES)
+                plain = len(block) - len(block.lstrip(_ASCII))
+                return block[max(plain // 1024 - 1, 0) * 1024 :] + stream.read(chardet.DEFAULT_MAX_BYTES)
         stream.seek(0)
         return stream.read(_SAMPLE_BYTES)

@@ -9,7 +9,9 @@ from hitherto.wire.erasure import Counts
 from hitherto.wire.errors import Code
 from hitherto.wire.times import parse_time
 
+ENTRY_PREDICATE = "memory_entry"
 MAX_ENTRIES = 50_000
+MAX_PARTS = 256
 
 
 class Entry(Strict, kw_only=True):
@@ -20,6 +22,13 @@ class Entry(Strict, kw_only=True):
     fact: str
     replaces: Annotated[list[Annotated[str, Meta(max_length=2048)]], Meta(max_length=64)] = []
     line: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    parts: Annotated[
+        list[str],
+        Meta(
+            max_length=MAX_PARTS,
+            description="Its texts without their headings, labels or numbers. It replaces the file's claims of these.",
+        ),
+    ] = []
 
     def check(self, at: str = "") -> None:
         check_text(f"{at}fact", self.fact.strip())
@@ -31,8 +40,19 @@ class Entry(Strict, kw_only=True):
 
 class ImportEntries(ForUser, kw_only=True):
     entries: Annotated[list[Entry], Meta(max_length=MAX_ENTRIES)]
-    source: Annotated[str, Meta(description="The file's name.")] = "MEMORY.md"
+    source: Annotated[str, Meta(description="The file's path in its repository, or its name.")] = "MEMORY.md"
+    origins: Annotated[
+        list[Annotated[str, Meta(pattern="^[0-9A-Za-z_-]{1,64}$")]],
+        Meta(max_length=16, description="Marks of where the file is kept. Files that share none are not the same."),
+    ] = []
+    withdrawn: Annotated[
+        list[str],
+        Meta(
+            max_length=MAX_ENTRIES, description="Texts that the file marks as not so. Its claims of them are retired."
+        ),
+    ] = []
     prune: Annotated[bool, Meta(description="Retire the entries that have left the file.")] = False
+    force: Annotated[bool, Meta(description="Prune even if the file has no entries.")] = False
     visibility: Visibility = "private"
 
     def check(self, at: str = "") -> None:

@@ -119,6 +119,7 @@ class Recalled(Struct, kw_only=True):
     citations: list[Citation]
     citations_total: int
     likely_outdated_by: str | None = None
+    shared_by: str | None = None  # its owner, if that is not the reader
     debug: dict[str, float] | None = None
 
 

@@ -10,10 +10,11 @@ from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
+from hitherto.files.cues import first_words
 from hitherto.files.markdown_text import tidy
-from hitherto.files.memory_md import first_words, render
+from hitherto.files.memory_md import render
 from hitherto.wire.actions import Download
-from hitherto.wire.base import Read
+from hitherto.wire.base import Json, Read
 from hitherto.wire.codec import decode, encode
 from hitherto.wire.errors import Code, HithertoError
 from hitherto.wire.files import MAX_ENTRIES, Entry
@@ -23,6 +24,8 @@ from hitherto_sql.names import Lifecycle
 
 WRITTEN = "memory_md"  # the key in a claim's metadata that keeps its entry's date, topic and Replaces lines
 SOURCE = "memory_md_source"
+ORIGINS = "memory_md_origins"
+DAY_GIVEN = "memory_md_undated"  # its file had no date for it
 _MAX_CLAIMS = 4 * MAX_ENTRIES
 _PAGE = 2000
 
@@ -35,6 +38,16 @@ class Held(Struct, eq=False):
     entry: Entry
     source: str | None  # the file that it came from
     shown: bool
+
+    @property
+    def metadata(self) -> Json:
+        metadata: Json = self.item.body.get("metadata", {})
+        return metadata
+
+    @property
+    def origins(self) -> set[str]:
+        marks = self.metadata.get(ORIGINS)
+        return set(map(str, marks)) if isinstance(marks, list) else set()
 
 
 def one_line(text: str) -> str:
@@ -107,7 +120,12 @@ def current_entries(held: list[Held]) -> list[Entry]:
         old = None if one.source else before.get(one.item.item_id)
         if old and headings.get((old.date or "", (old.topic or "").casefold().rstrip(".")), [one]) == [one]:
             one.entry.replaces = [f"{old.date} — {old.topic}"]
-    return [entries[place].entry for place in sorted(entries)]
+    return [entries[place].entry for place in sorted(entries, key=_in_order)]
+
+
+def _in_order(place: tuple[str, str, str]) -> tuple[object, ...]:
+    """Step 9 comes before step 10."""
+    return place[0], *(re.sub(r"[0-9]+", lambda digits: digits[0].zfill(9), text) for text in place[1:]), place
 
 
 async def export(scope: Scope, _request: Read) -> Download:

@@ -31,6 +31,7 @@ def context_line(item: Recalled) -> str:
         "historical" if item.historical else "",
         "stale" if memory.stale else "",
         f"likely outdated by {item.likely_outdated_by}" if item.likely_outdated_by else "",
+        f"by {item.shared_by}" if item.shared_by else "",
         f"recorded {format_time(memory.recorded_from // DAY * DAY)}" if start is None else f"from {format_time(start)}",
         "" if end is None else f"until {format_time(end)}",
     ]

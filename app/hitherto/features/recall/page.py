@@ -86,6 +86,7 @@ async def present(scope: Scope, hits: Sequence[Hit], request: Recall) -> list[Re
                 citations=cited[:MAX_LISTED],
                 citations_total=total,
                 likely_outdated_by=hit.outdated_by,
+                shared_by=memory.owner if memory.owner != scope.caller.principal else None,
                 debug=hit.signals if request.debug else None,
             )
         )
