@@ -21,11 +21,13 @@ HEADER = ["subject", "predicate", "value", "valid_from"]
 ROWS = [["Zoë", "worksAt", 'Acme, "Inc"; Ltd', "2026-03-14"], ["Zoë", "worksAt", "Two\nlines", "2025-01-02"]]
 
 
-def read(content, date_format=None):
+def read(content, date_format=None, subject_column=None):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "table")).write_bytes(content if isinstance(content, bytes) else content.encode())
         with text_file(str(path)) as file:
-            return list(RowReader(Table(file), date_format=date_format, zone=None, visibility="private"))
+            return list(
+                RowReader(Table(file, subject_column), date_format=date_format, zone=None, visibility="private")
+            )
 
 
 def saved(rows, separator=",", **options):
@@ -115,3 +117,51 @@ def test_a_flat_export_reads_back_unchanged_in_any_order(space, tmp_path, format
     space.cli("import", path, "--space", "copy", "--one", "deploys_with")
     copy = space.but(space="copy")
     assert copy.send("export", {"format": format}).content == content and copy.timeline() == space.timeline()
+
+
+def claims(content, **options):
+    said = [json.loads(body)["assertions"][0] for _, body in read(content, **options)]
+    return [(one["subject"], one["predicate"], one["value"], one.get("valid_from")) for one in said]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "subject,predicate,object,date\nOrla,lives_in,Porto,1970-01-02",
+        "Entity;Relation;Object;Start Date\nOrla;lives_in;Porto;1970-01-02",
+        "subject,predicate,object,value,date,valid_from\nOrla,lives_in,x,Porto,2020,1970-01-02",
+        '{"subject": "Orla ", "predicate": " lives_in", "object": "Porto", "since": "1970-01-02"}',
+    ],
+)
+def test_a_column_may_have_another_usual_name(content):
+    assert claims(content) == [("Orla", "lives_in", "Porto", 86_400_000)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Services\n\nID;Service;Owner;Tier;As of\n7;billing;Orla;;1970-01-02",
+        '{"ID": 7, "service": "billing ", "Owner": ["Orla"], "Tier": null, "date": "1970-01-02"}',
+    ],
+)
+def test_each_cell_of_a_wide_table_is_a_claim(content):
+    assert claims(content, subject_column="Service") == [
+        ("billing", "ID", "7", 86_400_000),
+        ("billing", "Owner", "Orla", 86_400_000),
+    ]
+
+
+@pytest.mark.parametrize("subject_column", [None, "subject"])
+def test_a_damaged_table_is_read_or_refused_and_never_crashes(subject_column):
+    random, outcomes = Random(0), set()
+    objects = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    for text in [saved([HEADER, *ROWS]), json.dumps(objects), "\n".join(map(json.dumps, objects))] * 100:
+        content = bytearray(text.encode())
+        for _ in range(random.randint(1, 4)):
+            at = random.randrange(len(content))
+            content[at : at + random.randint(0, 2)] = random.choice([b"", *(bytes([b]) for b in b'",;\n\r\0\xff[]{}9')])
+        try:
+            outcomes |= {type(outcome) for _, outcome in read(bytes(content), subject_column=subject_column)}
+        except HithertoError:
+            outcomes.add(HithertoError)
+    assert outcomes == {bytes, str, HithertoError}

@@ -70,8 +70,7 @@ def export_entries(
                 f"{path} has entries that were never imported (line {', '.join(map(str, lines[:20]))}), so it was left "
                 f"as it is. Run `hitherto memory-md import` on it first, or give --force to drop them."
             )
-    introduced = present.introduction.count("\n") + 1 if present.introduction else 0
-    if not force and (lost := [(line, what) for line, what in present.left_out if line > introduced]):
+    if not force and (lost := present.only_in_file()):
         for line, what in lost[:20]:
             say(f"{path}:{line}: {what}")
         raise setup_error(

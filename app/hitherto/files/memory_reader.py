@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from textwrap import dedent
 
 from markdown_it import MarkdownIt
@@ -12,7 +13,7 @@ from hitherto.files import cues
 from hitherto.files.cues import PLACEHOLDER, is_field, split_date, split_label
 from hitherto.files.dates import DateReader
 from hitherto.files.markdown_text import FRONT_MATTER, blank_comments, fenced, plain_markers, unescape, unescape_inline
-from hitherto.files.outline import MAX_CONTEXT, Document, Outline, Section
+from hitherto.files.outline import EMPTY_SECTION, MAX_CONTEXT, UNFILLED, Document, Outline, Section
 from hitherto.files.unsettled import STRUCK, is_struck, unstruck
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
@@ -24,6 +25,7 @@ _COLUMNS = {
 }
 _PLAIN_COLUMNS = ("", "fact", "value", "note", "notes", "text", "description", "details", "memory")
 _REPLACES = ("replaces", "supersedes")
+_INTRODUCTION = "the introduction (under a heading it would be stored)"
 _MAX_STEPS = 2000  # characters; a longer numbered list would crowd all else out of a recall
 
 
@@ -56,6 +58,13 @@ def _bare(lines: Sequence[str]) -> str:
 
 def _without_bullet(lines: Sequence[str]) -> list[str]:
     return [_BULLET.sub("", line, count=1) if _BULLET.match(line) else line for line in lines[:1]] + [*lines[1:]]
+
+
+def _leads_siblings(lines: Sequence[str]) -> bool:
+    """Whether a bullet leads into those after it, which were not indented. A field left blank does not."""
+    text = _without_bullet(lines)[0].replace("**", "")
+    says_enough = len(text.split()) > 2 or cues.qualifies(text.rstrip(":： "))
+    return len(lines) == 1 and len(text) <= MAX_CONTEXT and cues.ends_in_colon(text) and says_enough
 
 
 class _Reader:
@@ -132,13 +141,11 @@ class _Reader:
             out.parts.append("\n".join(self.exact[line + 1 : _span(body[-1])[1]]).strip()[: 2**16])
         if not is_title:
             out.begin(line)
-            if not body and not encloses:
-                out.leave_out(line, "a heading with nothing under it", written)
         date = date or self._date_in(name) or out.sections[-1].date
         if date and name != written and cues.WEEKDAY.fullmatch(name):
             name = ""
         name = name.strip("*") if not is_title or cues.says_something(name) else ""
-        out.sections.append(Section(level, date, name[:MAX_CONTEXT], is_title))
+        out.sections.append(Section(level, date, name[:MAX_CONTEXT], is_title, line, len(out.document.entries)))
         if len(name) > MAX_CONTEXT:  # prose that a rule below it has made a heading
             out.add(line, name)
         return index + 1
@@ -177,6 +184,7 @@ class _Reader:
             self.out.add(line, unescape("\n".join(kept)), date, topic, replaces, parts=["\n".join(lines).strip()])
         else:
             self.out.document.withdrawn.append("\n".join(lines))
+            self.out.leave_out(line, EMPTY_SECTION, topic)
 
     def _begins_fields(self, index: int) -> bool:
         """Whether fields here make an entry: a lone "Date:" line may be just a line."""
@@ -209,7 +217,7 @@ class _Reader:
             if not PLACEHOLDER.fullmatch(fact) or (not whole and re.search(r"\d", date)):
                 self.out.add(begins, fact, date, topic, filter(None, fields.get("replaces", [])), parts=[whole])
             else:
-                self.out.leave_out(begins, "a placeholder", fact)
+                self.out.leave_out(begins, UNFILLED, fact)
         return index
 
     def _lead_in(self, index: int) -> int | None:
@@ -254,7 +262,7 @@ class _Reader:
             for number, line in enumerate(lines, first):
                 self._item(number, [line])
         elif out.in_introduction and opens and not (out.lead or title.date):
-            out.leave_out(first, "an introduction (under a heading it would be stored)", " ".join(lines))
+            out.leave_out(first, _INTRODUCTION, " ".join(lines))
         else:
             self._item(first, lines)
         return index + 1
@@ -277,7 +285,7 @@ class _Reader:
         label, value, link = split_label(fact)
         is_blank = cues.ends_in_colon(fact) and len(fact.split()) < 4
         if is_blank or (PLACEHOLDER.fullmatch(value) and not (label and value.lower().strip(".") == "none")):
-            return out.leave_out(line, "a placeholder", text)
+            return out.leave_out(line, UNFILLED, text)
         value += f" ({link})" if link else ""
         if (
             label
@@ -296,16 +304,19 @@ class _Reader:
         if block.type == "ordered_list":
             return self._steps(items, int(block.attrs.get("start", 1)))
         outer = out.lead
-        for position, (line, lines) in enumerate(items, 1):
-            text = _without_bullet(lines)[0].replace("**", "")
-            is_lead = cues.ends_in_colon(text) and (len(text.split()) > 2 or cues.qualifies(text.rstrip(":： ")))
-            if is_lead and len(lines) == 1 and position < len(items) and len(text) <= MAX_CONTEXT:
-                out.lead = f"{outer} {text}".strip()  # its items were not indented
-                out.parts.append(text)
+        begins = [0, *(position for position, (_, lines) in enumerate(items) if _leads_siblings(lines)), len(items)]
+        for group in filter(None, (items[start:stop] for start, stop in pairwise(begins))):
+            count, (line, lines) = len(out.document.entries), group[0]
+            if leads := len(group) > 1 and _leads_siblings(lines):
+                out.lead = f"{outer} {_without_bullet(lines)[0].replace('**', '')}".strip()
+                out.parts.append(_bare(_without_bullet(lines)))
                 out.begin(line)
-            else:
-                self._item(line, lines)
-        out.lead = outer
+            for item in group[leads:]:
+                self._item(*item)
+            if leads and len(out.document.entries) == count:
+                out.leave_out(line, "it leads into no fact", lines[0])
+                out.parts = []
+            out.lead = outer
 
     def _steps(self, items: Sequence[tuple[int, list[str]]], start: int) -> None:
         """A numbered list is one entry, so that its order is never lost. A long or dated one keeps its numbers."""
@@ -319,7 +330,7 @@ class _Reader:
             parts.append(_bare(_without_bullet(lines)))
             text = _unwrapped(_without_bullet(self.out.settled(line, lines)))
             if PLACEHOLDER.fullmatch(text):
-                self.out.leave_out(line, "a placeholder", text)
+                self.out.leave_out(line, UNFILLED, text)
             else:
                 steps.append(f"{number}. {text}")
         goes_on = start > 1 and not self.out.lead  # after a step's code
@@ -333,7 +344,7 @@ class _Reader:
             for number, text in enumerate(lines, line):  # a list that was indented too far
                 self._item(number, [text.strip()])
         elif out.in_introduction and not out.lead:
-            out.leave_out(line, "an introduction (under a heading it would be stored)", " ".join(lines))
+            out.leave_out(line, _INTRODUCTION, " ".join(lines))
         else:
             text = "\n".join(out.settled(line, lines) if block.type == "blockquote" else lines).rstrip()
             if text and (out.lead or not out.extend(text)):

@@ -11,6 +11,7 @@ from hitherto.files.unsettled import settled
 from hitherto.wire.files import MAX_PARTS, Entry
 from hitherto.wire.times import format_time, parse_time
 
+EMPTY_SECTION, UNFILLED = "a heading with no fact under it", "a placeholder"
 MAX_CONTEXT = 400  # characters of a heading or lead-in, which every entry under it repeats
 
 
@@ -22,6 +23,15 @@ class Document:
     withdrawn: list[str] = field(default_factory=list)  # the texts that are open tasks or struck through
     introduction: str = ""  # all that comes before the first section or entry, as it was written
 
+    def only_in_file(self) -> list[tuple[int, str]]:
+        """What someone wrote below the introduction that is no entry, and so would not survive an export."""
+        introduced = self.introduction.count("\n") + bool(self.introduction)
+        return [
+            (line, what)
+            for line, what in self.left_out
+            if line > introduced and not what.startswith((EMPTY_SECTION, UNFILLED))
+        ]
+
 
 @dataclass
 class Section:
@@ -31,6 +41,8 @@ class Section:
     date: str | None = None
     name: str = ""
     is_title: bool = False
+    line: int = 0
+    entries_before: int = 0
 
 
 class Outline:
@@ -58,7 +70,10 @@ class Outline:
         self.begins = line if self.begins is None else min(line, self.begins)
 
     def leave_sections(self, level: int) -> None:
-        self.sections = [section for section in self.sections if section.level < level]
+        while self.sections[-1].level >= level:
+            left = self.sections.pop()
+            if left.entries_before == len(self.document.entries) and not left.is_title:
+                self.leave_out(left.line, EMPTY_SECTION, left.name)
         self._last = []
 
     def leave_out(self, line: int, why: str, text: str) -> None:
@@ -68,9 +83,9 @@ class Outline:
 
     def settled(self, line: int, lines: Sequence[str]) -> list[str]:
         kept, removed = settled(lines)
-        for offset, why, text in removed:
+        for offset, why, text, without_remark in removed:
             self.leave_out(line + offset, why, text)
-            self.document.withdrawn.append(cues.split_label(cues.split_date(text.strip())[1])[1])
+            self.document.withdrawn.append(cues.split_label(cues.split_date((without_remark or text).strip())[1])[1])
         return kept
 
     def iso(self, date: str | None) -> str | None:
@@ -93,7 +108,7 @@ class Outline:
         """A missing date or topic is the section's."""
         date = date or self.sections[-1].date
         if (date or "").upper().strip("[]<> ") == "YYYY-MM-DD":
-            return self.leave_out(line, "a placeholder", text)
+            return self.leave_out(line, UNFILLED, text)
         self.begin(line)
         try:
             date = self.iso(date)
@@ -132,6 +147,7 @@ class Outline:
         return bool(self._last)
 
     def finish(self, written: Sequence[str]) -> Document:
+        self.leave_sections(1)
         for entry, pieces in zip(self.document.entries, self._pieces, strict=True):
             entry.fact = tidy("\n\n".join(pieces))
         self.document.introduction = "\n".join(written[: self.begins]).rstrip()

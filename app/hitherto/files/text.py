@@ -80,8 +80,10 @@ def text_file(
 
 
 def _detect(name: str, path: Path) -> str:
-    # The other eras are DOS, Mac and mainframe code pages, which win by chance on a short file.
-    found = chardet.detect(_sample(path), encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False)
+    # DOS, Mac and Baltic code pages win by chance on short Western files, which are far more common.
+    found = chardet.detect(
+        _sample(path), encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=["cp1257"], compat_names=False
+    )
     if not found["encoding"] and found["mime_type"] != "application/octet-stream":
         raise setup_error(f"{name} is {found['mime_type']}, not text; save it as text or CSV first")
     return found["encoding"] or "utf-8"  # reading then names the line that is not text

@@ -24,6 +24,7 @@ class Removed(NamedTuple):
     offset: int  # of its line
     why: str
     text: str
+    without_remark: str = ""
 
 
 def is_struck(text: str) -> bool:
@@ -41,6 +42,14 @@ def unstruck(text: str) -> str:
     return "" if begins_struck and _ONLY_A_REMARK.fullmatch(rest[len(before) :]) else rest
 
 
+def _first_struck(text: str) -> str:
+    return next(found[2] or found[3] or "" for found in _STRUCK_OR_CODE.finditer(text) if not found[1])
+
+
+def _unmarked(text: str) -> str:
+    return text[found.end() :] if (found := _ITEM.match(text)) else text
+
+
 def _depth(line: str) -> int:
     return len(line) - len(line.lstrip())
 
@@ -56,7 +65,7 @@ def settled(lines: Sequence[str]) -> tuple[list[str], list[Removed]]:
             end += 1
         text = "\n".join(lines[start:end])
         if gone is not None and (not text.strip() or _depth(text) > gone):
-            removed += [Removed(start, removed[-1].why, _ITEM.sub("", text, count=1))] if text.strip() else []
+            removed += [Removed(start, removed[-1].why, _unmarked(text))] if text.strip() else []
             continue
         gone = None
         if in_code[start]:
@@ -64,12 +73,15 @@ def settled(lines: Sequence[str]) -> tuple[list[str], list[Removed]]:
         elif task := _TASK.match(text):
             removed.append(Removed(start, OPEN_TASK, text[task.start(1) :]))
             gone = _depth(text)
-        elif (rest := unstruck(text)) != text:
-            removed += [Removed(start, STRUCK, m[2] or m[3] or "") for m in _STRUCK_OR_CODE.finditer(text) if not m[1]]
-            kept += rest.split("\n") if rest else []
-            gone = None if rest else _depth(text)
-        else:
+        elif (rest := unstruck(text)) == text:
             kept += lines[start:end]
+        elif rest:
+            removed += [Removed(start, STRUCK, m[2] or m[3] or "") for m in _STRUCK_OR_CODE.finditer(text) if not m[1]]
+            kept += rest.split("\n")
+        else:
+            whole = _STRUCK_OR_CODE.sub(lambda m: m[0] if m[1] else f"{m[2] or m[3] or ''} ", _unmarked(text))
+            removed.append(Removed(start, STRUCK, whole, _first_struck(text)))
+            gone = _depth(text)
     return kept, removed
 
 

@@ -64,6 +64,7 @@ class _Import:
         self.absent = {one for one in held if one.shown and one not in self.in_file}
         self.file = FileClaims(request, held, matching)
         self.again: dict[int, Held] = {}  # by id() of an entry, its claim that another file has edited
+        self.moved: set[Held] = set()  # edits under another topic, which cannot supersede across slots
         self.judged: set[Held] = set()
         self.corrections: dict[Held, tuple[str, str]] = {}
         self.new: list[tuple[Entry, Held | None]] = []  # each with the claim that it supersedes
@@ -98,6 +99,7 @@ class _Import:
             state.correction_id = items[-1].item_id
             edits += [state] if state.known_from else []
             self.counts["retired" if lifecycle == "superseded" else "restored"] += 1
+        self.counts["retired"] -= len(self.moved)
         await write.insert_items(items)
         await store(write, intake.admitted, edits)
 
@@ -121,10 +123,14 @@ class _Import:
         for entry in entries:
             earlier = self.file.earlier_readings(entry)
             if current := [one for one in earlier if one in self.absent]:
-                self.absent.remove(current[0])
-                self.new.append((entry, current[0]))
+                old = current[0]
+                if entry.topic and old.entry.topic != topic_of(entry) and old.state.valid_from == UNDATED:
+                    self.moved.add(old)
+                else:
+                    self.absent.remove(old)
+                self.new.append((entry, old))
                 self.counts["edited"] += 1
-                self._retire(current[1:])
+                self._retire(current)
             elif earlier and all(self._was_ended(one) for one in earlier):
                 self.counts["unchanged"] += 1
             else:
@@ -225,24 +231,19 @@ class _Import:
         metadata |= {WRITTEN: {"date": date, "topic": topic, "replaces": entry.replaces}, SOURCE: request.source}
         metadata |= {ORIGINS: request.origins} if request.origins else {}
         metadata |= {DAY_GIVEN: True} if not entry.date or (old and old.metadata.get(DAY_GIVEN)) else {}
+        subject = re.sub(r"[\x00-\x1f\x7f]", " ", topic).encode()[:MAX_ID_BYTES].decode(errors="ignore")
         claim: Json = {
-            "subject": re.sub(r"[\x00-\x1f\x7f]", " ", topic).encode()[:MAX_ID_BYTES].decode(errors="ignore"),
+            "subject": subject,
             "predicate": ENTRY_PREDICATE,
             "metadata": metadata,
         }
         source["visibility"] = request.visibility
         if old:
-            kept = {field: value for field, value in old.item.body.items() if field in _KEPT_FIELDS}
-            if (
-                old.item.body["predicate"] == ENTRY_PREDICATE
-                and old.entry.topic != topic
-                and old.state.valid_from == UNDATED
-            ):
-                del kept["subject"]  # it has moved under another heading
-            claim |= kept
-            claim |= {
-                "supersedes": [old.item.name],
-                "valid_from": None if old.state.valid_from == UNDATED else self.write.now,
-            }
+            claim |= {field: value for field, value in old.item.body.items() if field in _KEPT_FIELDS}
+            if old in self.moved:
+                claim["subject"] = subject
+            else:
+                claim["supersedes"] = [old.item.name]
+                claim["valid_from"] = None if old.state.valid_from == UNDATED else self.write.now
             source["visibility"] = "private" if old.item.private else "team"
         return note(Evidence(id=name, text=entry.fact, **source), request.user_id, **claim)

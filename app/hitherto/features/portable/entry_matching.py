@@ -61,7 +61,7 @@ class FileClaims:
         pairs = [(entry, one) for entry, same in zip(matching.entries, matching.same, strict=True) for one in same]
         reread = [one for entry in matching.entries for one in self.earlier_readings(entry)]
         self.revisions = {one.item.revision for one in [*reread, *(one for _, one in pairs)] if self._is_namesake(one)}
-        self.copied = {one.source for entry, one in pairs if entry.date and not entry.parts}
+        self.copied = {_file_of(one) for entry, one in pairs if entry.date and not entry.parts}
 
     def _is_marked(self, one: Held) -> bool:
         return one.source == self.source and (not self.origins or not self.origins.isdisjoint(one.origins))
@@ -80,7 +80,7 @@ class FileClaims:
 
     def may_have_exported(self, one: Held) -> bool:
         """Whether an entry with this claim's very date and topic has them from an export, and not by chance."""
-        return not one.source or one.source in self.copied or bool(one.metadata.get(DAY_GIVEN))
+        return not one.source or _file_of(one) in self.copied or bool(one.metadata.get(DAY_GIVEN))
 
     def earlier_readings(self, entry: Entry) -> list[Held]:
         """The file's claims that say a part of the entry, under a topic that the entry names too."""
@@ -102,6 +102,10 @@ class FileClaims:
             for one in claims
             if any(_words(ending) in wanted for ending in _endings(one.entry.fact))
         ]
+
+
+def _file_of(one: Held) -> tuple[str | None, frozenset[str]]:
+    return one.source, frozenset(one.origins)
 
 
 def _endings(fact: str) -> list[str]:
