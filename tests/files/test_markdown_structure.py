@@ -52,9 +52,15 @@ def test_a_fact_keeps_what_its_place_in_the_file_says(body, expected):
 
 @pytest.mark.parametrize(
     "title",
-    ["# Memory notes for 2025-04-09 (Wednesday)", "# 2025-04-09 Wednesday", "# Log, April 9, 2025", "# 2025-04-09 — Standup",
-     "## Session 2025-04-09 evening", "---\ndate: 2025-04-09\n---\n# Memory"],
-)  # fmt: skip
+    [
+        "# Memory notes for 2025-04-09 (Wednesday)",
+        "# 2025-04-09 Wednesday",
+        "# Log, April 9, 2025",
+        "# 2025-04-09 — Standup",
+        "## Session 2025-04-09 evening",
+        "---\ndate: 2025-04-09\n---\n# Memory",
+    ],
+)
 def test_a_date_in_a_title_dates_what_is_under_it(title):
     entries = parse(f"{title}\n\n- Staging moved\n- Logs moved\n").entries
     assert [(entry.date, entry.fact) for entry in entries] == [

@@ -151,6 +151,12 @@ def test_each_cell_of_a_wide_table_is_a_claim(content):
     ]
 
 
+def test_a_row_of_totals_is_no_subject():
+    assert read("Service,Owner,Cost\nTotal,,1.5", subject_column="Service") == [
+        (2, "looks like a row of totals; remove it")
+    ]
+
+
 @pytest.mark.parametrize("subject_column", [None, "subject"])
 def test_a_damaged_table_is_read_or_refused_and_never_crashes(subject_column):
     random, outcomes = Random(0), set()

@@ -47,6 +47,7 @@ _WIDE_SYNONYMS = {
 }
 _NAMES = ("subject", "predicate", *(f"claim_{qualifier}" for qualifier in QUALIFIERS))
 _SEPARATORS = ",;\t|"
+_TOTALS = re.compile(r"(?:(?:grand |sub)?totals?|sum)[\W\d]*", re.I)
 _HEADER_WITHIN = 50  # lines
 _MAX_ROW_CHARACTERS = 4 * 2**20
 _FORMULA_STARTS = tuple("=+-@\t\r＝＋－＠")
@@ -115,6 +116,9 @@ class Table:
         if self.subject_column is None:
             self.ignored.update(islice((name for name, _ in others if name), max(20 - len(self.ignored), 0)))
             yield Row(line, known)
+            return
+        if _TOTALS.fullmatch(" ".join(str(cell) for cell in [known.get("subject"), *(cell for _, cell in others)])):
+            yield Row(line, {}, "looks like a row of totals; remove it")
             return
         for name, cell in others:
             for value in cell if isinstance(cell, list) else [cell]:

@@ -75,6 +75,8 @@ def text_file(
             note(f"{name} is read as {chosen}. If that is wrong, give --encoding.")
         try:
             yield file
+        except UnicodeEncodeError:  # it came from writing, not from this file
+            raise
         except UnicodeError:
             raise setup_error(f"{name} is not {chosen} text; give --encoding, or save it as UTF-8") from None
 
