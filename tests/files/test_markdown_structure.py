@@ -21,6 +21,8 @@ def facts(text):
         ("**Forbidden**\n- Drop it\n* Stop it", ["Forbidden: Drop it", "Forbidden: Stop it"]),
         ("Avoid the following.\n\n- Helm", ["Avoid the following. Helm"]),
         ("絶対にしないこと：\n\n- 削除", ["絶対にしないこと： 削除"]),
+        ("**Data**\n\nNever:\n\n- Drop it\n\n**Style**\n\n- Tabs", ["Data: Never: Drop it", "Style: Tabs"]),
+        ("Never:\n\n**Prod**\n- Drop\n\n**Test**\n- Stop", ["Never: Prod: Drop", "Never: Test: Stop"]),
         ("It runs on Linux.\n\n- Tabs are wide", ["It runs on Linux.", "Tabs are wide"]),
         ("Never run:\n\n```\nrm -r /\n```", ["Never run:\n```\nrm -r /\n```"]),
         ("Do not use:\n\n| Tool |\n|---|\n| Helm |", ["Do not use: Tool: Helm"]),

@@ -26,6 +26,7 @@ _COLUMNS = {
 _PLAIN_COLUMNS = ("", "fact", "value", "note", "notes", "text", "description", "details", "memory")
 _REPLACES = ("replaces", "supersedes")
 _INTRODUCTION = "the introduction (under a heading it would be stored)"
+_MAX_DEPTH = 10  # of headings and lead-ins
 _MAX_STEPS = 2000  # characters; a longer numbered list would crowd all else out of a recall
 
 
@@ -225,8 +226,8 @@ class _Reader:
         out, lines, line = self.out, self._text(self.blocks[index]), _span(self.blocks[index])[0]
         text, follows = _unwrapped(lines), self._kind(index + 1)
         above_list = follows.endswith("_list") or follows == "table"
-        is_bold = bool(re.fullmatch(r"\*\*[^*]+\*\*", text))
-        if out.lead or follows in ("heading", "hr", "end") or PLACEHOLDER.fullmatch(text) or is_struck(text):
+        is_bold, too_deep = self._is_bold(index), len(out.sections) > _MAX_DEPTH
+        if too_deep or follows in ("heading", "hr", "end") or PLACEHOLDER.fullmatch(text) or is_struck(text):
             return None
         if not (cues.ends_in_colon(text) or is_bold or (above_list and cues.leads_in(text))):
             return None
@@ -237,19 +238,34 @@ class _Reader:
         if len(lead) > MAX_CONTEXT:
             out.add(line, lead, date)
             lead = re.split(r"(?<=[.!?])\s", lead)[-1][-MAX_CONTEXT:]
-        count, end = len(out.document.entries), index + 1
+        count, outer = len(out.document.entries), out.lead
         out.sections.append(Section(7, date or out.sections[-1].date))
-        out.lead, out.parts = lead, [*out.parts, _bare(lines)]
-        end = self._body(end)
-        while above_list and self._kind(end).endswith("_list"):  # another kind of bullet begins another list
+        out.lead = f"{outer}{'' if cues.ends_in_colon(outer) else ':'} {lead}" if outer else lead
+        out.parts.append(_bare(lines))
+        out.prose = out.prose if cues.ends_in_colon(text) else _bare(lines)
+        end = self._body(index + 1)
+        while self._is_led(end, index):
             end = self._body(end)
         out.sections.pop()
-        out.lead, out.parts = "", []
+        out.lead, out.parts = outer, []
         if len(out.document.entries) > count:
             out.begin(line)
         else:
             out.leave_out(line, "it leads into no fact", text)
         return end
+
+    def _is_bold(self, index: int) -> bool:
+        text = _unwrapped(self._text(self.blocks[index])) if self._kind(index) == "paragraph" else ""
+        return bool(re.fullmatch(r"\*\*[^*]+\*\*:?", text))
+
+    def _is_led(self, index: int, lead: int) -> bool:
+        """Whether a lead-in reaches this far. One in bold is a heading in all but name."""
+        if self._kind(index) in ("heading", "hr", "end"):
+            return False
+        if self._is_bold(index):
+            return self._is_bold(lead + 1) and not self._is_bold(lead)
+        list_goes_on = self._kind(index + (self._kind(index) == "fence")).endswith("_list")
+        return self._is_bold(lead) or (list_goes_on and self._kind(lead + 1).endswith("_list"))
 
     def _paragraph(self, index: int) -> int:
         lines, first, out = self._text(self.blocks[index]), _span(self.blocks[index])[0], self.out
@@ -285,6 +301,7 @@ class _Reader:
         label, value, link = split_label(fact)
         is_blank = cues.ends_in_colon(fact) and len(fact.split()) < 4
         if is_blank or (PLACEHOLDER.fullmatch(value) and not (label and value.lower().strip(".") == "none")):
+            out.document.withdrawn.append(bare)
             return out.leave_out(line, UNFILLED, text)
         value += f" ({link})" if link else ""
         if (
@@ -347,8 +364,10 @@ class _Reader:
             out.leave_out(line, _INTRODUCTION, " ".join(lines))
         else:
             text = "\n".join(out.settled(line, lines) if block.type == "blockquote" else lines).rstrip()
-            if text and (out.lead or not out.extend(text)):
-                out.add(line, text, parts=[text])
+            prose = f"{out.prose}\n\n{text}"[: 2**16]
+            if text and (out.lead or not out.extend(text, [text, prose])):
+                out.add(line, text, parts=[text, prose])
+            out.prose = prose if out.prose else text
 
     def _table(self, block: Block) -> None:
         head, *rows = [row for part in block.children for row in part.children]

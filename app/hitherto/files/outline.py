@@ -54,6 +54,7 @@ class Outline:
         self.sections = [Section()]
         self.lead = ""  # the line that leads into what is being read
         self.parts: list[str] = []  # for the next entry
+        self.prose = ""  # the last text of this section, with the code below it
         self.begins: int | None = None  # where the introduction ends
         self._last: list[str] = []  # the pieces of this section's last entry
         self._pieces: list[list[str]] = []
@@ -74,7 +75,7 @@ class Outline:
             left = self.sections.pop()
             if left.entries_before == len(self.document.entries) and not left.is_title:
                 self.leave_out(left.line, EMPTY_SECTION, left.name)
-        self._last = []
+        self._last, self.prose = [], ""
 
     def leave_out(self, line: int, why: str, text: str) -> None:
         if any(map(str.isalnum, text)):
@@ -121,7 +122,7 @@ class Outline:
         self.document.entries.append(
             Entry(date=date, topic=topic, fact=fact, replaces=[*replaces], line=line + 1, parts=parts[:MAX_PARTS])
         )
-        self.parts, self._last = [], [fact]
+        self.parts, self._last, self.prose = [], [fact], parts[-1] if parts else text
         self._pieces.append(self._last)
 
     def _in_context(self, text: str, topic: str | None, *, whole: bool) -> tuple[str | None, str]:
@@ -138,12 +139,12 @@ class Outline:
             text = f"{context}{'' if context.endswith(tuple(':：.!?。…')) else ':'}{gap}{text}"
         return topic, text
 
-    def extend(self, text: str, parts: Sequence[str] = ()) -> bool:
+    def extend(self, text: str, parts: Sequence[str]) -> bool:
         """Add to the last entry of this section, if there is one."""
         if self._last:
             self._last.append(text)
-            if (known := self.document.entries[-1].parts) and len(known) < MAX_PARTS:
-                known += (parts or [f"{known[-1]}\n\n{text}"[: 2**16]])[: MAX_PARTS - len(known)]
+            known = self.document.entries[-1].parts
+            known += parts[: MAX_PARTS - len(known)]
         return bool(self._last)
 
     def finish(self, written: Sequence[str]) -> Document:

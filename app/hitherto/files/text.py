@@ -20,7 +20,7 @@ _NOT_TEXT = re.compile("[\0\udcff]")
 _ASCII = bytes(range(128))
 _SAMPLE_BYTES = 2**16
 
-codecs.register_error("hitherto.mark", lambda failure: ("\udcff", failure.end))  # type: ignore[attr-defined]
+codecs.register_error("hitherto.mark", lambda failure: ("\udcff", failure.end))
 
 
 @dataclass
