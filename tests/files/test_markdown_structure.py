@@ -23,6 +23,8 @@ def facts(text):
         ("絶対にしないこと：\n\n- 削除", ["絶対にしないこと： 削除"]),
         ("**Data**\n\nNever:\n\n- Drop it\n\n**Style**\n\n- Tabs", ["Data: Never: Drop it", "Style: Tabs"]),
         ("Never:\n\n**Prod**\n- Drop\n\n**Test**\n- Stop", ["Never: Prod: Drop", "Never: Test: Stop"]),
+        ("> Never:\n\n&nbsp;- Drop it\n- [\xa0] Stop it", ["Never: Drop it"]),
+        ("Do not do any of this!\n- Drop it", ["Do not do any of this! Drop it"]),
         ("It runs on Linux.\n\n- Tabs are wide", ["It runs on Linux.", "Tabs are wide"]),
         ("Never run:\n\n```\nrm -r /\n```", ["Never run:\n```\nrm -r /\n```"]),
         ("Do not use:\n\n| Tool |\n|---|\n| Helm |", ["Do not use: Tool: Helm"]),

@@ -46,7 +46,8 @@ _TURNING = re.compile(
     re.I,
 )
 _POINTS_AHEAD = re.compile(
-    r"\b(?:following|follows?\W*$|below|these|this list)|^\W*(?:things|what|here)\b|\b(?:never|not|avoid)(?: \w+)?\W*$",
+    r"\b(?:following|follows?\W*$|below|these|(?:this|next) list|(?:of|do) this\b)|^\W*(?:things|what|here)\b"
+    r"|\b(?:never|not|avoid)(?: \w+)?\W*$",
     re.I,
 )
 

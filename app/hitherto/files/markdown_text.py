@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?(?:---|\.\.\.)[ \t]*(?:\n|$)")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-OPEN_BOX = r"(?:\[[ /?!<>~-]?](?![(\[:])|[☐⬜🔲]|\**(?:TODO|FIXME)\**:)"
+OPEN_BOX = r"(?:\[[ \xa0/?!<>~-]?](?![(\[:])|[☐⬜🔲]|\**(?:TODO|FIXME)\**:)"
 ITEM_MARKER = r"\s*+(?:>\s*+)*+(?:(?:[-+*]|\d{1,9}[.)])\s++)"
 TASK_START = rf"{ITEM_MARKER}?\s*+(?:\**+\[?\d{{4}}-\d\d-\d\d[]*: —–-]++)?"
 _BEFORE_BOX = re.compile(rf"^({TASK_START})(\\*+)(?={OPEN_BOX})")
@@ -72,10 +72,11 @@ def plain_markers(lines: list[str]) -> list[str]:
     """The lines with the bullets and spaces that word processors and web pages write made Markdown's own."""
 
     def plain(line: str) -> str:
-        if not (found := _ODD_MARKER.match(line)) or found[0].isascii():
+        spaced = line if "#" in line else line.replace("&nbsp;", "\xa0")  # an exported fact must not become a heading
+        if not (found := _ODD_MARKER.match(spaced)) or found[0].isascii():
             return line
         marker = found[2] if found[2] and found[2].isascii() else "-"
-        return f"{' ' * len(found[1].expandtabs(4))}{marker} {line[found.end() :].lstrip()}"
+        return f"{' ' * len(found[1].expandtabs(4))}{marker} {spaced[found.end() :].lstrip()}"
 
     return [line if in_code else plain(line) for line, in_code in zip(lines, fenced(lines), strict=True)]
 

@@ -108,6 +108,9 @@ class _Reader:
             return self._fields(index)
         if block.type == "paragraph":
             return self._lead_in(index) or self._paragraph(index)
+        quotes_lead = block.type == "blockquote" and cues.ends_in_colon(self._text(block)[-1])
+        if quotes_lead and (end := self._lead_in(index)):
+            return end
         if block.type.endswith("_list"):
             self._list(block)
         elif block.type == "table":
@@ -224,7 +227,7 @@ class _Reader:
     def _lead_in(self, index: int) -> int | None:
         """A paragraph that leads into what follows is said again with each entry there."""
         out, lines, line = self.out, self._text(self.blocks[index]), _span(self.blocks[index])[0]
-        text, follows = _unwrapped(lines), self._kind(index + 1)
+        text, follows = _unwrapped([one.lstrip("> ") for one in lines]), self._kind(index + 1)
         above_list = follows.endswith("_list") or follows == "table"
         is_bold, too_deep = self._is_bold(index), len(out.sections) > _MAX_DEPTH
         if too_deep or follows in ("heading", "hr", "end") or PLACEHOLDER.fullmatch(text) or is_struck(text):
