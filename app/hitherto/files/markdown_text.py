@@ -10,7 +10,7 @@ ITEM_MARKER = r"\s*+(?:>\s*+)*+(?:(?:[-+*]|\d{1,9}[.)])\s++)"
 TASK_START = rf"{ITEM_MARKER}?\s*+(?:\**+\[?\d{{4}}-\d\d-\d\d[]*: —–-]++)?"
 _BEFORE_BOX = re.compile(rf"^({TASK_START})(\\*+)(?={OPEN_BOX})")
 _INLINE = r"(?=<!--|(?<!~)~~(?!~)|<(?:del|s|strike)>)"
-_ODD_MARKER = re.compile(r"([\s\u200b]*+)(?:([-+*•◦▪‣●○■]|\d{1,9}[.)]|#{1,6})\s|([•◦▪‣●]))")
+_ODD_MARKER = re.compile(r"(\s*+)(?:([-+*•◦▪‣●○■]|\d{1,9}[.)]|#{1,6})\s|([•◦▪‣●]))")
 # The start of a line that would be a heading, rule, fence, tag or field, even inside a list or a quotation.
 _STRUCTURE = re.compile(
     r"(\s*+(?:(?:>|[-+*]\s|\d{1,9}[.)]\s)\s*+)*)(\\*+)"
@@ -73,7 +73,7 @@ def plain_markers(lines: list[str]) -> list[str]:
 
     def plain(line: str) -> str:
         spaced = line if "#" in line else line.replace("&nbsp;", "\xa0")  # an exported fact must not become a heading
-        if not (found := _ODD_MARKER.match(spaced)) or found[0].isascii():
+        if not (found := _ODD_MARKER.match(spaced)) or found[0].isascii() or not spaced[found.end() :].strip():
             return line
         marker = found[2] if found[2] and found[2].isascii() else "-"
         return f"{' ' * len(found[1].expandtabs(4))}{marker} {spaced[found.end() :].lstrip()}"

@@ -133,7 +133,8 @@ class _Reader:
         while end < len(self.blocks) and not self._ends_entry(self.blocks[end], level):
             end += 1
         body = [inner for inner in self.blocks[index + 1 : end] if inner.type != "hr"]
-        in_fields = any(is_field(text, "fact") for inner in body if inner.type != "fence" for text in self._text(inner))
+        prose = (self.exact[slice(*_span(inner))] for inner in body if inner.type != "fence")
+        in_fields = any(is_field(text, "fact") for lines in prose for text in lines)
         encloses = not body and end < len(self.blocks) and int(self.blocks[end].tag[1]) > level
         is_prose = all(inner.type in ("paragraph", "fence") for inner in body)
         is_title = index == 0 and (level == 1 or (not date and bool(re.search(r"(?i)\bmemory\b", name))))
