@@ -120,6 +120,7 @@ class Recalled(Struct, kw_only=True):
     citations_total: int
     likely_outdated_by: str | None = None
     excerpt: str | None = None  # what `context` shows of a statement that is too long for the budget
+    shared_by: str | None = None  # its owner, if that is not the reader
     debug: dict[str, float] | None = None
 
 
