@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+# Only for checking the console's JavaScript. Node comes from the dev extra.
+JS_TOOLS := @biomejs/biome@2.6.12 typescript@7.1.2
+JS_READY := .venv/js/.installed
+WITH_NODE := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.venv/js/node_modules/.bin:$$PATH"
 
 .PHONY: install serve test lint format constraints bench bench-neighbours chaos
 
@@ -15,6 +19,10 @@ $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable '.[dev]'
 	@touch $@
 
+$(JS_READY): Makefile | $(READY)
+	$(WITH_NODE) npm install --prefix .venv/js --no-save --no-package-lock --no-audit --no-fund --ignore-scripts $(JS_TOOLS)
+	@touch $@
+
 serve: $(READY)
 	@exec $(BIN)/hitherto serve $(ARGS)
 
@@ -23,15 +31,18 @@ test: $(READY)
 	$(BIN)/python -m compileall -q app sql workers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-lint: $(READY)
+lint: $(READY) $(JS_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(WITH_NODE) biome ci --error-on-warnings
+	$(WITH_NODE) tsc
 
-format: $(READY)
+format: $(READY) $(JS_READY)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+	$(WITH_NODE) biome check --write
 
 constraints: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt

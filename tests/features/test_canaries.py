@@ -188,6 +188,13 @@ def proposed_to_replace(space, c, **_):
     space.propose_supersession(c.secret, incoming=pins[0], previous=pins[1], actor=c.person)
 
 
+@way("settle")
+def kept_in_a_dispute(space, c, **_):
+    space.configure(config={"predicates": [{"name": about(c)["predicate"], "cardinality": "one"}]})
+    space.add(about(c), about(c._replace(id="second")) | {"value": "another"})
+    space.settle(c.id, reason=c.secret)
+
+
 @way("branch fork_lineage checkpoint_lineage")
 def on_a_branch(space, c, **_):
     space.call("branch", {"id": "x"}), (x := space.but(branch="x")).add(about(c)), x.checkpoint_lineage("k")
@@ -202,7 +209,8 @@ def merged_and_reverted(space, c, **_):
 
 # They store names that go only with their space or tenant, or nothing that a caller wrote.
 STORE_NO_CONTENT = """create put_space configure access discard release_checkpoint purge delete_record forget erase
-    access_request delete_space retry create_tenant set_limits create_key revoke_key delete_tenant replay_ledger"""
+    access_request delete_space retry dismiss create_tenant set_limits create_key revoke_key delete_tenant
+    replay_ledger"""
 
 
 def test_every_action_that_writes_has_a_way():

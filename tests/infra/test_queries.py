@@ -19,8 +19,9 @@ DIRECTORIES = {"tenant", "api_key", "space", "shard", "deployment", "migration",
 EXEMPT = """
     restore_space publish_space
     insert_erasure insert_selector selectors_of running_selectors erasure_by_id list_erasures find_erasure
-        waits_for_scrub conclude_erasure spaces_named spaces_being_deleted retire_tenant retire_spaces clear_tenant
-        delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger erasure_at_work
+        count_erasures waits_for_scrub conclude_erasure spaces_named spaces_being_deleted retire_tenant retire_spaces
+        clear_tenant delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger
+        erasure_at_work
     tenant_uid mark_saved mark_unsaved entry_is_saved record_selectors selectors_since ledger_of ledger_size
         find_in_ledger
     spaces_importing idle_spaces
@@ -40,7 +41,7 @@ EXEMPT = """
         may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
         checkpoint_now segments_through finish_scrubs add_shard_if_full
     common_weight
-    lock_tenant insert_space count_spaces list_spaces
+    lock_tenant insert_space count_spaces list_spaces count_allowed_spaces
     find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
         set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users
 """.split()

@@ -22,14 +22,14 @@ _ADMITTED = {
     "read admin": """spaces operations changes recall list get history evidence explain brief usage outcomes consolidate
         branches lineage diff checkpoints get_record list_records search_records memory_md compare_entries
         supersession_proposals supersession_proposal supersession_candidates configuration entities entity entity_view
-        entity_candidates episodes episode""",
+        entity_candidates episodes episode overview names preview_forget""",
     "curator admin": """propose_entity entity_proposals entity_proposal review_entity propose_relationship
         relationship_proposal review_relationship propose_supersession""",
     "write admin": """remember observe assertions import outcome access branch fork_lineage merge discard
         checkpoint_lineage release_checkpoint revert_lineage put_record put_records delete_record import_entries
-        retry""",
+        retry dismiss""",
     "read write admin": "inspect",
-    "write curator admin": "correct replace pin forget verdict put_entity alias correct_entity",
+    "write curator admin": "correct replace settle pin forget verdict put_entity alias correct_entity",
     "read write curator admin": "operation whoami",
     "admin": "create put_space configure purge erase erasure erasures access_request delete_space export restore",
     "operator": """create_tenant tenants set_limits create_key keys revoke_key delete_tenant any_erasure export_ledger
@@ -39,6 +39,7 @@ ADMITTED = {name: set(keys.split()) for keys, names in _ADMITTED.items() for nam
 # The reads that show Ann her canary, and so could show it to someone else.
 SHOW_CANARY = set("recall list get history evidence explain brief usage outcomes diff memory_md".split())
 SHOW_CANARY |= set("supersession_candidates entities entity entity_view entity_candidates episodes episode".split())
+SHOW_CANARY |= {"overview", "names", "preview_forget"}
 PIN = {"id": "secret", "revision": 3, "fingerprint": ""}
 # Bodies that are valid, and that aim at Ann's private things where the action can name one.
 BODIES = {
@@ -50,6 +51,9 @@ BODIES = {
     "correct": {"id": "secret", "expected_revision": 3, "lifecycle": "retracted", "reason": "x"},
     "outcome": {"id": "o", "task_id": "t", "success": True, "used_memory_ids": ["secret"]},
     "replace": {"id": "secret", "replaces": ["secret"]},
+    "settle": {"id": "secret", "reason": "x"},
+    "names": {"query": "canar"},
+    "preview_forget": {"assertion_ids": ["secret"]},
     "pin": {"id": "secret"},
     "access": {"memory_ids": ["secret"]},
     "forget": {"assertion_ids": ["secret"]},

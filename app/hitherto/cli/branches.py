@@ -1,5 +1,6 @@
 """`hitherto branch`."""
 
+import sys
 from typing import Any
 
 import click
@@ -20,6 +21,8 @@ from hitherto.cli.shell import (
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.errors import HithertoError
+
+_shown_revision_option = click.option("--shown-revision", type=int, help="That of a diff. Refuse if it has changed.")
 
 
 @click.group()
@@ -62,7 +65,18 @@ def create(space: str, **body: Any) -> None:
 def _describe(conflict: Json) -> str:
     where = f" ({conflict['subject']} {conflict['predicate']})" if conflict["subject"] else ""
     against = f" against the parent's {', '.join(conflict['parent_ids'])}" if conflict["parent_ids"] else ""
-    return plain(f"! {conflict['kind']} conflict: {conflict['id']}{where}{against}")
+    sides = [_side("branch", conflict["on_branch"]), *(_side("parent", side) for side in conflict["on_parent"])]
+    return plain("\n".join([f"! {conflict['kind']} conflict: {conflict['id']}{where}{against}", *sides]))
+
+
+def _side(name: str, side: Json) -> str:
+    start, end = when(side["valid_from"]), when(side["valid_to"])
+    return f"    {name}: {side['text'] or side['id']}{start and ' From ' + start + '.'}{end and ' Until ' + end + '.'}"
+
+
+def _warn(receipt: Json) -> None:
+    for warning in receipt["warnings"]:
+        say(f"Warning: {warning}")
 
 
 @branch.command()
@@ -79,7 +93,7 @@ def diff(space: str, as_json: bool, **body: Any) -> None:
         for name in ("added", "changed", "removed", "conflicts")
     }
     if as_json:
-        return print_json(whole)
+        return print_json(whole | {name: answers[0][name] for name in ("revision", "children")})
     for sign, name in zip("+~-", whole, strict=False):
         for entry in whole[name]:
             turn = (
@@ -92,6 +106,10 @@ def diff(space: str, as_json: bool, **body: Any) -> None:
         click.echo(_describe(conflict))
     if not any(whole.values()):
         say("The branch has changed nothing.")
+    if children := answers[0]["children"]:
+        say(plain(f"Once it is merged or discarded, its forks can no longer be merged: {', '.join(children)}"))
+    if sys.stderr.isatty():
+        say(f"To merge this and nothing written later, add --shown-revision {answers[0]['revision']} to the merge.")
 
 
 @branch.command()
@@ -100,6 +118,7 @@ def diff(space: str, as_json: bool, **body: Any) -> None:
 @click.option(
     "--strategy", type=click.Choice(["fail_on_conflict", "reconcile", "branch_wins"]), default="fail_on_conflict"
 )
+@_shown_revision_option
 def merge(space: str, **body: Any) -> None:
     """Apply the branch to its parent, and close it."""
     try:
@@ -108,16 +127,18 @@ def merge(space: str, **body: Any) -> None:
         for conflict in failure.details.get("conflicts", ()):
             say(_describe(conflict))
         raise
+    _warn(receipt)
     click.echo(f"Merged {plain(body['id'])} as revision {receipt['revision']}.")
 
 
 @branch.command()
 @click.argument("id")
 @space_option
-def discard(id: str, space: str) -> None:
+@_shown_revision_option
+def discard(space: str, **body: Any) -> None:
     """Throw the branch away."""
-    call(actions.DISCARD, {"id": id}, space=space)
-    click.echo(f"Discarded {plain(id)}.")
+    _warn(call(actions.DISCARD, body, space=space))
+    click.echo(f"Discarded {plain(body['id'])}.")
 
 
 COMMANDS = [branch]

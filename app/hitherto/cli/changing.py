@@ -39,4 +39,17 @@ def correct(space: str, branch: str, **body: Any) -> None:
     click.echo(plain(f"{body['id']} is corrected to {body['lifecycle']}."))
 
 
-COMMANDS = [replace, correct]
+@click.command()
+@click.argument("id")
+@space_option
+@click.option("--reason", required=True, help="Why it is right.")
+@user_option
+@branch_option
+def settle(space: str, branch: str, **body: Any) -> None:
+    """Settle a dispute for the claim ID. Each rival gives up the time that it shares with it."""
+    result = call(actions.SETTLE, body, space=space, branch=branch)["result"]
+    rivals = ", ".join(f"{count} {outcome}" for outcome, count in result.items() if count)
+    click.echo(plain(f"{body['id']} is kept. Rivals: {rivals or 'none'}."))
+
+
+COMMANDS = [replace, correct, settle]

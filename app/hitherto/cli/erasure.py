@@ -4,6 +4,8 @@ import shlex
 import sys
 import time
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 from typing import IO, Any
 
 import click
@@ -14,6 +16,7 @@ from hitherto.cli.shell import (
     json_option,
     output,
     output_option,
+    pages,
     plain,
     print_json,
     print_listing,
@@ -79,12 +82,23 @@ def print_receipt(erasure: Json) -> None:
             click.echo(f"{name.replace('_', ' '):<14}{plain(shown[name])}")
 
 
-def _show(preview: Json) -> None:
+def _show(selectors: Json, *, every_row: bool) -> Json:
+    """Print the preview, and return its first page."""
+    answers = pages(actions.ERASE, selectors | {"dry_run": True, "limit": 256})
+    preview = next(answers)
     say(f"This selects {_counted(preview)}.")
     for other in preview["names"]:
         say(plain(f"{other['space']}: {other['name']} {_OTHER_NAMES[other['relation']]}."))
-    for item in preview["sample"]:
-        say("  " + plain(f"{item['space']}: {' '.join(filter(None, [item['kind'], item['id']]))}: {item['text']}"))
+    rows = [row for page in (preview, *(answers if every_row else ())) for row in page["sample"]]
+    for about, group in groupby(rows, itemgetter("about")):
+        say(plain(f"About {about or 'nobody by name'}:"))
+        for row in group:
+            say("  " + plain(f"{row['space']}: {' '.join(filter(None, [row['kind'], row['id']]))}: {row['text']}"))
+    if unshown := sum(preview["counts"].values()) - len(rows):
+        groups = ", ".join(f"{group['about'] or 'nobody by name'} ({group['rows']})" for group in preview["groups"])
+        others = " and others" * (preview["groups_total"] > len(preview["groups"]))
+        say(plain(f"{unshown} more rows, which --all-rows shows. In all they are about {groups}{others}."))
+    return preview
 
 
 def _offer_mentions(left: Json | None, *, ask: bool) -> bool:
@@ -102,22 +116,23 @@ def _offer_mentions(left: Json | None, *, ask: bool) -> bool:
 @click.command()
 @_selector_options
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
+@click.option("--all-rows", is_flag=True, help="Show every row that would go, however many.")
 @click.option("--scrub/--no-scrub", default=True, help="Clear the disk now, or at the next scheduled scrub.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
-def erase(dry_run: bool, scrub: bool, yes: bool, as_json: bool, **selectors: Any) -> None:
+def erase(dry_run: bool, all_rows: bool, scrub: bool, yes: bool, as_json: bool, **selectors: Any) -> None:
     """Erase a person from every branch and revision, for good. Each selector may be repeated."""
-    preview = call(actions.ERASE, selectors | {"dry_run": True})
     if dry_run and as_json:
-        return print_json(preview)
-    _show(preview)
+        return print_json(call(actions.ERASE, selectors | {"dry_run": True}))
+    preview = _show(selectors, every_row=all_rows)
     if _offer_mentions(preview["mentions_left"], ask=not (dry_run or yes)):
         selectors["mentions"] = [*selectors["mentions"], *preview["mentions_left"]["mentions"]]
-        _show(call(actions.ERASE, selectors | {"dry_run": True}))
+        preview = _show(selectors, every_row=all_rows)
     if dry_run:
         return None
     if not yes:
         click.confirm("Erase it all? This cannot be undone.", abort=True, err=True)
+        selectors["fingerprint"] = preview["fingerprint"]
     erasure = follow(call(actions.ERASE, selectors | {"scrub": scrub}, wait=False))
     print_json(erasure) if as_json else print_receipt(erasure)
 

@@ -11,7 +11,7 @@ from hitherto.wire.errors import HithertoError
 _MODULES = {
     "running": "serve migrate worker scheduler mcp doctor backup",
     "memory": "remember configure recall explain spaces",
-    "changing": "replace correct",
+    "changing": "replace correct settle",
     "entities": "entity",
     "importing": "import",
     "branches": "branch",

@@ -25,9 +25,9 @@ from hitherto.cli.shell import (
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.files import ENTRY_PREDICATE
-from hitherto.wire.recall import MAX_HOPS
+from hitherto.wire.recall import MAX_HOPS, MAX_RANKED
 
-known_at_option = time_option("--known-at", "Read the memory as it was then.")
+known_at_option = time_option("--known-at", "Read the memory as it was then. A day means its start, in UTC.")
 as_of_option = click.option("--as-of", type=int, metavar="REVISION", help="Read the memory as it was at a revision.")
 
 
@@ -51,7 +51,7 @@ as_of_option = click.option("--as-of", type=int, metavar="REVISION", help="Read 
 def recall(space: str, branch: str, as_json: bool, **body: Any) -> None:
     """Show what is true now, or was at a date. QUERY is a question or some words."""
     budget = call(actions.INSPECT, space=space)["state"]["config"]["max_recall_tokens"]
-    answer = call(actions.RECALL, body | {"token_budget": budget}, space=space, branch=branch)
+    answer = call(actions.RECALL, body | {"token_budget": budget, "count": not as_json}, space=space, branch=branch)
     if as_json:
         return print_json(answer)
     if period := answer["interpreted_date"]:
@@ -71,8 +71,8 @@ def recall(space: str, branch: str, as_json: bool, **body: Any) -> None:
     print_table(["statement", "from", "until", "state", "id", *users], rows)
     if paths := answer.get("paths"):
         say(f"Best path: {' -> '.join(paths[0]['memory_ids'])}")
-    if answer["omitted"]:
-        say(f"{answer['omitted']} more; raise --limit or narrow the question.")
+    if more := answer["total"] - len(items):
+        say(f"{'At least ' * (answer['total'] == MAX_RANKED)}{more} more; raise --limit or narrow the question.")
 
 
 def _timeline_order(claim: Json) -> tuple[object, ...]:
@@ -113,6 +113,9 @@ def explain(space: str, branch: str, as_json: bool, **body: Any) -> None:
         statement, start, end, state, _ = _row(root["record"])
         click.echo(plain(statement))
         click.echo(f"  {state}{start and ', from ' + start}{end and ', until ' + end}")
+        claim = root["record"]["assertion"]
+        if claim["value"] not in claim["statement"]:
+            click.echo("  " + plain(f"value of {claim['subject']} {claim['predicate']}: {claim['value']}"))
     for link in root["links"]:
         target = link["target"] or {}
         label, record = link["relation"].replace("_", " "), nodes.get((target.get("kind"), target.get("id")))

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from hitherto.wire.actions import Action
+from hitherto.wire.actions import DISMISS, Action
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode, to_json
 from hitherto.wire.errors import Code, HithertoError, error
@@ -73,7 +73,7 @@ def call(
         exchange.headers["Prefer"] = b"wait=0" if wait else b"respond-async"
     repeatable = not sink and (action.keyed or action.reads_only)
     answer = yield from _send(exchange, patience, repeatable, upload)
-    if exchange.method == "GET" or not wait or not isinstance(answer, dict):
+    if exchange.method == "GET" or action is DISMISS or not wait or not isinstance(answer, dict):
         return answer
     pause = 0.02
     while answer.get("phase") in UNFINISHED:

@@ -19,7 +19,7 @@ from hitherto.wire.base import check_id
 from hitherto.wire.branches import Diff, Strategy
 from hitherto.wire.claims import Claim, Evidence, LifecycleName, Memory
 from hitherto.wire.codec import convert
-from hitherto.wire.entities import Candidates, Resolution, StoredEntity
+from hitherto.wire.entities import Candidates, FoundNames, Resolution, StoredEntity
 from hitherto.wire.errors import ConflictError, NotFoundError
 from hitherto.wire.explain import Explanation
 from hitherto.wire.learning import Brief
@@ -149,6 +149,11 @@ class Space(Handle[Over]):
         return (yield from self._call(actions.CORRECT, **body | fields))
 
     @runs
+    def settle(self, /, id: str, reason: str, **fields: Any) -> Flow[Receipt]:
+        """Say that the disputed claim `id` is right. Its rivals give up the time that they share with it."""
+        return self._call(actions.SETTLE, id=id, reason=reason, **fields)
+
+    @runs
     def outcome(
         self, /, task_id: str, *, success: bool, used_memory_ids: Sequence[str], **fields: Any
     ) -> Flow[Receipt]:
@@ -165,6 +170,11 @@ class Space(Handle[Over]):
     def entity(self, /, name: str, **fields: Any) -> Flow[Resolution]:
         """The entity that a name means."""
         return self._call(actions.ENTITY, id=name, **fields)
+
+    @runs
+    def names(self, /, query: str, **fields: Any) -> Flow[FoundNames]:
+        """The entities with a name that starts like this, or is spelt much like it."""
+        return self._call(actions.NAMES, query=query, **fields)
 
     @pages
     def entities(self, /, **fields: Any) -> Page[StoredEntity]:
@@ -241,8 +251,10 @@ class Branch(Space[Over]):
         return self._parent._call(actions.DIFF, id=self.name, **fields)
 
     @runs
-    def merge(self, /, strategy: Strategy = "fail_on_conflict") -> Flow[Receipt]:
-        receipt = yield from self._parent._call(actions.MERGE, id=self.name, strategy=strategy)
+    def merge(self, /, strategy: Strategy = "fail_on_conflict", *, shown_revision: int | None = None) -> Flow[Receipt]:
+        """With the `revision` of a diff as `shown_revision`, it merges what that diff showed, or nothing."""
+        body = {"id": self.name, "strategy": strategy, "shown_revision": shown_revision}
+        receipt = yield from self._parent._call(actions.MERGE, **body)
         self.keep()
         return receipt
 

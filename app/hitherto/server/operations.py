@@ -14,10 +14,10 @@ from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
 from hitherto.core.users import narrow_to_user
 from hitherto.features.branches import diff, lineage, merge, purge
-from hitherto.features.claims import explain, reading, remembering, replacing, writing
+from hitherto.features.claims import explain, reading, remembering, replacing, settling, writing
 from hitherto.features.embedding import indexing
 from hitherto.features.embedding import job as embedding_job
-from hitherto.features.erasure import access, deletion, expiry, ledger, moving, scrub
+from hitherto.features.erasure import access, deletion, expiry, forgetting, ledger, moving, scrub
 from hitherto.features.erasure import job as erasure_job
 from hitherto.features.erasure import requests as erasures
 from hitherto.features.erasure.plan import Deleting, Erasing
@@ -31,6 +31,7 @@ from hitherto.features.identity import (
     declaring,
     entity_proposals,
     episodes,
+    name_search,
     relationships,
     views,
 )
@@ -43,7 +44,7 @@ from hitherto.features.portable import archive_export, archive_restore, entries,
 from hitherto.features.recall import listing, recall
 from hitherto.features.records import reading as record_reading
 from hitherto.features.records import writing as record_writing
-from hitherto.features.spaces import changes, configure, spaces
+from hitherto.features.spaces import changes, configure, overview, spaces
 from hitherto.features.tenants import audit, tenants
 from hitherto.wire import actions as a
 from hitherto.wire.actions import Action
@@ -88,6 +89,7 @@ _answers(a.CREATE, spaces.create)
 _answers(a.PUT_SPACE, spaces.put_space)
 _answers(a.SPACES, spaces.list_spaces)
 _reads(a.INSPECT, spaces.inspect)
+_reads(a.OVERVIEW, overview.overview)
 _writes(a.CONFIGURE, configure.configure)
 _reads(a.CONFIGURATION, spaces.configuration)
 _reads(a.CHANGES, changes.changes)
@@ -98,6 +100,7 @@ _writes(a.ASSERTIONS, observing.add_claims)
 _answers(a.IMPORT, upload.start_import)
 _writes(a.CORRECT, writing.correct)
 _writes(a.REPLACE, replacing.replace_afterwards)
+_writes(a.SETTLE, settling.settle_dispute)
 _writes(a.OUTCOME, writing.record_outcome)
 
 _answers(a.RECALL, recall.recall)
@@ -111,6 +114,7 @@ _writes(a.PUT_ENTITY, declaring.put_entity)
 _writes(a.ALIAS, declaring.add_aliases)
 _writes(a.CORRECT_ENTITY, corrections.correct_entity)
 _reads(a.ENTITIES, entity_listing.list_entities)
+_reads(a.NAMES, name_search.find_names)
 _reads(a.ENTITY, views.resolve)
 _reads(a.ENTITY_VIEW, views.view)
 _reads(a.ENTITY_CANDIDATES, candidates.candidates)
@@ -152,7 +156,8 @@ _reads(a.GET_RECORD, record_reading.get_record)
 _reads(a.LIST_RECORDS, record_reading.list_records)
 _answers(a.SEARCH_RECORDS, record_reading.search_records)
 
-_writes(a.FORGET, erasures.forget)
+_writes(a.FORGET, forgetting.forget)
+_reads(a.PREVIEW_FORGET, forgetting.preview_forget)
 _answers(a.ERASE, erasures.erase)
 _answers(a.ERASURE, erasures.get_erasure)
 _answers(a.ERASURES, erasures.list_erasures)
@@ -174,6 +179,7 @@ _writes(a.VERDICT, proposals.give_verdict)
 _answers(a.OPERATION, receipts.operation)
 _answers(a.OPERATIONS, receipts.operations)
 _answers(a.RETRY, receipts.retry)
+_answers(a.DISMISS, receipts.dismiss)
 
 _answers(a.WHOAMI, tenants.whoami)
 _answers(a.CREATE_TENANT, tenants.create_tenant)

@@ -6,11 +6,15 @@ from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import combining, normalize
 
+from hitherto.text.words import UNSPACED
+
 _ADDRESS = re.compile(r"([^@\s+]+)(?:\+[^@\s]*)?@[^@\s]+\.[^@\s]+")
 _WORD = re.compile(r"\d+|[^\W\d_]+[+#]*")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _TITLES = frozenset("the of and mr mrs ms dr prof inc ltd llc gmbh corp co".split())
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _LONGEST_COMPARED = 64
+_LEAST_MISSPELT = 4  # letters; a shorter word is one slip away from too many others
 
 
 class Likeness(NamedTuple):
@@ -54,3 +58,31 @@ def _abbreviates(short: tuple[str, ...], long: tuple[str, ...]) -> bool:
     ends = ((short[0], long[0]), (short[-1], long[-1]))
     fits = all(word.startswith(cut) for cut, word in ends) and any(cut == word for cut, word in ends)
     return fits and (len(short) == 2 or (len(short) == len(long) and all(map(str.startswith, long, short))))
+
+
+def completion(typed: str, name: str) -> float:
+    """From 0 to 1, how likely someone who has typed this much means the name. Each typed word must fit one of its."""
+    wanted, words = name_words(typed), name_words(name)
+    if not wanted or not words:
+        return float(typed.casefold() in name.casefold())
+    joined, whole = "".join(wanted), "".join(words)
+    fit = 0.9 if whole.startswith(joined) or (joined in whole and _UNSPACED.search(joined)) else 0
+    fit = max(fit, min(max(_word_fit(part, word) for word in words) for part in wanted))
+    return fit * (0.9 + 0.1 * min(len(joined) / len(whole), 1))  # of two that fit alike, the shorter
+
+
+@lru_cache(maxsize=65_536)
+def _word_fit(typed: str, word: str) -> float:
+    if word.startswith(typed):
+        return 1 if word == typed else 0.9
+    if len(typed) < _LEAST_MISSPELT or typed.isdecimal() or not set(typed[:2]) & set(word[:2]):
+        return 0
+    ratio = max(SequenceMatcher(None, typed, part).ratio() for part in {word[:_LONGEST_COMPARED], word[: len(typed)]})
+    return 0.85 * ratio if ratio >= 0.75 else 0
+
+
+def without_a_slip(word: str) -> list[str]:
+    """What it would be if one letter were not too many, or two were not swapped."""
+    places = range(len(word)) if _LEAST_MISSPELT <= len(word) <= _LONGEST_COMPARED else range(0)
+    swapped = [word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in places[:-1]]
+    return [*swapped, *(word[:at] + word[at + 1 :] for at in places)]

@@ -13,6 +13,7 @@ from hitherto.wire import (
     explain,
     files,
     learning,
+    overview,
     proposals,
     recall,
     receipts,
@@ -89,6 +90,9 @@ SPACES = Action(
 INSPECT = Action(
     "inspect", "GET ~", Read, spaces.Inspection, "read write",
     "Read a space's config and revision.")
+OVERVIEW = Action(
+    "overview", "GET ~/overview", overview.AskOverview, overview.Overview, "read",
+    "Count what a space holds, and page through its claims from the one that changed last.")
 CONFIGURE = _write(
     "configure", "PATCH ~", spaces.Configure, "admin",
     "Change a space's config. Stored claims are reconciled again under new rules.")
@@ -120,6 +124,9 @@ CORRECT = _write(
 REPLACE = _write(
     "replace", "POST ~/replacements", claims.Replacement, "write curator",
     "Say that a stored memory replaces older ones. They end where it starts, and their past is kept.")
+SETTLE = _write(
+    "settle", "POST ~/settlements", claims.Settlement, "write curator",
+    "Settle a dispute for one claim. Each rival gives up the time that it shares with it.")
 OUTCOME = _write(
     "outcome", "POST ~/outcomes", claims.Outcome, "write",
     "Record whether a task went well and which memories it used.")
@@ -156,6 +163,9 @@ CORRECT_ENTITY = _write(
 ENTITIES = Action(
     "entities", "GET ~/entities", entities.ListEntities, entities.Entities, "read",
     "Page through the entities: those declared, and every subject.")
+NAMES = Action(
+    "names", "GET ~/names", entities.FindNames, entities.FoundNames, "read",
+    "Find entities by the start of a name, or by a misspelling.")
 ENTITY = Action(
     "entity", "GET ~/entities/{id}", ReadOne, entities.Resolution, "read",
     "Read the entity that a name means, with its other names.")
@@ -232,7 +242,7 @@ MERGE = _write(
     "merge", "POST ~/branches/{id}/merge", branches.Merge, "write",
     "Apply a branch to its parent as one revision, and close it.")
 DISCARD = _write(
-    "discard", "DELETE ~/branches/{id}", branches.NamedWrite, "write",
+    "discard", "DELETE ~/branches/{id}", branches.Close, "write",
     "Throw a branch away and free its name.", destructive=True)
 CHECKPOINT = _write(
     "checkpoint_lineage", "POST ~/checkpoints", branches.NamedWrite, "write",
@@ -273,6 +283,9 @@ FORGET = _write(
     "forget", "POST ~/forget", erasure.Forget, "write curator",
     "Delete claims or evidence for good, with the claims that rest on them, from every branch and revision. "
     "For a fact that is merely wrong or outdated, use correct.", destructive=True)
+PREVIEW_FORGET = Action(
+    "preview_forget", "POST ~/forget/preview", erasure.PreviewForget, erasure.ForgetPreview, "read",
+    "See all that forgetting these claims or this evidence would delete. It changes nothing.")
 ERASE = Action(
     "erase", "POST /memory/v1/erasures", erasure.Erase, erasure.Erasure, "admin",
     "Erase a person from all the tenant's spaces, down to the disk. Try it with dry_run first.",
@@ -331,6 +344,9 @@ OPERATIONS = Action(
 RETRY = Action(
     "retry", "POST ~/operations/{id}/retry", Named, Receipt, "write",
     "Run a failed job again from where it stopped.")
+DISMISS = Action(
+    "dismiss", "POST ~/operations/{id}/dismiss", Named, Receipt, "write",
+    "Give up a failed job. What it has done stays, and it can no longer be retried.", destructive=True)
 
 WHOAMI = Action(
     "whoami", "GET /memory/v1/whoami", Nothing, tenants.Whoami, "read write curator",

@@ -18,6 +18,10 @@ else:
 
 
 Revision = Annotated[int, Meta(ge=0, lt=2**62)]
+ShownRevision = (
+    Annotated[Revision, Meta(description="Refuse if this would do anything that a read at this revision did not show.")]
+    | None
+)
 Duration = Annotated[int, Meta(ge=1, le=10**14)]
 PageSize = Annotated[int, Meta(ge=1, le=256)]
 Ids = Annotated[list[str], Meta(max_length=256)]
@@ -106,6 +110,12 @@ def check_statement(path: str, value: str, code: Code = Code.INVALID_REQUEST) ->
     check_text(path, value, code)
     if not _VISIBLE.search(value):
         raise code.at(path, "is blank; it must say something")
+
+
+def check_reason(reason: str | None, *, required: bool = False) -> None:
+    """One that is optional may be left out, but not be blank."""
+    if reason or required:
+        check_statement("reason", reason or "")
 
 
 def check_each(path: str, parts: Sequence[Strict]) -> None:

@@ -5,7 +5,17 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from hitherto.wire import antfly
-from hitherto.wire.base import AcrossUsers, Duration, PageSize, Revision, Strict, Visibility, check_id
+from hitherto.wire.base import (
+    AcrossUsers,
+    Duration,
+    PageSize,
+    Revision,
+    ShownRevision,
+    Strict,
+    Visibility,
+    check_id,
+    check_statement,
+)
 from hitherto.wire.errors import Code
 
 Strategy = Literal["fail_on_conflict", "reconcile", "branch_wins"]
@@ -29,6 +39,13 @@ class Fork(Guarded, kw_only=True):
 
     def check(self, at: str = "") -> None:
         check_id("id", self.id)
+        check_statement("id", self.id, Code.INVALID_ID)
+        if self.id != self.id.strip():
+            raise Code.INVALID_ID.at("id", "must not begin or end with a space")
+        if self.id.lower() == "main":
+            raise Code.INVALID_ID.at("id", "main is the branch that every space starts with; choose another name")
+        if self.id in (".", ".."):
+            raise Code.INVALID_ID.at("id", "would be read as a step in a URL's path; choose another name")
         check_id("checkpoint", self.checkpoint)
         if self.checkpoint is not None and self.revision is not None:
             raise Code.INVALID_REQUEST.error("checkpoint and revision both choose where to fork; give only one")
@@ -41,7 +58,11 @@ class NamedWrite(Guarded, kw_only=True):
         check_id("id", self.id)
 
 
-class Merge(NamedWrite, kw_only=True):
+class Close(NamedWrite, kw_only=True):
+    shown_revision: ShownRevision = None
+
+
+class Merge(Close, kw_only=True):
     strategy: Strategy = "fail_on_conflict"
 
 
@@ -77,6 +98,7 @@ class Lineage(Struct, kw_only=True):
 class Branches(Struct, kw_only=True):
     items: list[Lineage]
     next_cursor: str | None
+    total: int = 0
 
 
 class Checkpoint(Struct, kw_only=True):
@@ -106,12 +128,24 @@ class Difference(Struct, kw_only=True):
     previous_lifecycle: str | None = None
 
 
+class Side(Struct, kw_only=True):
+    """A claim or a record in a conflict, with the dates that it was stored with."""
+
+    id: str
+    text: str
+    value: str | None
+    valid_from: int | None
+    valid_to: int | None
+
+
 class Conflict(Struct, kw_only=True):
     id: str  # the branch's side
     kind: str  # slot, record, id, correction or reverted
     subject: str | None = None
     predicate: str | None = None
     parent_ids: list[str]
+    on_branch: Side | None = None
+    on_parent: list[Side] = []
 
 
 class Diff(Struct, kw_only=True):
@@ -122,3 +156,4 @@ class Diff(Struct, kw_only=True):
     next_cursor: str | None
     complete: bool
     revision: int
+    children: Annotated[list[str], Meta(description="Open forks of it, which cannot be merged once it closes.")] = []

@@ -13,12 +13,14 @@ from hitherto.wire.base import (
     PageSize,
     ReadOne,
     Revision,
+    ShownRevision,
     Strict,
     Time,
     Visibility,
     check_each,
     check_id,
     check_ids,
+    check_reason,
     check_statement,
     check_text,
 )
@@ -263,7 +265,7 @@ class Replacement(ForUser, kw_only=True):
     reason: str = ""
 
     def check(self, at: str = "") -> None:
-        check_text("reason", self.reason, least=0)
+        check_reason(self.reason)
         if not self.replaces:
             raise Code.INVALID_REQUEST.at("replaces", "must name at least one memory")
 
@@ -287,13 +289,28 @@ class Correction(ForUser, kw_only=True):
     stability: Stability | None = None
     evidence: Citations = []
     ended_at: Annotated[Time, Meta(description="With superseded: when it stopped being true.")] | None = None
+    started_at: Annotated[Time, Meta(description="It holds only from this time, later than its own start.")] | None = (
+        None
+    )
 
     def check(self, at: str = "") -> None:
+        if self.started_at is not None and self.lifecycle == "retracted":
+            raise Code.INVALID_REQUEST.at("started_at", "cannot go with retracted, as such a claim never held")
         if self.ended_at is not None and self.lifecycle != "superseded":
             raise Code.INVALID_REQUEST.at("ended_at", 'goes only with the lifecycle "superseded"')
         check_id("id", self.id)
-        check_text("reason", self.reason)
+        check_reason(self.reason, required=True)
         check_each("evidence", self.evidence)
+
+
+class Settlement(ForUser, kw_only=True):
+    id: Annotated[str, Meta(description="The disputed memory that is right.")]
+    reason: str
+    shown_revision: ShownRevision = None
+
+    def check(self, at: str = "") -> None:
+        check_id("id", self.id)
+        check_reason(self.reason, required=True)
 
 
 class Outcome(ForUser, kw_only=True):
@@ -331,7 +348,7 @@ class Disposition(Struct, kw_only=True):
 
 
 class Memory(Struct, kw_only=True):
-    """A claim and what is believed of it. `assertion.valid_to` is its effective end."""
+    """A claim and what is believed of it. The dates in `assertion` are the effective ones."""
 
     assertion: Claim
     asserted_valid_to: int | None
@@ -350,6 +367,7 @@ class Memory(Struct, kw_only=True):
     recorded_to: int | None
     explicit_disposition: Disposition | None
     stale: bool
+    asserted_valid_from: int | None = None
     user_id: str | None = None
 
 

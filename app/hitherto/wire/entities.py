@@ -14,7 +14,7 @@ from hitherto.wire.base import (
     Visibility,
     check_id,
     check_ids,
-    check_text,
+    check_reason,
 )
 from hitherto.wire.claims import Citation, Entity, Memory, StoredEvidence
 from hitherto.wire.errors import Code
@@ -87,12 +87,32 @@ class CorrectEntity(EntityChange, kw_only=True):
 
     def check(self, at: str = "") -> None:
         super().check()
-        check_text("reason", self.reason, least=0)
+        check_reason(self.reason)
 
 
 class ListEntities(Read, kw_only=True):
     limit: PageSize = 64
     cursor: str | None = None
+
+
+class FindNames(Read, kw_only=True):
+    query: Annotated[str, Meta(description="The start of a name or of its words, even misspelt.")]
+    limit: Annotated[int, Meta(ge=1, le=64)] = 10
+
+    def check(self, at: str = "") -> None:
+        super().check()
+        check_id("query", self.query)
+
+
+class FoundName(Struct, kw_only=True):
+    id: str  # of the entity
+    name: str  # the one of its names that matched
+    score: float
+
+
+class FoundNames(Struct, kw_only=True):
+    items: list[FoundName]
+    complete: Annotated[bool, Meta(description="False if the space is too large for every name to be compared.")]
 
 
 class StoredEntity(Struct, kw_only=True):

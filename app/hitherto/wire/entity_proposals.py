@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import ForUser, Json, Revision, check_each, check_id, check_text
+from hitherto.wire.base import ForUser, Json, Revision, check_each, check_id, check_reason
 from hitherto.wire.claims import Citation, Citations, Claim
 from hitherto.wire.entities import Curation, Dependency, EntityChange
 
@@ -46,7 +46,7 @@ class Review(ForUser, kw_only=True):
     def check(self, at: str = "") -> None:
         check_id("actor", self.actor)
         check_id("model", self.model)
-        check_text("reason", self.reason, least=0)
+        check_reason(self.reason)
         check_each("evidence", self.evidence)
 
 

@@ -5,22 +5,35 @@ from uuid import UUID
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import ForUser, Strict, check_ids
+from hitherto.wire.base import ForUser, PageSize, Strict, check_ids
 from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Phase, Progress
 
 Names = Annotated[list[str], Meta(max_length=1000)]
+Fingerprint = Annotated[str, Meta(description="Of a preview. Refuse if that no longer shows what would go.")] | None
 Level = Literal["erased", "scrubbed", "wal_cleared"]
 
 
-class Forget(ForUser, kw_only=True):
+class PreviewForget(ForUser, kw_only=True):
     assertion_ids: Names = []
     evidence_ids: Names = []
+
+    def check(self, at: str = "") -> None:
+        if not (self.assertion_ids or self.evidence_ids):
+            raise Code.INVALID_REQUEST.error("nothing is selected; give assertion_ids or evidence_ids")
+
+
+class Forget(PreviewForget, kw_only=True):
     source_ids: Names = []
     all: bool = False
+    fingerprint: Fingerprint = None
 
     def check(self, at: str = "") -> None:
         check_ids("source_ids", self.source_ids)
+        if not (self.source_ids or self.all):
+            super().check()
+        elif self.fingerprint is not None:
+            raise Code.INVALID_REQUEST.at("fingerprint", "goes only with assertion_ids and evidence_ids")
 
 
 class Selectors(Strict, kw_only=True):
@@ -45,8 +58,17 @@ class Selectors(Strict, kw_only=True):
 
 
 class Erase(Selectors, kw_only=True):
-    dry_run: Annotated[bool, Meta(description="Only count, and show a sample.")] = False
+    dry_run: Annotated[bool, Meta(description="Only count, and show a page of what would go.")] = False
     scrub: Annotated[bool, Meta(description="Clear the disk now, rather than at the next scheduled scrub.")] = True
+    limit: Annotated[PageSize, Meta(description="The rows in a page of a dry run; 20 if omitted.")] | None = None
+    cursor: str | None = None
+    fingerprint: Fingerprint = None
+
+    def check(self, at: str = "") -> None:
+        super().check()
+        for name in ("fingerprint",) if self.dry_run else ("limit", "cursor"):
+            if getattr(self, name) is not None:
+                raise Code.INVALID_REQUEST.at(name, f"{'cannot go' if self.dry_run else 'goes only'} with dry_run")
 
 
 class AccessRequest(Selectors, kw_only=True):
@@ -71,6 +93,17 @@ class Sample(Struct, kw_only=True):
     kind: str
     id: str
     text: str
+    about: Annotated[str, Meta(description="Its subject or end user, or that of what it goes with.")] = ""
+
+
+class Group(Struct):
+    about: str
+    rows: int
+
+
+class ForgetPreview(Struct, kw_only=True):
+    items: list[Sample]
+    fingerprint: str
 
 
 class MentionsLeft(Struct, kw_only=True):
@@ -104,11 +137,17 @@ class Erasure(Struct, kw_only=True):
     sample: list[Sample] = []
     mentions_left: MentionsLeft | None = None  # of a dry run
     names: Annotated[list[OtherName], Meta(description="In a dry run, the person's other names.")] = []
+    # Of a dry run, whose `sample` is one page of its rows, in the order of `groups`.
+    groups: Annotated[list[Group], Meta(description="Whom the rows are about; the first 1,000.")] = []
+    groups_total: int = 0
+    next_cursor: str | None = None
+    fingerprint: str | None = None
 
 
 class Erasures(Struct, kw_only=True):
     items: list[Erasure]
     next_cursor: str | None
+    total: int = 0
 
 
 class LedgerEntry(Strict, kw_only=True):

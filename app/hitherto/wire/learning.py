@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hitherto.wire import antfly
-from hitherto.wire.base import Duration, ForUser, Ids, PageSize, Read, check_id, check_ids, check_text
+from hitherto.wire.base import Duration, ForUser, Ids, PageSize, Read, check_id, check_ids, check_reason
 from hitherto.wire.claims import ClaimKind
 from hitherto.wire.recall import Where
 
@@ -16,7 +16,7 @@ class Pin(ForUser, kw_only=True):
     reason: str | None = None
 
     def check(self, at: str = "") -> None:
-        check_text("reason", self.reason or "", least=0)
+        check_reason(self.reason)
 
 
 class Access(ForUser, kw_only=True):

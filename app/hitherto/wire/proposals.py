@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hitherto.wire.base import ForUser, PageSize, Read, ReadOne, Revision, Strict, check_id, check_text
+from hitherto.wire.base import ForUser, PageSize, Read, ReadOne, Revision, Strict, check_id, check_reason
 from hitherto.wire.claims import Memory
 
 VerdictName = Annotated[
@@ -25,7 +25,7 @@ class GiveVerdict(ForUser, kw_only=True):
     reason: str = ""
 
     def check(self, at: str = "") -> None:
-        check_text("reason", self.reason, least=0)
+        check_reason(self.reason)
 
 
 class Proposal(Struct, kw_only=True):

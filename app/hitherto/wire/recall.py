@@ -24,6 +24,7 @@ TokenBudget = Annotated[
 
 MAX_QUERY_BYTES = 16_384
 MAX_HOPS = 4
+MAX_RANKED = 2048  # how far the pages of one question reach
 Hops = Annotated[
     Annotated[int, Meta(ge=2, le=MAX_HOPS)] | Literal["auto"],
     Meta(description='Follow up to this many links from what the query names; "auto" does so if the query needs it.'),
@@ -92,6 +93,7 @@ class Recall(Filters, kw_only=True):
     utility_weight: Annotated[float, Meta(ge=0, le=1)] = 0
     interpret_dates: bool = True
     debug: bool = False
+    count: Annotated[bool, Meta(description="Also give the `total` of all pages.")] = False
     hops: Hops | None = None
     graph: Graph | None = None
 
@@ -168,3 +170,4 @@ class Recollection(Struct, kw_only=True):
     entities: list[View] = []
     episodes: list[Episode] = []
     graph: Walked | None = None
+    total: Annotated[int, Meta(description=f"With `count`. A question has at most {MAX_RANKED}.")] | None = None

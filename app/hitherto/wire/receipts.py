@@ -27,6 +27,14 @@ class Progress(Struct):
     total: int
 
 
+class JobCause(Struct, kw_only=True):
+    """What a job was working on when it failed."""
+
+    kind: str  # branch, evidence or assertion
+    id: str
+    source_id: str | None = None
+
+
 @antfly.extended
 class Receipt(Struct, kw_only=True):
     id: str
@@ -49,6 +57,7 @@ class Receipt(Struct, kw_only=True):
     result: Json | None
     progress: Progress | None = None
     proposal_id: str | None = None
+    cause: JobCause | None = None
 
 
 class ListOperations(Page, kw_only=True):
@@ -58,6 +67,7 @@ class ListOperations(Page, kw_only=True):
 class Receipts(Struct, kw_only=True):
     items: list[Receipt]
     next_cursor: str | None
+    total: int | None = None  # of a phase other than succeeded, which is that of nearly every write
 
 
 class Failure(Struct, kw_only=True):

@@ -205,6 +205,7 @@ class SpaceSummary(Struct, kw_only=True):
 class Spaces(Struct, kw_only=True):
     items: list[SpaceSummary]
     next_cursor: str | None
+    total: int = 0
 
 
 ChangeKind = Literal[

@@ -44,6 +44,19 @@ FROM ({open_branches}) b
 WHERE b.name > :after AND coalesce(b.expires_at > :now, true) AND {sees_branch}
 ORDER BY b.name LIMIT :limit;
 
+-- name: count_branches
+SELECT count(*) FROM ({open_branches}) b WHERE coalesce(b.expires_at > :now, true) AND {sees_branch};
+
+-- name: open_children
+SELECT b.name FROM ({open_branches}) b
+WHERE b.ancestors[1] = :id AND coalesce(b.expires_at > :now, true) AND {sees_branch} ORDER BY b.name LIMIT :limit;
+
+-- name: state_written_since
+SELECT 1 FROM state s
+WHERE s.shard = :shard AND {any_kind} AND s.branch_id = :id
+  AND (s.known_from > :since OR s.known_to > :since AND s.known_to < forever())
+LIMIT 1;
+
 -- name: open_descendant
 {open_branches} AND :id = ANY (b.ancestors) LIMIT 1;
 

@@ -76,3 +76,9 @@ SELECT {item_columns} FROM unnest(:ids::bigint[]) w (id),
 LATERAL (SELECT * FROM link l WHERE l.shard = :shard AND l.target_id = w.id AND l.relation = :relation OFFSET 0) l,
 LATERAL (SELECT * FROM {visible} s WHERE s.item_id = l.item_id OFFSET 0) s, {its_item}
 ORDER BY i.item_id;
+
+-- name: ended_by_date
+-- The claims of its slot that end where this one starts.
+SELECT s.item_id FROM {visible} s
+WHERE s.slot = :slot AND s.valid_from < :start AND s.valid_to = :start AND s.successor_id = :id AND s.rule = @Rule.LATER_VALUE
+ORDER BY s.name LIMIT :limit;

@@ -119,3 +119,17 @@ SELECT {state_columns}, w.id AS cited FROM unnest(:ids::bigint[]) w (id), LATERA
     LATERAL (SELECT * FROM {visible} s WHERE s.item_id = l.item_id AND s.kind + 0 = @Kind.CLAIM OFFSET 0) s
     LIMIT :limit
 ) s;
+
+-- name: names_written
+-- The subjects of at most :scanned claims, and those of their values that may be names, each with its claims.
+WITH scanned AS MATERIALIZED (
+    SELECT i.body ->> 'subject' AS subject,
+           CASE WHEN s.object_key IS NOT NULL THEN nullif(i.body ->> 'value', i.body ->> 'statement') END AS value
+    FROM (SELECT * FROM ({of_space}) s LIMIT :scanned) s, {its_item}
+)
+SELECT name, count(*) AS claims, (SELECT count(*) FROM scanned) AS scanned, NULL AS dependents
+FROM (SELECT subject AS name FROM scanned UNION ALL SELECT value FROM scanned WHERE value IS NOT NULL) names GROUP BY name;
+
+-- name: names_declared
+SELECT unnest(ARRAY[i.body ->> 'entity', i.body ->> 'name'])
+FROM (SELECT * FROM {visible} s WHERE s.kind IN (@NAMING) LIMIT :scanned) s, {its_item};

@@ -26,6 +26,9 @@ WITH e AS (
 )
 {erasure_with_job} ORDER BY e.requested_at DESC, e.erasure_id DESC;
 
+-- name: count_erasures
+SELECT count(*) FROM erasure WHERE coalesce(requested_by = :by, true);
+
 -- name: find_erasure
 SELECT find_erasure(:id);
 

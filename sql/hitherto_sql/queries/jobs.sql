@@ -49,6 +49,24 @@ UPDATE job SET phase = 'pending', run_at = now_ms(), attempts = 0, error_code = 
 WHERE job_id = (SELECT job_id FROM job WHERE job_id = :job_id AND phase IN ('failed', 'pending') FOR UPDATE)
 RETURNING queue;
 
+-- name: dismiss_job
+-- A job that never gives up has to finish, for the sake of its space.
+WITH dismissed AS (
+    UPDATE job SET phase = 'cancelled' WHERE job_id = :job_id AND phase = 'failed' AND max_attempts IS NOT NULL
+    RETURNING job_id
+), unstaged AS (
+    DELETE FROM staged WHERE shard = :shard AND job_id = (SELECT job_id FROM dismissed)
+), unnamed AS (
+    DELETE FROM staged_name WHERE shard = :shard AND job_id = (SELECT job_id FROM dismissed)
+)
+SELECT job_id FROM dismissed;
+
+-- name: job_cause
+-- The branch of a merge, or the item that a job which counts through a list of them has come to.
+SELECT (SELECT {seen_branch_name} FROM (SELECT (j.cursor ->> 'source')::bigint AS branch_id) t) AS branch,
+       (j.cursor -> 'ids' ->> j.done::integer)::bigint AS item_id
+FROM job j WHERE j.job_id = :job_id;
+
 -- name: receipt_of
 -- The receipt of the operation o.
 SELECT o.*, j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result,
@@ -82,9 +100,12 @@ WITH unstaged AS (DELETE FROM staged WHERE shard = :shard AND job_id = :job_id),
      dropped AS (DELETE FROM job WHERE job_id = :job_id)
 {delete_operation};
 
+-- name: sees_operation
+(SELECT {sees} FROM (SELECT o.owner AS reader, 0 AS user_key) s)
+
 -- name: receipt_page
 WHERE o.created_at <= :time AND (o.created_at, o.operation_id) < (:time, :last::bytea)
-  AND (SELECT {sees} FROM (SELECT o.owner AS reader, 0 AS user_key) s)
+  AND {sees_operation}
   AND (:phase::text IS NULL OR coalesce(j.phase, 'succeeded') = :phase)
 ORDER BY o.created_at DESC, o.operation_id DESC LIMIT :limit
 
@@ -92,11 +113,14 @@ ORDER BY o.created_at DESC, o.operation_id DESC LIMIT :limit
 WITH o AS (SELECT * FROM operation WHERE shard = :shard AND space_id = :space_id)
 {receipt_of} {receipt_page};
 
--- name: list_job_operations
+-- name: job_operations
 -- Few operations are in any phase but succeeded, so these are found from their jobs.
-WITH o AS (
-    SELECT o.* FROM job j,
-    LATERAL (SELECT * FROM operation o WHERE o.shard = :shard AND o.operation_id = j.operation_id OFFSET 0) o
-    WHERE j.space_id = :space_id AND j.phase = :phase AND o.job_id = j.job_id
-)
-{receipt_of} {receipt_page};
+SELECT o.* FROM job j,
+LATERAL (SELECT * FROM operation o WHERE o.shard = :shard AND o.operation_id = j.operation_id OFFSET 0) o
+WHERE j.space_id = :space_id AND j.phase = :phase AND o.job_id = j.job_id
+
+-- name: list_job_operations
+WITH o AS ({job_operations}) {receipt_of} {receipt_page};
+
+-- name: count_job_operations
+SELECT count(*) FROM ({job_operations}) o WHERE {sees_operation};

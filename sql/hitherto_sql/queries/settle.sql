@@ -13,7 +13,8 @@ SELECT i.body ->> 'predicate' AS predicate, (i.body -> 'valid_to')::bigint AS as
         FROM link l, LATERAL (SELECT * FROM item o WHERE o.shard = :shard AND o.item_id = l.item_id OFFSET 0) o
         WHERE l.shard = :shard AND l.target_id = i.item_id AND l.relation = @Relation.SUPERSEDES) AS superseders,
        {ranked?claim_sources|no_facts} AS sources,
-       (SELECT json_build_array(c.body -> 'lifecycle', c.body -> 'stability', c.revision, c.body -> 'ends_at')
+       (SELECT json_build_array(
+                   c.body -> 'lifecycle', c.body -> 'stability', c.revision, c.body -> 'ends_at', c.body -> 'starts_at')
         FROM item c WHERE c.shard = :shard AND c.item_id = s.correction_id) AS correction,
        {replacing?claim_replacements|no_facts} AS replacements
 FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0

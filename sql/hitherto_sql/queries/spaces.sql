@@ -10,10 +10,14 @@ FROM (SELECT nextval('space_ids') AS id WHERE NOT EXISTS (SELECT FROM space WHER
 -- name: count_spaces
 SELECT count(*) FROM space WHERE name IS NOT NULL;
 
+-- name: allowed_spaces
+space WHERE name NOT LIKE '.%' AND (:allowed::text[] IS NULL OR name = ANY (:allowed))
+
 -- name: list_spaces
-SELECT name AS space, revision, owner, created_at FROM space
-WHERE name > :after AND name NOT LIKE '.%' AND (:allowed::text[] IS NULL OR name = ANY (:allowed))
-ORDER BY name LIMIT :limit;
+SELECT name AS space, revision, owner, created_at FROM {allowed_spaces} AND name > :after ORDER BY name LIMIT :limit;
+
+-- name: count_allowed_spaces
+SELECT count(*) FROM {allowed_spaces};
 
 -- name: save_config
 WITH saved AS (UPDATE space SET config = :config, generation = :revision, settled = :settled WHERE space_id = :space_id)
@@ -70,3 +74,33 @@ FROM (
     ORDER BY c.revision, c.position LIMIT :limit
 ) c LEFT JOIN LATERAL (SELECT * FROM item i WHERE i.shard = :shard AND i.item_id = c.item_id OFFSET 0) i ON true
 ORDER BY c.revision, c.position;
+
+-- name: visible_claims
+SELECT * FROM {visible} s WHERE {by_user?kind_of_users|kind_of_all} OFFSET 0
+
+-- name: overview_counts
+SELECT count(*) AS claims, count(*) FILTER (WHERE s.lifecycle = @Lifecycle.DISPUTED) AS disputed,
+       count(*) FILTER (WHERE s.lifecycle <> @Lifecycle.RETRACTED AND s.holds_from <= :now AND s.valid_to > :now) AS holding,
+       count(DISTINCT s.subject_key) FILTER (WHERE s.subject_key <> :no_subject) AS subjects_total,
+       count(DISTINCT s.user_key) FILTER (WHERE s.user_key <> 0) AS users_total,
+       (SELECT count(*) FROM (SELECT FROM {visible} s WHERE s.kind = @Kind.EVIDENCE OFFSET 0) s) AS evidence,
+       (SELECT count(*) FROM (SELECT FROM {visible} s WHERE s.kind = @Kind.RECORD OFFSET 0) s) AS records
+FROM ({visible_claims}) s;
+
+-- name: busiest_subjects
+SELECT i.body ->> 'subject' AS name, s.memories FROM (
+    SELECT min(item_id) AS item_id, count(*) AS memories FROM ({visible_claims}) s WHERE s.subject_key <> :no_subject
+    GROUP BY s.subject_key ORDER BY 2 DESC, 1 LIMIT :limit
+) s, {its_item}
+ORDER BY s.memories DESC, s.item_id;
+
+-- name: busiest_users
+SELECT i.body ->> 'user_id' AS name, s.memories FROM (
+    SELECT min(item_id) AS item_id, count(*) AS memories FROM ({visible_claims}) s WHERE s.user_key <> 0
+    GROUP BY s.user_key ORDER BY 2 DESC, 1 LIMIT :limit
+) s, {its_item}
+ORDER BY s.memories DESC, s.item_id;
+
+-- name: latest_changed
+SELECT {state_columns} FROM ({visible_claims}) s WHERE (s.known_from, s.item_id) < (:known::bigint, :id::bigint)
+ORDER BY s.known_from DESC, s.item_id DESC LIMIT :limit;

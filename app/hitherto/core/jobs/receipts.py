@@ -19,7 +19,7 @@ from hitherto.wire.base import Named, Strict
 from hitherto.wire.codec import convert, to_hash
 from hitherto.wire.errors import Code, error
 from hitherto.wire.moments import set_clock
-from hitherto.wire.receipts import UNFINISHED, ListOperations, Progress, Receipt, Receipts
+from hitherto.wire.receipts import UNFINISHED, JobCause, ListOperations, Progress, Receipt, Receipts
 from hitherto_sql.names import Kind
 
 Request = TypeVar("Request")
@@ -172,7 +172,17 @@ async def _with_similar(scope: Scope, receipt: Receipt) -> Receipt:
     return receipt
 
 
-async def _named(scope: Scope, receipt: Receipt) -> Receipt:
+async def _cause(scope: Scope, job_id: int) -> JobCause | None:
+    branch, item_id = await scope.row("job_cause", job_id=job_id) or (None, None)
+    if item := (await scope.items([item_id])).get(item_id):
+        return JobCause(kind=Kind(item.kind).wire_name, id=item.name, source_id=item.body.get("source_id"))
+    return JobCause(kind="branch", id=branch) if branch else None
+
+
+async def _named(scope: Scope, row: Row) -> Receipt:
+    receipt = _receipt(row)
+    if receipt.error_code:
+        receipt.cause = await _cause(scope, row["job_id"])
     if receipt.result and "clashes" in receipt.result:
         receipt.result["conflicts"] = await name_conflicts(scope, receipt.result.pop("clashes"))
     return await _with_similar(scope, receipt)
@@ -187,22 +197,24 @@ async def _whole_space(session: Session, call: Call) -> Scope:
 async def operation(call: Call, request: Named) -> Receipt:
     async with call.looking() as session:
         scope = await _whole_space(session, call)
-        return await _named(scope, _receipt(await _find(scope, request.id)))
+        return await _named(scope, await _find(scope, request.id))
 
 
 async def operations(call: Call, request: ListOperations) -> Receipts:
     async with call.looking() as session:
         scope = await _whole_space(session, call)
         time, last = unseal(scope.hasher, b"operations", request.cursor) if request.cursor else (2**62, "")
-        query = "list_operations" if request.phase in (None, "succeeded") else "list_job_operations"
+        of_jobs = request.phase not in (None, "succeeded")
+        query = "list_job_operations" if of_jobs else "list_operations"
         rows = await scope.fetch(
             query, time=time, last=bytes.fromhex(last), phase=request.phase, limit=request.limit + 1
         )
         page = rows[: request.limit]
-        items = [await _named(scope, _receipt(row)) for row in page]
+        items = [await _named(scope, row) for row in page]
+        total = await scope.value("count_job_operations", phase=request.phase) if of_jobs else None
     position = [page[-1]["created_at"], page[-1]["operation_id"].hex()] if len(rows) > len(page) else None
     cursor = position and seal(scope.hasher, b"operations", position)
-    return Receipts(items=items, next_cursor=cursor or None)
+    return Receipts(items=items, next_cursor=cursor or None, total=total)
 
 
 async def retry(call: Call, request: Named) -> Receipt:
@@ -215,3 +227,14 @@ async def retry(call: Call, request: Named) -> Receipt:
             scope.wake(queue)
         receipt = _receipt(await _find(scope, request.id))
     return await _wait(call, scope.space, receipt)
+
+
+async def dismiss(call: Call, request: Named) -> Receipt:
+    async with call.acting() as session:
+        scope = await _whole_space(session, call)
+        row = await _find(scope, request.id)
+        if row["phase"] not in ("failed", "cancelled"):
+            raise Code.OPERATION_CONFLICT.error("this operation has not failed, so there is nothing to dismiss")
+        if row["phase"] == "failed" and not await scope.row("dismiss_job", job_id=row["job_id"]):
+            raise Code.OPERATION_CONFLICT.error("the space needs this job to finish; mend its cause, and retry it")
+        return await _named(scope, await _find(scope, request.id))

@@ -14,7 +14,7 @@ from hitherto.wire.codec import canonical, encode, given_fields
 from hitherto.wire.errors import Code
 
 _SIGNATURE_BYTES = 12
-_FREE_TO_CHANGE = ("cursor", "limit", "token_budget", "debug")
+_FREE_TO_CHANGE = ("cursor", "limit", "token_budget", "debug", "count")
 
 
 def seal(hasher: Hasher, purpose: bytes, contents: object) -> str:

@@ -24,7 +24,8 @@ EVERYTHING: Tag = ("all", "")
 BY_NAME = ("subjects", "data_subjects")
 
 _NOT_CONTENT = {"predicate", "kind", "role", "modality", "stability", "lifecycle", "success", "managed", "ordinal"}
-_NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets", "ends_at", "verdict", "model"}
+_NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets", "verdict", "model"}
+_NOT_CONTENT |= {"starts_at", "ends_at"}
 _NOT_CONTENT |= {"how", "type", "is_name", "action", "options", "state", "generation", "fingerprints", "opened"}
 # A word, or any other one character. Spaces, `_` and `-` only part words.
 _TOKEN = re.compile(f"(?:[^\\W_{UNSPACED}]|[\u0300-\u036f{INDIC}])+|[^\\s_-]")

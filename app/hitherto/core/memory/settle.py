@@ -214,7 +214,9 @@ class _Settlement:
                 contender.superseders = [*contender.superseders, by]
         if facts.correction:
             contender.correction = Lifecycle[facts.correction[0].upper()]
-            contender.corrected_revision, contender.corrected_end = facts.correction[2:]
+            contender.corrected_revision, contender.corrected_end, starts_at = facts.correction[2:]
+            if starts_at is not None:
+                contender.start, contender.start_implied = min(max(contender.start, starts_at), contender.end), True
         return contender
 
     def _replacements_of(self, item_id: int) -> list[_Replacement]:

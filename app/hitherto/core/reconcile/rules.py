@@ -26,7 +26,7 @@ class Contender(Struct, kw_only=True):
     name: str
     value: int | None
     start: int = UNDATED
-    start_implied: bool = False  # it has no date, and starts where it replaced another
+    start_implied: bool = False  # by a correction, or as it has no date and starts where it replaced another
     end: int = FOREVER
     eligible: bool = True  # actual, settled, not hypothesized, under a single-valued predicate
     authority: int = 0

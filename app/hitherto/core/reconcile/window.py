@@ -35,7 +35,7 @@ def reconcile_window(
 
     `loaded_to` is the last start that the window reached, or FOREVER at the end of the slot.
     """
-    if window != whole_slot() and any(claim.start_implied for claim in loaded):  # it is stored as undated
+    if window != whole_slot() and any(claim.start_implied for claim in loaded):  # it is stored under another start
         return whole_slot()
     if window.first != UNDATED:
         if any(claim.start == UNDATED for claim in loaded):

@@ -151,7 +151,7 @@ class Comparison:
 
     def _judgement(self, state: State | None) -> object:
         body = self.items[state.correction_id].body if state and state.correction_id else {}
-        return state and (body.get("lifecycle"), body.get("stability"), body.get("ends_at"))
+        return state and tuple(map(body.get, ("lifecycle", "stability", "starts_at", "ends_at")))
 
     def _find_correction_clashes(self) -> None:
         for item_id, (was, now) in self.changes.items():

@@ -15,6 +15,7 @@ from hitherto.core.memory.model import State
 from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import Scope, branch_by_id, reading
 from hitherto.features.branches.comparison import Comparison
+from hitherto.features.branches.lineage import children_of
 from hitherto.features.claims.memories import LIFECYCLES
 from hitherto.wire.base import check_id
 from hitherto.wire.branches import AskDiff, Diff, Difference
@@ -63,6 +64,7 @@ async def diff(call: Call, request: AskDiff) -> Diff:
             next_cursor=next_cursor(scope, request, following) if following else None,
             complete=not following,
             revision=scope.revision,
+            children=await children_of(scope, scope.branch),
         )
 
 

@@ -11,12 +11,13 @@ from hitherto.core.memory.write import Write
 from hitherto.features.branches.purge import Reclaiming, close
 from hitherto.infra.database import Row, Session
 from hitherto.wire.base import Page, Read
-from hitherto.wire.branches import Branches, Checkpoint, Checkpoints, Fork, Lineage, NamedWrite
+from hitherto.wire.branches import Branches, Checkpoint, Checkpoints, Close, Fork, Lineage, NamedWrite
 from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Receipt
 from hitherto_sql.names import ChangeKind
 
 MAX_DEPTH = 32
+_LISTED_CHILDREN = 256
 FIRST_REVISION = 2  # the one that create makes
 
 
@@ -118,16 +119,34 @@ async def parent_of_named(session: Session, call: Call, request: NamedWrite) -> 
     return space, parent
 
 
-async def own_branch(write: Write, request: NamedWrite) -> Branch:
+async def own_branch(write: Write, request: Close) -> Branch:
+    """The branch that is to be closed."""
     write.expect_revision(request.expected_revision)
     branch = await find_branch(write, write.call, write.space, request.id)
     require_open(branch, write.now)
     write.caller.require_change(branch, "id")
+    await require_unchanged(write, branch, request.shown_revision)
+    if await children_of(write, branch):
+        write.report.warn("branches that were forked from this one stay open, but can no longer be merged")
     return branch
 
 
-async def discard(call: Call, request: NamedWrite) -> Receipt:
-    async def apply(write: Write, request: NamedWrite) -> None:
+async def children_of(scope: Scope, branch: Branch) -> list[str]:
+    """The open forks of it that the caller may see."""
+    return await scope.column("open_children", id=branch.branch_id, now=scope.now, limit=_LISTED_CHILDREN)
+
+
+async def require_unchanged(write: Write, branch: Branch, shown: int | None) -> None:
+    """Writes to other branches do not count, so that a busy space can still be merged into."""
+    if shown is None:
+        return
+    write.at_known(shown)
+    if branch.created_revision > shown or await write.row("state_written_since", id=branch.branch_id, since=shown):
+        raise Code.REVISION_CONFLICT.at("shown_revision", "the branch has changed since; read its diff again")
+
+
+async def discard(call: Call, request: Close) -> Receipt:
+    async def apply(write: Write, request: Close) -> None:
         branch = await own_branch(write, request)
         if not branch.private and not write.caller.has("admin"):
             others = await write.column("written_by_others", id=branch.branch_id)
@@ -189,7 +208,7 @@ async def list_branches(scope: Scope, request: Page) -> Branches:
     rows, cursor = await _page(scope, "list_branches", request)
     branches = (Branch(**{name: row[name] for name in Branch.__struct_fields__}) for row in rows)
     items = [_lineage(branch, row["parent"], row["revision"]) for branch, row in zip(branches, rows, strict=True)]
-    return Branches(items=items, next_cursor=cursor)
+    return Branches(items=items, next_cursor=cursor, total=await scope.value("count_branches", now=scope.now))
 
 
 async def list_checkpoints(scope: Scope, request: Page) -> Checkpoints:

@@ -17,7 +17,7 @@ from hitherto.core.memory.settle import settle
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import JobCursor
 from hitherto.features.branches.comparison import MAX_CHANGES, Change, Clash, Comparison, changes_between, check_size
-from hitherto.features.branches.lineage import own_branch, parent_of_named, view_of
+from hitherto.features.branches.lineage import own_branch, parent_of_named, require_unchanged, view_of
 from hitherto.features.branches.purge import close
 from hitherto.features.claims.writing import draft_correction
 from hitherto.wire.branches import Merge, Revert, Strategy
@@ -34,6 +34,7 @@ class Merging(JobCursor, tag="merge"):
     source: int
     strategy: Strategy
     expected: int | None
+    shown: int | None = None
 
 
 class Reverting(JobCursor, tag="revert"):
@@ -47,7 +48,8 @@ async def merge(call: Call, request: Merge) -> Receipt:
     async def enqueue(write: Write, request: Merge) -> None:
         branch = await own_branch(write, request)
         _require_open_parent(write)
-        await write.leave_to(Merging(branch.branch_id, request.strategy, request.expected_revision))
+        cursor = Merging(branch.branch_id, request.strategy, request.expected_revision, request.shown_revision)
+        await write.leave_to(cursor)
 
     return await write_once(call, request, enqueue, parent_of_named, needs_open=False)
 
@@ -58,13 +60,28 @@ def _require_open_parent(write: Write) -> None:
     write.caller.require_sight(write.branch.audience, "the parent")
 
 
+async def _require_no_new_clash(write: Write, comparison: Comparison, shown: int | None) -> None:
+    """A strategy must not settle a conflict that the parent has caused since the diff was read."""
+    if shown is None or not comparison.clashes:
+        return
+
+    def sides(clashes: list[Clash]) -> set[object]:
+        return {(c.kind, c.item_id, s and (s.item_id, s.correction_id)) for c in clashes for s in c.theirs or [None]}
+
+    then = await Comparison.of(write.at(shown, comparison.branch.branch), write.at(shown))
+    if not sides(comparison.clashes) <= sides(then.clashes):
+        raise Code.REVISION_CONFLICT.at("shown_revision", "a conflict has arisen since; read the diff again")
+
+
 async def merge_step(job: Job[Merging]) -> None:
     async with job.write() as write:
         write.expect_revision(job.cursor.expected)
         source = await branch_by_id(write, write.space, job.cursor.source)
         require_open(source, write.now)
         _require_open_parent(write)
+        await require_unchanged(write, source, job.cursor.shown)
         comparison = await Comparison.of(write.at(write.revision, source), write)
+        await _require_no_new_clash(write, comparison, job.cursor.shown)
         if open_ := [clash for clash in comparison.clashes if clash.kind not in _SETTLED_BY[job.cursor.strategy]]:
             raise _conflict(open_)
         edits = _edits(write, comparison.changes, comparison.in_parent)

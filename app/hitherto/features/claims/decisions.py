@@ -13,16 +13,18 @@ def put_into_words(state: State, memory: Memory, correction: Item | None) -> tup
     if correction:
         reason = correction.body.get("reason") or "the reason has been erased"
         lifecycle = correction.body["lifecycle"]
-        found.append(("correction", f"{correction.owner} corrected it to {lifecycle}: {reason.rstrip('.')}."))
+        start = f" from {format_time(correction.body['starts_at'])}" if "starts_at" in correction.body else ""
+        found.append(("correction", f"{correction.owner} corrected it to {lifecycle}{start}: {reason.rstrip('.')}."))
     if memory.conflicts_total:
         others = ", ".join(memory.conflicts_with[:3]) + (" and others" if memory.conflicts_total > 3 else "")
         why = f"different values hold at one time, and {_tie(state)}"
         found.append(("conflict", f"It is disputed with {others}: {why}."))
     if state.rule != Rule.NONE:
         found.append(_ending(state, memory))
-    if state.valid_from == UNDATED and not state.competes and UNDATED < state.holds_from < state.valid_to:
+    undated = memory.assertion.valid_from is None
+    if undated and not state.competes and UNDATED < state.holds_from < state.valid_to:
         found.append(("replaces", f"It replaced another claim, and so holds from {format_time(state.holds_from)}."))
-    if state.valid_from == UNDATED and state.competes and state.holds_from != UNDATED:
+    if undated and state.competes and state.holds_from != UNDATED:
         rest = f"from {format_time(state.holds_from)}" if state.holds_from < state.valid_to else "at no time"
         found.append(("undated", f"It has no start, so it gives way to the dated history and holds {rest}."))
     found = found or [_standing(state, memory)]

@@ -96,6 +96,10 @@ class _Walk:
         if scope.space.usage.has_replacements:
             rows = await scope.fetch("replacements_of", ids=[item.item_id], relation=Relation.SUCCESSOR)
             relations += [("replaces", i) for row in rows for i in Item.from_row(row).targets(Relation.REPLACED)]
+        if state.competes and not depth:
+            place = {"slot": state.slot, "start": state.holds_from, "id": item.item_id}
+            ended = await scope.column("ended_by_date", limit=self.request.max_nodes, **place)
+            relations += [("replaces", item_id) for item_id in ended]
         rivals = await scope.states_named((Kind.CLAIM, name) for name in memory.conflicts_with)
         relations += [("conflicts_with", rival.item_id) for rival in rivals.values()]
         # A successor's own successors say nothing of this claim, and a slot may have thousands.

@@ -59,9 +59,11 @@ def _memory(
     item, successor = items[state.item_id], items.get(state.successor_id or 0)
     claim = claim_of(item)
     asserted_end, claim.valid_to = claim.valid_to, None if state.valid_to == FOREVER else state.valid_to
+    asserted_start, claim.valid_from = claim.valid_from, corrected_start(claim.valid_from, state, items)
     claim.stability = "provisional" if state.provisional else "settled"
     memory = Memory(
         assertion=claim,
+        asserted_valid_from=asserted_start,
         asserted_valid_to=asserted_end,
         lifecycle=LIFECYCLES[state.lifecycle],
         superseded_by=successor.name if successor and successor.kind == Kind.CLAIM else None,
@@ -86,8 +88,16 @@ def _memory(
     return memory
 
 
+def corrected_start(asserted: int | None, state: State, items: Mapping[int, Item]) -> int | None:
+    """`items` has the state's correction, if there is one."""
+    correction = items.get(state.correction_id or 0)
+    return correction.body.get("starts_at", asserted) if correction else asserted
+
+
 def _replaced_at(state: State, successor: Item | None) -> int | None:
-    implied = state.valid_to if state.rule in (Rule.LATER_VALUE, Rule.REPLACEMENT) else None
+    if state.rule == Rule.LATER_VALUE:
+        return state.valid_to
+    implied = state.valid_to if state.rule == Rule.REPLACEMENT else None
     return successor.body.get("valid_from", implied) if successor else implied
 
 

@@ -1,5 +1,7 @@
 """Corrections and outcomes."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from hitherto.core.memory.bodies import body_of
@@ -8,6 +10,8 @@ from hitherto.core.memory.settle import settle
 from hitherto.core.memory.storing import store
 from hitherto.core.memory.tombstones import tombstone_key
 from hitherto.core.memory.write import Write
+from hitherto.core.reconcile.rules import FOREVER
+from hitherto.features.claims.memories import corrected_start
 from hitherto.features.claims.restatements import restatements_of
 from hitherto.features.intake.admission import Intake
 from hitherto.wire.base import Json
@@ -25,9 +29,11 @@ async def correct(write: Write, correction: Correction) -> None:
         raise Code.REVISION_CONFLICT.at("expected_revision", problem)
     intake = Intake(write)
     await intake.load_known({(Kind.EVIDENCE, citation.id) for citation in correction.evidence})
-    body = body_of(replace(correction, user_id=None, ended_at=None))
+    body = body_of(replace(correction, user_id=None, ended_at=None, started_at=None))
+    if (start := await _start(write, correction, state, claim)) is not None:
+        body["starts_at"] = start
     if correction.ended_at is not None:
-        if correction.ended_at < state.valid_from:
+        if correction.ended_at < body.get("starts_at", state.valid_from):
             raise Code.INVALID_REQUEST.at("ended_at", "is before the claim's valid_from; if it never held, retract it")
         body["ends_at"] = correction.ended_at
     cited = intake.cite(correction.evidence, "", claim.audience)
@@ -35,6 +41,21 @@ async def correct(write: Write, correction: Correction) -> None:
     items = [draft_correction(write, one, body) for one in states]
     for item in items:
         item.links += cited
+    await apply_corrections(write, states, items)
+
+
+async def _start(write: Write, correction: Correction, state: State, claim: Item) -> int | None:
+    """Ending or disputing a claim keeps the later start that it was given. Making it active undoes that too."""
+    if correction.started_at is not None:
+        if not state.valid_from <= correction.started_at < claim.body.get("valid_to", FOREVER):
+            raise Code.INVALID_REQUEST.at("started_at", "must lie within the claim's own dates")
+        return correction.started_at
+    if correction.lifecycle in ("superseded", "disputed"):
+        return corrected_start(None, state, await write.items([state.correction_id]))
+    return None
+
+
+async def apply_corrections(write: Write, states: Sequence[State], items: Sequence[Item]) -> None:
     await write.insert_items(items)
     await settle(write, [replace(one, correction_id=item.item_id) for one, item in zip(states, items, strict=True)])
 
@@ -42,8 +63,8 @@ async def correct(write: Write, correction: Correction) -> None:
 def draft_correction(write: Write, state: State, body: Json) -> Item:
     """Only the latest correction counts, so one that is silent on stability carries the present one on."""
     body = {"stability": "provisional" if state.provisional else "settled", **body}
-    if "ends_at" in body:
-        body["ends_at"] = max(body["ends_at"], state.valid_from)
+    for bound in body.keys() & {"starts_at", "ends_at"}:
+        body[bound] = max(body[bound], state.valid_from)
     corrects = Link(Relation.CORRECTS, state.item_id, state.name)
     said = [write.revision, state.item_id]
     return write.new_item(Kind.CORRECTION, "", body, private=state.reader is not None, said=said, links=[corrects])

@@ -21,7 +21,7 @@ from hitherto.wire.codec import encode
 from hitherto.wire.erasure import AccessRequest, Counts
 from hitherto.wire.times import format_time
 
-_TIME_FIELDS = {"valid_from", "valid_to", "event_time", "expires_at", "ends_at"}
+_TIME_FIELDS = {"valid_from", "valid_to", "event_time", "expires_at", "starts_at", "ends_at"}
 _HEADINGS = {
     "assertion": "A statement",
     "evidence": "A text as it was seen",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from secrets import token_bytes
 
+from hitherto.core.caller import Caller
 from hitherto.core.memory.model import Item
 from hitherto.core.memory.regrouping import Keys
 from hitherto.core.memory.removal import delete_items
@@ -35,6 +36,12 @@ COUNTED = {
 def is_counted(item: Item) -> bool:
     """All that a replacement holds of anyone is its reason."""
     return item.kind in COUNTED and (item.kind != Kind.REPLACEMENT or "reason" in item.body)
+
+
+def falls_with(source: Item, relation: int, caller: Caller) -> bool:
+    """Whether a forget takes along the item whose link of this relation has just lost its target."""
+    rests_on_it = source.kind == Kind.CLAIM and relation in GROUNDS and not source.has_whole_ground()
+    return rests_on_it and caller.may_change(source)
 
 
 async def doom(scope: Scope, item_ids: Iterable[int], cause: Cause) -> int:
@@ -98,7 +105,7 @@ class Batch:
         followers, survivors = set(), {}
         for link in links:
             source = sources[link["item_id"]]
-            if goes_with_target(link) or self._cascades_to(source, link["relation"]):
+            if goes_with_target(link) or (self.cascades and falls_with(source, link["relation"], write.caller)):
                 followers.add(source.item_id)
             elif source.kind == Kind.CLAIM:
                 survivors[source.item_id] = source
@@ -116,10 +123,6 @@ class Batch:
     async def _doom_lone_marks(self, slots: set[int], in_slots_of: list[int]) -> None:
         lone = await self.write.column("lone_marks", slots=list(slots), ids=in_slots_of)
         self.added += await doom(self.write, lone, Cause.LAST_MARK)
-
-    def _cascades_to(self, source: Item, relation: int) -> bool:
-        rests_on_it = source.kind == Kind.CLAIM and relation in GROUNDS and not source.has_whole_ground()
-        return self.cascades and rests_on_it and self.write.caller.may_change(source)
 
     def _leads(self, item_id: int) -> bool:
         return not self.cascades and self.causes[item_id] != Cause.LISTED

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from hitherto.core.call import Call
+from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.model import Item, Space
 from hitherto.core.memory.selectors import BY_NAME, Matcher, tags
-from hitherto.features.erasure.held import Held, covered_spaces, held_in, summary
+from hitherto.features.erasure.held import Held, covered_spaces, held_in
 from hitherto.features.erasure.other_names import OtherNames
+from hitherto.features.erasure.showing import Showing
+from hitherto.infra.hashing import Hasher
 from hitherto.text.names import composed, fold
 from hitherto.wire.erasure import Counts, Erase, Erasure, MentionsLeft, OtherName, Sample, Selectors
+from hitherto.wire.errors import Code
 
-_SAMPLES, _SAMPLE_LENGTH = 20, 200
+_PAGE_SIZE, _MOST_GROUPS = 20, 1000
 _MOST_READ = 400_000  # items, in looking for mentions that nobody asked about
 
 
@@ -33,7 +37,7 @@ class _Spellings:
 
 
 async def preview(call: Call, request: Erase) -> Erasure:
-    counts, sample, now = Counter[str](), list[Sample](), int(time.time() * 1000)
+    counts, showing, now = Counter[str](), Showing(), int(time.time() * 1000)
     async with call.looking() as session:
         spaces = await covered_spaces(session, call, request)
     by_space = defaultdict[str, Counter[str]](Counter)
@@ -42,9 +46,9 @@ async def preview(call: Call, request: Erase) -> Erasure:
         spellings.note(held, erased=True)
         counts[held.counted] += 1
         by_space[held.space][held.counted] += 1
-        if len(sample) < _SAMPLES:
-            sample.append(shown := summary(held))
-            shown.text = shown.text[:_SAMPLE_LENGTH]
+        showing.add(held)
+    (groups, rows), fingerprint = showing.grouped(), showing.fingerprint(call)
+    sample, cursor = _page(call, request, rows, fingerprint)
     mentions_left = await _mentions_left(call, request, spaces, by_space, spellings)
     names = {(space, name): "unmerged" for space, found in others.items() for name in found.unmerged}
     names |= {place: "grouped" if erased else "spelt_alike" for place, erased in spellings.found.items()}
@@ -61,9 +65,31 @@ async def preview(call: Call, request: Erase) -> Erasure:
         finished_at=now,
         dry_run=True,
         sample=sample,
+        groups=groups[:_MOST_GROUPS],
+        groups_total=len(groups),
+        next_cursor=cursor,
+        fingerprint=fingerprint,
         mentions_left=mentions_left,
         names=[OtherName(space, name, how, how == "grouped") for (space, name), how in sorted(names.items())],
     )
+
+
+def _page(call: Call, request: Erase, rows: list[Sample], fingerprint: str) -> tuple[list[Sample], str | None]:
+    hasher = Hasher(call.service.hash_key)
+    start, earlier = unseal(hasher, b"preview", request.cursor) if request.cursor else (0, fingerprint)
+    if earlier != fingerprint:
+        raise Code.CURSOR_STALE.at("cursor", "what would go has changed since the first page; preview it again")
+    end = start + (request.limit or _PAGE_SIZE)
+    return rows[start:end], seal(hasher, b"preview", [end, fingerprint]) if end < len(rows) else None
+
+
+async def is_as_previewed(call: Call, request: Erase) -> bool:
+    async with call.looking() as session:
+        spaces = await covered_spaces(session, call, request)
+    showing = Showing()
+    async for held in held_in(call, spaces, Matcher(request)):
+        showing.add(held)
+    return showing.fingerprint(call) == request.fingerprint
 
 
 async def _mentions_left(

@@ -8,25 +8,21 @@ from hitherto.core.caller import Caller
 from hitherto.core.jobs.receipts import poll, require_key
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.model import Space
-from hitherto.core.memory.rights import require_rights
 from hitherto.core.memory.scope import find_space
-from hitherto.core.memory.selectors import EVERYTHING, Matcher
-from hitherto.core.memory.tombstones import bury, tombstone_key
+from hitherto.core.memory.selectors import Matcher
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import add_job
-from hitherto.features.claims.restatements import restatements_of
 from hitherto.features.erasure.held import covered_spaces
 from hitherto.features.erasure.plan import Deleting, Erasing, Removing
-from hitherto.features.erasure.preview import preview
+from hitherto.features.erasure.preview import is_as_previewed, preview
 from hitherto.features.tenants.tenants import as_tenant
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
-from hitherto.wire.base import Named, Nothing, Page, check_id
+from hitherto.wire.base import Named, Nothing, Page
 from hitherto.wire.codec import to_hash
-from hitherto.wire.erasure import Counts, Erase, Erasure, Erasures, Forget, Selectors
+from hitherto.wire.erasure import Counts, Erase, Erasure, Erasures, Selectors
 from hitherto.wire.errors import Code
 from hitherto.wire.receipts import UNFINISHED, Progress
-from hitherto_sql.names import Kind
 
 
 async def start(
@@ -38,47 +34,6 @@ async def start(
     values = {"kind": kind, "by": by.principal, "request_hash": request_hash, "scrub": scrub}
     await session.fetch("insert_erasure", id=plan.erasure, job_id=job_id, **values)
     return job_id
-
-
-async def forget(write: Write, request: Forget) -> None:
-    if request.all or request.source_ids:
-        write.caller.require("admin", "forget a source or all")
-        if request.user_id is not None:
-            raise Code.INVALID_REQUEST.at("user_id", "a source or all covers every user; to remove one, erase user_ids")
-    ids = [
-        *await _named(write, Kind.CLAIM, "assertion_ids", request.assertion_ids),
-        *await _named(write, Kind.EVIDENCE, "evidence_ids", request.evidence_ids),
-    ]
-    await require_rights(write, dict.fromkeys(ids), "an item to forget")
-    if request.all or request.source_ids:
-        matcher = Matcher(Selectors(source_ids=request.source_ids))
-        matcher.tags |= {EVERYTHING} if request.all else set()
-        await matcher.record(write, write.call.service.hash_key, write.space.uid, at=write.created_at)
-    await bury(write, [tombstone_key(write, "source", source) for source in request.source_ids])
-    plan = Erasing(
-        spaces=[write.space.space_id],
-        ids=ids,
-        terms=[write.hasher.key("source_ids", source) for source in request.source_ids],
-        all_until=write.space.last_id if request.all else 0,
-        cascades=True,
-    )
-    write.job_id = await start(write, "forget", write.caller, plan, scrub=False)
-    write.call.target = str(plan.erasure)
-    write.report.result = {"erasure_id": write.call.target}
-
-
-async def _named(write: Write, kind: Kind, field: str, names: list[str]) -> list[int]:
-    """The items that the branch has under these ids, or else had until a revert or a merge dropped them."""
-    paths = {f"{field}[{index}]": name for index, name in enumerate(names)}
-    for path, name in paths.items():
-        check_id(path, name)
-    present = await write.states_named((kind, name) for name in names)
-    missing = [name for name in names if (kind, name) not in present]
-    past = await write.fetch("once_named", kind=kind, names=missing) if missing else []
-    dropped = {row["name"] for row in past}
-    states = await write.find_all(kind, {path: name for path, name in paths.items() if name not in dropped})
-    states += await restatements_of(write, states) if kind == Kind.CLAIM else []
-    return [*(state.item_id for state in states), *(row["item_id"] for row in past)]
 
 
 async def _start_once(
@@ -112,8 +67,13 @@ async def erase(call: Call, request: Erase) -> Erasure:
     if request.dry_run:
         call.action = "preview_erasure"  # in the audit trail
         return await preview(call, request)
+    as_previewed = request.fingerprint is None or await is_as_previewed(call, request)
 
     async def begin(session: Session, erasure_id: UUID, request_hash: bytes | None) -> None:
+        if not as_previewed:  # only here, as a retry finds the rows gone and must still get its receipt
+            raise Code.RESOURCE_CHANGED.at(
+                "fingerprint", "what would go has changed since the preview; preview it again"
+            )
         everywhere = request.spaces is None and call.caller.spaces is None
         spaces = await covered_spaces(session, call, request)
         plan = Erasing(erasure=erasure_id, unsifted=[space.space_id for space in spaces], selects=True)
@@ -229,6 +189,7 @@ async def list_erasures(call: Call, request: Page) -> Erasures:
     by = None if call.caller.spaces is None else call.caller.principal
     async with call.looking() as session:
         rows = await session.fetch("list_erasures", time=time, last=UUID(last), by=by, limit=request.limit + 1)
+        total = await session.value("count_erasures", by=by)
     page = [_describe(row) for row in rows[: request.limit]]
     cursor = seal(hasher, b"erasures", [page[-1].requested_at, page[-1].id]) if len(rows) > len(page) else None
-    return Erasures(items=page, next_cursor=cursor)
+    return Erasures(items=page, next_cursor=cursor, total=total)

@@ -8,6 +8,7 @@ from hitherto.core.memory.bodies import claim_of
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope, reading_again
 from hitherto.core.reconcile.rules import FOREVER
+from hitherto.features.claims.memories import corrected_start
 from hitherto.features.claims.premises import find_stale
 from hitherto.features.recall.listing import select_in_order
 from hitherto.features.recall.selection import Selection
@@ -37,12 +38,15 @@ async def _rows(scope: Scope, states: list[State]) -> list[Row]:
     successors = await scope.states(state.successor_id for state in states if state.successor_id)
     kept = await _exported(scope, [*states, *successors.values()])
     states = [state for state in states if state.item_id in kept]
-    items = await scope.items(item_id for state in states for item_id in (state.item_id, state.successor_id))
+    items = await scope.items(
+        item_id for state in states for item_id in (state.item_id, state.successor_id, state.correction_id)
+    )
     evidence = await scope.items(target for s in states for target in items[s.item_id].targets(Relation.CITES)[:1])
     rows = []
     for state in states:
         item = items[state.item_id]
         claim = claim_of(item)
+        claim.valid_from = corrected_start(claim.valid_from, state, items)
         claim.stability = "provisional" if state.provisional else "settled"
         end = None if state.valid_to == FOREVER else state.valid_to
         successor = items[state.successor_id] if state.successor_id and state.successor_id in kept else None

@@ -18,7 +18,6 @@ from hitherto.text.periods import find_period
 from hitherto.wire.recall import Recall
 
 DEPTH = 32  # candidates from each arm
-MAX_RANKED = 2048  # how far the pages of one question reach
 _THREAD_SOURCES = 12
 
 

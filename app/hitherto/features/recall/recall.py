@@ -3,6 +3,8 @@
 from contextlib import AsyncExitStack
 from typing import Any
 
+from msgspec.structs import replace
+
 from hitherto.core.call import Call
 from hitherto.core.memory.cursors import next_cursor, resume
 from hitherto.core.memory.identity import Names
@@ -16,9 +18,9 @@ from hitherto.features.recall.meaning import embed_question
 from hitherto.features.recall.mentions import read_aliases, shared_alias
 from hitherto.features.recall.outdated import Outdated, hint_parameters
 from hitherto.features.recall.page import Hit, answer, token_budget
-from hitherto.features.recall.question import MAX_RANKED, Question
+from hitherto.features.recall.question import Question
 from hitherto.features.recall.selection import Selection
-from hitherto.wire.recall import Recall, Recollection
+from hitherto.wire.recall import MAX_RANKED, Recall, Recollection
 
 
 async def recall(call: Call, request: Recall) -> Recollection:
@@ -68,6 +70,8 @@ async def _by_question(
     served = [*question.served, *(hit.mark for hit in hits[:passed])]
     if len(ranked) > passed and len(served) < MAX_RANKED:
         found.next_cursor = next_cursor(scope, request, served)
+    if request.count:
+        found.total = min(max(await _count(scope, question, vector), len(question.served) + len(ranked)), MAX_RANKED)
     found.retrieval = "lexical_vector" if vector else "lexical"
     found.interpreted_date = question.period
     found.warnings += warnings
@@ -83,6 +87,15 @@ async def _by_question(
             shown = [hit.item for hit in hits if hit.mark in page]
             await as_graph(scope, request, found, walk, [path.trail for path in paths], shown)
     return found
+
+
+async def _count(scope: Scope, question: Question, vector: list[float] | None) -> int:
+    """A page ranks only as many candidates as it needs, so the total takes a search that goes as deep as any page."""
+    whole = Question(replace(question.request, limit=MAX_RANKED), scope.now, (), question.aliases)
+    await whole.search_words(scope)
+    if vector:
+        await whole.search_meaning(scope, vector)
+    return len(await whole.rank(scope))
 
 
 async def _by_filters(scope: Scope, request: Recall, after: Any) -> Recollection:
@@ -108,6 +121,8 @@ async def _by_filters(scope: Scope, request: Recall, after: Any) -> Recollection
     remaining, scanned = (rows[0]["remaining"], rows[0]["scanned"]) if rows else (0, 0)
     found, passed = await answer(scope, request, hits, remaining, scanned)
     found.warnings += _shared_aliases(request, selection.names)
+    if request.count:
+        found.total = remaining if after is None else (await _by_filters(scope, replace(request, limit=1), None)).total
     if request.graph:
         found.warnings.append("graph: has no query, subject or entity_seeds to start from, so no link was followed")
     if remaining > passed:

@@ -92,8 +92,10 @@ async def list_spaces(call: Call, request: Page) -> Spaces:
     after = unseal(hasher, b"spaces", request.cursor) if request.cursor else ""
     async with call.looking() as session:
         rows = await session.fetch("list_spaces", after=after, allowed=call.caller.spaces, limit=request.limit + 1)
+        total = await session.value("count_allowed_spaces", allowed=call.caller.spaces)
     page = [SpaceSummary(**row) for row in rows[: request.limit]]
-    return Spaces(items=page, next_cursor=seal(hasher, b"spaces", page[-1].space) if len(rows) > len(page) else None)
+    cursor = seal(hasher, b"spaces", page[-1].space) if len(rows) > len(page) else None
+    return Spaces(items=page, next_cursor=cursor, total=total)
 
 
 async def configuration(scope: Scope, request: Named) -> Config:

@@ -1,60 +1,89 @@
-import { call, everyPage, go, here, href, refresh, request } from "./api.js";
-import { button, empty, field, fill, form, h, notify } from "./dom.js";
-import { branches } from "./branches.js";
-import { erasure } from "./erasure.js";
-import { explain } from "./explain.js";
-import { jobs } from "./jobs.js";
-import { review } from "./review.js";
-import { search } from "./search.js";
-import { timeline } from "./timeline.js";
+// Draws the page that the URL names, at first and whenever the URL changes.
 
-const MENU = { search, timeline, review, branches, erasure, jobs };
-const VIEWS = new Map(Object.entries({ ...MENU, explain }));
-const [header, main] = ["header", "main"].map((name) => document.querySelector(name));
-const title = (view) => view[0].toUpperCase() + view.slice(1);
-let turn = 0;
+import { ApiError } from "./core/api.js";
+import { fill, h, rememberFocus, restoreFocus } from "./core/dom.js";
+import { here, hrefWith, refresh } from "./core/place.js";
+import { identify, may, me } from "./core/session.js";
+import { signInPage, welcome } from "./pages/start.js";
+import { PAGES } from "./pages.js";
+import { clockNotice } from "./parts/clocks.js";
+import { account, brand, firstSpaces, menu, pickers } from "./parts/sidebar.js";
+import { empty, failure, loading, notify } from "./parts/states.js";
+import { heading, link } from "./parts/text.js";
 
-function picker(label, names, chosen, choose) {
-  const options = [...new Set([...names, chosen])].map((value) => h("option", { value, selected: value === chosen }, value || "main"));
-  return h("label", label, h("select", { id: label, onchange: (event) => choose(event.target.value) }, options));
+const header = /** @type {HTMLElement} */ (document.querySelector("header"));
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+let latestTurn = 0;
+
+/** @typedef {{title: string, controls?: Child, body: () => Child}} Screen */
+
+/** @param {import("./pages.js").PageEntry} entry */
+function mayOpen({ grant, allUsers }) {
+  return may(grant) && !(allUsers && me.user_id);
 }
 
-function signIn(key) {
-  key ? sessionStorage.setItem("key", key.trim()) : sessionStorage.removeItem("key");
-  refresh();
+/**
+ * @param {string} title
+ * @param {string} why
+ */
+function closed(title, why) {
+  return [heading(title, null), empty(why, " ", may("read") && link("Go to the overview.", "overview"))];
 }
 
-async function build(place) {
-  const spaces = (await everyPage((page) => request("GET", "/spaces", page), 1000)).map((item) => item.space);
-  if (!spaces.length) return [[], [h("h1", "No spaces yet"), empty("Run ", h("code", "hitherto demo"), " to fill one with a small story.")]];
-  if (!place.space) history.replaceState(null, "", href(place.view, { ...place, view: "", space: spaces[0] }));
-  const { view, space, branch = "", ...fields } = here();
-  const open = await everyPage((page) => call("GET", "/branches", page, ""), 1000).catch(() => []);
-  const links = Object.keys(MENU).map((name) => h("a", { href: href(name), ariaCurrent: name === view ? "page" : null }, title(name)));
+/** @returns {Promise<Screen>} */
+async function screen() {
+  await identify();
+  if (!may("read")) return { title: "No access", body: () => closed("No access", "This key cannot read any memory.") };
+  const spaces = await firstSpaces();
+  if (!spaces.items.length && here().page !== "receipt") return { title: "Welcome", body: welcome };
+  if (!here().space) history.replaceState(null, "", hrefWith({ space: spaces.items[0]?.space }));
+  const place = here();
+  const entry = Object.hasOwn(PAGES, place.page) ? PAGES[place.page] : undefined;
+  const listed = Object.entries(PAGES).filter(([, one]) => !one.under && mayOpen(one));
   const controls = [
-    h("nav", links),
-    picker("Space", spaces, space, (name) => go(view in MENU ? view : "search", { space: name, branch: "" })),
-    picker("Branch", ["", ...open.map((item) => item.id)], branch, (name) => go(view, { ...fields, branch: name })),
+    await pickers(spaces),
+    menu(
+      listed.map(([page, { title }]) => [page, title]),
+      entry?.under ?? place.page,
+    ),
   ];
-  const body = await (VIEWS.get(view) ?? search)(fields, open).catch((failure) => h("p.card.error", failure.message));
-  return [controls, [h("h1", title(view)), body]];
+  if (!entry) return { title: "Not found", controls, body: () => closed("Not found", "The console has no such page.") };
+  const { title, clocks, show } = entry;
+  if (!mayOpen(entry)) return { title, controls, body: () => closed(title, "This key cannot open this page.") };
+  return { title, controls, body: () => [clocks && clockNotice(), show(place)] };
 }
 
-async function render(event) {
-  const mine = ++turn, focused = document.activeElement?.id;
-  if (event?.isTrusted) notify("");
+/**
+ * @param {unknown} cause
+ * @returns {Screen}
+ */
+function failedScreen(cause) {
+  if (cause instanceof ApiError && cause.status === 401) return { title: "Sign in", body: signInPage };
+  return { title: "Not available", body: () => [h("h1", "Not available"), failure(cause, refresh)] };
+}
+
+/** @param {Event} [event] a HashChangeEvent if the user has moved, and a plain one to refresh */
+async function draw(event) {
+  const turn = ++latestTurn;
+  const hasMoved = event instanceof HashChangeEvent;
+  const isAnotherPage = hasMoved && event.oldURL.split("?")[0] !== event.newURL.split("?")[0];
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  if (hasMoved) notify();
+  rememberFocus();
   main.ariaBusy = "true";
-  const [controls, body] = await build(here()).catch((failure) => {
-    const key = field("API key", "key", { type: "password", value: "", required: true, wide: true });
-    const why = sessionStorage.getItem("key") || failure.status !== 401 ? h("p.error", failure.message) : h("p.soft", "The key is kept in this tab only.");
-    return [[], [h("h1", "Sign in"), why, form((values) => signIn(values.key), key, h("button", "Sign in"))]];
-  });
-  if (mine !== turn) return;
-  fill(header, h("strong", "Hitherto"), controls, sessionStorage.getItem("key") && button("Sign out", () => signIn()));
-  fill(main, body).ariaBusy = "false";
-  document.title = `${main.querySelector("h1").textContent} · Hitherto`;
-  if (event) (document.getElementById(focused) ?? main).focus({ preventScroll: true });
+  main.inert = true; // what it shows belongs to the place that was left
+  const { title, controls, body } = await screen().catch(failedScreen);
+  if (turn !== latestTurn) return;
+  document.title = `${title} · Hitherto`;
+  fill(header, brand(), controls, account());
+  fill(main, body());
+  main.ariaBusy = "false";
+  main.inert = false;
+  if (event) main.focus({ preventScroll: true });
+  if (isAnotherPage) scrollTo(0, 0);
+  restoreFocus();
 }
 
-addEventListener("hashchange", render);
-render();
+addEventListener("hashchange", draw);
+fill(main, loading());
+draw();

@@ -15,7 +15,7 @@ from hitherto.core.call import Service
 from hitherto.infra import metrics
 from hitherto.infra.logs import log
 from hitherto.server.http import health, openapi
-from hitherto.server.http.console import console
+from hitherto.server.http.console import console, front_door
 from hitherto.server.http.mcp import mcp_routes
 from hitherto.server.http.routes import action_routes, respond_with_error
 from hitherto.server.loops import Loops
@@ -48,7 +48,7 @@ def create_app(settings: Settings, *, local: bool = False) -> ASGIApp:
             await app.state.service.close()
 
     app = Litestar(
-        [*action_routes(), *mcp_routes(), *health.ROUTES, console, openapi_document, reference_page],
+        [*action_routes(), *mcp_routes(), *health.ROUTES, front_door, console, openapi_document, reference_page],
         lifespan=[lifespan],
         state=State({"local": local}),
         exception_handlers={Exception: respond_with_error},
