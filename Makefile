@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install serve test lint format constraints bench bench-neighbours chaos
+.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents
 
 install: $(READY)
 
@@ -22,6 +22,11 @@ serve: $(READY)
 test: $(READY)
 	$(BIN)/python -m compileall -q app sql workers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# Claude Code and Codex themselves, from npm, against a stand-in model on loopback.
+test-agents: $(READY)
+	npm install --prefix .agents --no-save --no-package-lock --silent @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+	$(BIN)/pytest tests/agents/real_agents.py $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

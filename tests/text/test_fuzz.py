@@ -6,12 +6,11 @@ from hitherto.text.excerpts import best_part
 from hitherto.text.finer_terms import finer_terms
 from hitherto.text.names import fold
 from hitherto.text.periods import find_period
-from hitherto.text.screening import holds_secret
+from hitherto.text.screening import redacted
 from hitherto.text.time_words import lasting, periods, plain
 from hitherto.text.words import terms
-from hitherto.wire.spaces import Screening
 from hitherto.wire.times import DAY, EARLIEST, LATEST, parse_time
-from tests.text.test_screening import FAKE, redacted
+from tests.text.test_screening import FAKE
 
 MARKS = [*" \n\t.,:;=-_/\\@#+*`'\"’“”()[]{}<>|$&：İßǅ١²\u0301\u200d", ", ", ": ", "://", "**"]
 SECRETS = f"""password token API_KEY passphrase secret Authorization Bearer Cookie --password curl -u value
@@ -34,7 +33,7 @@ def jumbles(pieces, count, *, spaced=0.3):
 
 def test_what_was_redacted_passes_and_a_labelled_secret_goes_whatever_is_around_it():
     for text in jumbles(SECRETS, 3000):
-        assert not holds_secret(redacted(text), Screening()), text
+        assert redacted(redacted(text)) == redacted(text), text
         assert "s3cr3t" not in redacted(f"{text}\n\npassword=s3cr3t\n{text}"), text
 
 

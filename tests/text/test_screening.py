@@ -1,14 +1,10 @@
 import pytest
 
-from hitherto.text.screening import holds_secret, screen
+from hitherto.text.screening import redacted, screen
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Screening
 
 FAKE = "FAKE-0000-not-real"
-
-
-def redacted(value):
-    return screen(value, Screening(mode="redact"), ScreeningCounts())
 
 
 PLACES = """**Password:** §
@@ -72,7 +68,7 @@ PLACES += ["db:\n  password: |\n    §\n  user: orla", "Password:\n§", "- name:
 def test_a_secret_and_nothing_else_is_redacted_wherever_it_stands(place):
     clean = place.replace("§", "[REDACTED]")
     assert redacted(place.replace("§", FAKE)) == clean
-    assert not holds_secret(clean, Screening())
+    assert screen(clean, Screening(), ScreeningCounts()) == clean
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable
 
+from hitherto.agents.coding.checks import Finding, examine_agents
 from hitherto.embedded import folder
 from hitherto.embedded.stack import settings_for
 from hitherto.features.embedding import indexing
@@ -10,8 +11,6 @@ from hitherto.infra.bell import JOBS, MAINTENANCE
 from hitherto.infra.broker import Broker
 from hitherto.settings import Settings
 from hitherto.wire.errors import HithertoError
-
-Finding = tuple[str, str]  # ok, warn or FAIL, and what was found
 
 _SLOW_SECONDS = 60
 
@@ -29,12 +28,13 @@ async def _passes(check: Awaitable[None], if_good: str) -> Finding:
 
 
 async def examine(settings: Settings) -> AsyncIterator[Finding]:
+    for finding in (of_agents := list(examine_agents())):
+        yield finding
     if not settings.database_url:
         if "sockets" not in (stack := folder.running(settings.data_folder) or {}):
-            yield (
-                "FAIL",
-                f"nothing runs on {settings.data_folder}; start `hitherto serve`, or set HITHERTO_DATABASE_URL",
-            )
+            if not of_agents:
+                advice = "start `hitherto serve`, or set HITHERTO_DATABASE_URL"
+                yield "FAIL", f"nothing runs on {settings.data_folder}; {advice}"
             return
         settings = settings_for(settings, stack["sockets"])
     else:

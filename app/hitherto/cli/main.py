@@ -18,6 +18,7 @@ _MODULES = {
     "erasure": "erase erasures access-request ledger",
     "files": "memory-md export restore",
     "ingest": "ingest",
+    "agents": "setup hook precedents",
     "tenants": "tenant key",
     "demo": "demo",
 }

@@ -69,18 +69,24 @@ def scheduler(monitor: str) -> None:
 
 @click.command()
 @click.option("--space", "-s", envvar="HITHERTO_SPACE", help="The space for tool calls that name none.")
+@click.option("--project", is_flag=True, help="Use the same memory as the hooks of a coding agent in this folder.")
 @click.option("--all", "everything", is_flag=True, help="Offer every action, not only those that an agent needs.")
 @user_option
 @data_option
-def mcp(space: str | None, user_id: str | None, everything: bool, data_dir: str | None) -> None:
+def mcp(space: str | None, project: bool, user_id: str | None, everything: bool, data_dir: str | None) -> None:
     """Serve MCP over standard input and output, from HITHERTO_URL or else the embedded stack.
 
     With --user, every call is for that end user, and no tool can reach another's memory.
     """
+    from hitherto.agents.coding.places import Destination, destination
+    from hitherto.agents.coding.project import project_at
     from hitherto.agents.mcp import stdio
 
-    url = None if data_dir else os.environ.get("HITHERTO_URL")
-    asyncio.run(stdio.serve(url or str(load_settings(data_dir).data_folder), space, user_id, everything=everything))
+    to = Destination(None if data_dir else os.environ.get("HITHERTO_URL"), None, load_settings(data_dir).data_folder)
+    if project:
+        to = to if data_dir else destination()
+        space = space or project_at(os.environ.get("CLAUDE_PROJECT_DIR") or ".").space
+    asyncio.run(stdio.serve(to.where, to.api_key, space, user_id, everything=everything))
 
 
 def _become_worker(queues: str, concurrency: int, monitor: str) -> None:
@@ -96,7 +102,7 @@ def _become_worker(queues: str, concurrency: int, monitor: str) -> None:
 @click.command()
 @data_option
 def doctor(data_dir: str | None) -> None:
-    """Check the deployment that the settings describe, and say what to mend."""
+    """Check the deployment that the settings describe, and the set-up of coding agents. Say what to mend."""
     from hitherto.cli.doctor import examine
 
     async def report() -> bool:

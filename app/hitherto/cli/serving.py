@@ -11,12 +11,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 
 import uvloop
 
 from hitherto.cli.shell import say
-from hitherto.embedded.sharing import take_if_unused
-from hitherto.embedded.stack import Stack
+from hitherto.embedded import folder
+from hitherto.embedded.sharing import Share, take_if_unused
+from hitherto.embedded.stack import Stack, settings_for
 from hitherto.features.tenants.tenants import ensure_local_tenant
 from hitherto.infra import logs, schema
 from hitherto.infra.database import Database
@@ -46,6 +48,12 @@ def serve(settings: Settings, host: str, port: int, for_clients: str | None) -> 
             loopback = ipaddress.ip_address(address).is_loopback
         if not embedded:
             return _run(settings, sockets, False, lambda _stop: say(notes[0]))
+        if not for_clients and "for_clients" in (folder.running(settings.data_folder) or {}):
+            # Hooks or programs have started the stack. This is one more of its users, which gives it a port.
+            cleanup.callback((share := Share(str(settings.data_folder))).leave)
+            joined = settings_for(settings, Path(share.socket).parent)
+            notes.append(f"It shares the stack that was running on {share.data}. Its console is at /console.")
+            return _run(joined, sockets, loopback, lambda _stop: say("\n".join(notes)))
         last = cleanup.enter_context(ExitStack())  # what must outlast the stack
         if for_clients == "throwaway":
             last.callback(shutil.rmtree, settings.data_folder, ignore_errors=True)

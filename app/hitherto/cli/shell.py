@@ -18,6 +18,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from hitherto.agents.coding.places import destination
 from hitherto.client import flows
 from hitherto.client.transport import DEFAULT_URL, Transport
 from hitherto.files.atomic import replacing
@@ -59,15 +60,29 @@ _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 PATIENCE = 30
 
 
+def _socket_of(data: Path) -> str | None:
+    """A stack that hooks or programs have started opens no port."""
+    if not (data / "stack.lock").exists():
+        return None
+    from hitherto.embedded.folder import running
+
+    return (running(data) or {}).get("api")
+
+
 @cache
 def _transport(operator: bool) -> Transport:
     key = os.environ.get("HITHERTO_OPERATOR_KEY" if operator else "HITHERTO_API_KEY")
     if operator and not key:
         raise setup_error("set HITHERTO_OPERATOR_KEY, to the same secret for the server and for this command")
-    transport = Transport(os.environ.get("HITHERTO_URL") or DEFAULT_URL, key)
+    to = destination()
+    if operator:  # its key goes to no server that was saved for another purpose
+        to = to._replace(url=os.environ.get("HITHERTO_URL"))
+    transport = Transport(to.url or DEFAULT_URL, key or to.api_key)
     try:  # a server that is not there is reported at once; one that goes away later is waited for
         transport.run(flows.ping())
     except HithertoError as failure:
+        if not to.url and (socket := _socket_of(to.data)):
+            return Transport("http://localhost", key, socket=socket)
         raise setup_error(f"{failure.message}\nStart one with `hitherto serve`, or set HITHERTO_URL.") from None
     return transport
 

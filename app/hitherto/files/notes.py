@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from hitherto.files.passages import Passage
 from hitherto.text.parts import part_end
-from hitherto.text.screening import screen
+from hitherto.text.screening import redacted
 from hitherto.wire.base import MAX_ID_BYTES, Visibility
 from hitherto.wire.claims import Evidence, Observation, note
 from hitherto.wire.errors import HithertoError
@@ -88,10 +88,8 @@ class NoteMaker:
 
     def _redacted(self, value: Any, counts: ScreeningCounts) -> Any:
         """Done here, so that a secret never leaves this machine and no id is a hash of one."""
-        if self.screening.mode == "off" or not value:
-            return value
         try:
-            return screen(value, replace(self.screening, mode="redact"), counts)
+            return redacted(value, self.screening, counts)
         except HithertoError:  # it is the name of a field; the server refuses that passage, with the reason
             return value
 

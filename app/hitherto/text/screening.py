@@ -36,9 +36,11 @@ def screen(request: T, policy: Screening, counts: ScreeningCounts, at: str = "")
     return screened
 
 
-def holds_secret(text: str, policy: Screening) -> bool:
-    lenient = msgspec.structs.replace(policy, mode="redact")
-    return policy.mode != "off" and screen(text, lenient, ScreeningCounts()) != text
+def redacted(value: T, policy: Screening | None = None, counts: ScreeningCounts | None = None) -> T:
+    """For a client to do, so that a secret never leaves its machine. One in the name of a field cannot be redacted."""
+    policy = policy or Screening()
+    lenient = policy if policy.mode == "off" else msgspec.structs.replace(policy, mode="redact")
+    return screen(value, lenient, counts or ScreeningCounts())
 
 
 def moved_by_redaction(encoded: bytes, end: int) -> bool:

@@ -48,11 +48,12 @@ class Filters(Read, kw_only=True):
     valid_at: Annotated[Time, Meta(description="What was true at this time, rather than now.")] | None = None
     include_history: Annotated[bool, Meta(description="Also ended, future and retracted claims.")] = False
     include_provisional: bool = True
+    except_thread_id: Annotated[str, Meta(description="Leave out what came of this conversation.")] | None = None
     cursor: str | None = None
 
     def check(self, at: str = "") -> None:
         super().check()
-        for name in ("subject", "predicate", "environment", "task", "target_id"):
+        for name in ("subject", "predicate", "environment", "task", "target_id", "except_thread_id"):
             check_id(name, getattr(self, name))
 
 

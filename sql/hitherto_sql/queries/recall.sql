@@ -6,7 +6,12 @@ AND (:provisional OR NOT s.provisional)
 AND (:subject_keys::bigint[] IS NULL OR s.subject_key = ANY (:subject_keys))
 AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
 {object_keys?value_means} {stale?not_stale} {path?body_matches} {linked?has_link} {lacks?lacks_link} {before?stored_before}
-{suppressed?not_suppressed} {replaced?was_replaced}
+{suppressed?not_suppressed} {replaced?was_replaced} {left_out_threads?outside_threads}
+
+-- name: outside_threads
+AND NOT EXISTS (
+    SELECT FROM item i
+    WHERE i.shard = :shard AND i.item_id = s.item_id AND i.thread_key + 0 = ANY (:left_out_threads::bigint[]) OFFSET 0)
 
 -- name: was_replaced
 AND s.rule = @Rule.REPLACEMENT AND s.valid_to <= :now

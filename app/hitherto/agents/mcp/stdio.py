@@ -10,9 +10,11 @@ from hitherto.agents.mcp.server import create_server
 from hitherto.client.connection import connect_async
 
 
-async def serve(where: str, default_space: str | None, user: str | None, *, everything: bool) -> None:
+async def serve(
+    where: str, api_key: str | None, default_space: str | None, user: str | None, *, everything: bool
+) -> None:
     # Connected meanwhile, as a first start takes longer than a client waits for its greeting.
-    connecting = asyncio.create_task(connect_async(where))
+    connecting = asyncio.create_task(connect_async(where, api_key=api_key))
 
     async def perform(_context: Any, call: ToolCall) -> Any:
         client = await asyncio.shield(connecting)

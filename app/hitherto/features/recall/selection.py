@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hitherto.core.memory.bodies import thread_key
 from hitherto.core.memory.identity import Names, load_names, plain_names, subject_key
 from hitherto.core.memory.postings import corpora_parameters
 from hitherto.core.memory.scope import Scope
@@ -14,6 +15,7 @@ from hitherto.features.claims.suppressions import hidden_keys
 from hitherto.features.recall.where import compile_where, equals
 from hitherto.infra.database import Row
 from hitherto.text.names import spelling_pattern
+from hitherto.wire.errors import Code
 from hitherto.wire.moments import counted_from
 from hitherto.wire.recall import Filters, Period
 from hitherto_sql.names import Kind, Lifecycle, Relation
@@ -52,6 +54,7 @@ class Selection:
             "linked": bool(filters.relationship or filters.target_id),
             "target": filters.target_id,
             "lacks": filters.missing_relationship and Relation[filters.missing_relationship.upper()],
+            "left_out_threads": self._thread_keys(filters.except_thread_id),
             "collapses": self.collapses,
             "now": scope.now,
             "before": None,
@@ -61,6 +64,13 @@ class Selection:
         }
         self._use(plain_names(scope))
         self._names_unknown = scope.space.usage.regroups and bool(filters.subject or filters.predicate or filters.value)
+
+    def _thread_keys(self, thread_id: str | None) -> list[int] | None:
+        if thread_id is None:
+            return None
+        if not (users := self.scope.caller.user_keys):
+            raise Code.INVALID_REQUEST.at("except_thread_id", "each user has threads of their own; give a user_id")
+        return [thread_key(self.scope.hasher, Kind.CLAIM, thread_id, user_key) for user_key in users]
 
     def _use(self, names: Names) -> None:
         self.names, subject = names, self.filters.subject

@@ -4,20 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from hitherto.files.passages import Passage
-from hitherto.files.transcripts.speech import Clock, key_in, name_of, speech, texts_of
+from hitherto.files.transcripts.speech import MACHINE_TEXT, Clock, key_in, name_of, speech, texts_of
 from hitherto.wire.base import Json
 
-# What Claude Code writes under the user's name.
-MACHINE_TEXT = (
-    "<command-",
-    "<local-command-",
-    "<system-reminder>",
-    "<task-notification>",
-    "<user-prompt-submit-hook>",
-    "<bash-",
-    "<ide_",
-    "[Request interrupted",
-)
 _NOT_SPEECH = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage")
 _CODEX_SPEAKERS = {
     "UserMessage": "user",

@@ -9,6 +9,17 @@ from typing import Any
 from hitherto.wire.times import parse_time
 
 RECALLED = "hitherto-memory"  # the tag around what a hook shows to an agent
+# What Claude Code writes under the user's name.
+MACHINE_TEXT = (
+    "<command-",
+    "<local-command-",
+    "<system-reminder>",
+    "<task-notification>",
+    "<user-prompt-submit-hook>",
+    "<bash-",
+    "<ide_",
+    "[Request interrupted",
+)
 _INSERTED = (RECALLED, "system-reminder")
 _REASONING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 _SPEECH_PARTS = (None, "text", "Text", "input_text", "output_text")

@@ -1,0 +1,1 @@
+"""Memory for Claude Code and Codex: their hooks, and setting them up. A hook starts often, so it imports little."""
