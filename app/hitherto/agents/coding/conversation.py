@@ -54,7 +54,7 @@ class Conversation:
             if not self.answered:
                 log(failure.message)
             return []
-        new = states.mark_shown(self.state, self.id, (id for id, _ in lines))
+        new = states.mark_shown(self.state, self.id, (id for id, _ in lines)) if lines else ()
         return [line for id, line in lines if id in new]
 
     def _brief(self) -> list[str]:
