@@ -42,7 +42,7 @@ EXEMPT = """
     common_weight
     lock_tenant insert_space count_spaces list_spaces
     find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
-        set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users
+        set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users tenant_name
 """.split()
 
 

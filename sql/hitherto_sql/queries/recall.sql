@@ -11,7 +11,7 @@ AND (:lifecycle::smallint IS NULL OR s.lifecycle = :lifecycle)
 -- name: outside_threads
 AND NOT EXISTS (
     SELECT FROM item i
-    WHERE i.shard = :shard AND i.item_id = s.item_id AND i.thread_key + 0 = ANY (:left_out_threads::bigint[]) OFFSET 0)
+    WHERE i.shard = :shard AND i.item_id = s.item_id AND coalesce(i.thread_key, 0) = ANY (:left_out_threads::bigint[]) OFFSET 0)
 
 -- name: was_replaced
 AND s.rule = @Rule.REPLACEMENT AND s.valid_to <= :now
