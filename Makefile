@@ -6,7 +6,7 @@ JS_TOOLS := @biomejs/biome@2.6.12 typescript@7.1.2
 JS_READY := .venv/js/.installed
 WITH_NODE := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.venv/js/node_modules/.bin:$$PATH"
 
-.PHONY: install serve test lint format constraints bench bench-neighbours chaos
+.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents
 
 install: $(READY)
 
@@ -30,6 +30,11 @@ serve: $(READY)
 test: $(READY)
 	$(BIN)/python -m compileall -q app sql workers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# Claude Code and Codex themselves, from npm, against a stand-in model on loopback.
+test-agents: $(READY)
+	npm install --prefix .agents --no-save --no-package-lock --silent @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+	$(BIN)/pytest tests/agents/real_agents.py $(ARGS)
 
 lint: $(READY) $(JS_READY)
 	$(BIN)/ruff check .

@@ -159,7 +159,8 @@ def test_what_is_typed_fits_a_name_in_any_script_and_a_whole_word_best():
 
 
 def test_totals_are_true_on_every_page(space):
-    space.add(*(claim(f"c{n:03}", predicate="uses") for n in range(190)))
+    for half in (range(95), range(95, 190)):
+        space.add(*(claim(f"c{n:03}", predicate="uses") for n in half))
     for query in ("deploys", ""):
         first = space.recall(query=query, count=True)
         assert first["total"] == space.recall(query=query, count=True, cursor=first["next_cursor"])["total"] == 190

@@ -14,12 +14,13 @@ from urllib.parse import quote
 
 import click
 
-from hitherto.cli.shell import call, say, when
+from hitherto.cli.shell import call, say
 from hitherto.client.transport import DEFAULT_URL
 from hitherto.files.rows import state_plainly
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.errors import NotFoundError
+from hitherto.wire.times import format_time
 
 Do = Callable[..., Any]
 
@@ -105,7 +106,7 @@ def _old_news(do: Do) -> None:
         ("scripts", "production | deploys_with | shell scripts", "2025-10-01", "old-wiki", "{Run the scripts}."),
         ("dublin", "production | runs_in | Dublin", "2026-03-01", "inventory", "We {moved to Dublin} in March."),
         ("paris", "production | runs_in | Paris", "2026-03-01", "chat", "I think {we moved to Paris} in March."),
-        ("office", "ann.lee@example.com | works_from | Oslo", "2026-02-01", "calendar", "Location: {Oslo}."),
+        ("office", "A. Lee | works_from | Oslo", "2026-02-01", "calendar", "Location: {Oslo}."),
     ]:
         do(actions.OBSERVE, _told(*told))
     preference = _told("customer", "customer-17 | prefers | short replies", None, "support", "{Keep it short}, please.")
@@ -144,7 +145,7 @@ def demo(space: str, pause: float) -> None:
         time.sleep(pause if number else 0)
         say(f"{number + 1}. {chapter.__doc__}")
         chapter(do)
-    believed = when(do(actions.GET, {"id": "helm"})["recorded_from"])
+    believed = format_time(do(actions.GET, {"id": "helm"})["recorded_from"])
     in_may = f"hitherto recall deploys --space {shlex.quote(space)} --subject production --valid-at 2026-05-01"
     click.echo(f"\nWhat was true in May? Terraform:\n  {in_may}")
     click.echo(f"What did the memory believe of May at first? Helm:\n  {in_may} --known-at {believed}")

@@ -174,7 +174,7 @@ async def _with_similar(scope: Scope, receipt: Receipt) -> Receipt:
 
 async def _cause(scope: Scope, job_id: int) -> JobCause | None:
     branch, item_id = await scope.row("job_cause", job_id=job_id) or (None, None)
-    if item := (await scope.items([item_id])).get(item_id):
+    if item := (await scope.items([item_id])).get(item_id or 0):
         return JobCause(kind=Kind(item.kind).wire_name, id=item.name, source_id=item.body.get("source_id"))
     return JobCause(kind="branch", id=branch) if branch else None
 

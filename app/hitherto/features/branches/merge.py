@@ -66,7 +66,8 @@ async def _require_no_new_clash(write: Write, comparison: Comparison, shown: int
         return
 
     def sides(clashes: list[Clash]) -> set[object]:
-        return {(c.kind, c.item_id, s and (s.item_id, s.correction_id)) for c in clashes for s in c.theirs or [None]}
+        theirs = {(c.item_id, state.item_id, state.correction_id) for c in clashes for state in c.theirs}
+        return {*theirs, *((clash.kind, clash.item_id) for clash in clashes)}
 
     then = await Comparison.of(write.at(shown, comparison.branch.branch), write.at(shown))
     if not sides(comparison.clashes) <= sides(then.clashes):

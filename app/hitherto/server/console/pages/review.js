@@ -27,7 +27,7 @@ export function review() {
     heading("Review", "What the rules cannot decide by themselves."),
     section(
       "Disputes",
-      h("p.soft", "Keeping one takes from its rivals only the time that they share with it."),
+      h("p.soft", "When you keep one, its rivals give up the time that they share with it."),
       disputes(),
     ),
     section("Likely outdated", cards(loadProposals, proposalCard, "No fact seems to outdate another.")),

@@ -47,9 +47,9 @@ async function side(end, name) {
 function node({ assertion: { id, subject, predicate, value, statement }, lifecycle }, end) {
   const other = end === "subject" ? value : subject;
   const isEntity = other !== statement && other !== UNNAMED && other.length <= LONGEST_NAME;
-  const label = link(`${spaced(predicate)} →`, "explain", { id });
+  const label = link(spaced(predicate), "explain", { id });
   const lines = [
-    h("p.soft", label, lifecycle === "disputed" && " disputed"),
+    h("p.soft", label, lifecycle === "disputed" && " (disputed)"),
     h("p", isEntity ? entityLink(other) : other),
   ];
   return h(
