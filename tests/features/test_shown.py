@@ -158,6 +158,14 @@ def test_what_is_typed_fits_a_name_in_any_script_and_a_whole_word_best():
     assert {"einstein", "einstin"} < set(without_a_slip("einstien"))
 
 
+def test_a_discard_throws_away_only_what_its_diff_showed(space):
+    shown = space.call("branch", {"id": "trial"})["revision"]
+    space.but(branch="trial").add(claim("unseen"))
+    assert space.refused("discard", {"id": "trial", "shown_revision": shown})["field"] == "shown_revision"
+    space.discard("trial", shown_revision=space.diff("trial")["revision"])
+    assert space.branches()["total"] == 0
+
+
 def test_totals_are_true_on_every_page(space):
     for half in (range(95), range(95, 190)):
         space.add(*(claim(f"c{n:03}", predicate="uses") for n in half))

@@ -25,7 +25,7 @@ class Likeness(NamedTuple):
 UNLIKE = Likeness(0, "")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32_768)
 def name_words(name: str) -> tuple[str, ...]:
     """Without accents, case and titles. Of an e-mail address, those before the `@`."""
     text = found[1] if (found := _ADDRESS.fullmatch(name)) else name
@@ -66,16 +66,19 @@ def completion(typed: str, name: str) -> float:
     if not wanted or not words:
         return float(typed.casefold() in name.casefold())
     joined, whole = "".join(wanted), "".join(words)
+    if joined == whole:
+        return 1
     fit = 0.9 if whole.startswith(joined) or (joined in whole and _UNSPACED.search(joined)) else 0
-    fit = max(fit, min(max(_word_fit(part, word) for word in words) for part in wanted))
-    return fit * (0.9 + 0.1 * min(len(joined) / len(whole), 1))  # of two that fit alike, the shorter
+    return max(fit, min(max(_word_fit(part, word) for word in words) for part in wanted))
 
 
 @lru_cache(maxsize=65_536)
 def _word_fit(typed: str, word: str) -> float:
     if word.startswith(typed):
-        return 1 if word == typed else 0.9
+        return 0.95 if word == typed else 0.9
     if len(typed) < _LEAST_MISSPELT or typed.isdecimal() or not set(typed[:2]) & set(word[:2]):
+        return 0
+    if sum(letter in word for letter in typed) < 0.6 * len(typed):  # most words end here, which is much quicker
         return 0
     ratio = max(SequenceMatcher(None, typed, part).ratio() for part in {word[:_LONGEST_COMPARED], word[: len(typed)]})
     return 0.85 * ratio if ratio >= 0.75 else 0

@@ -15,22 +15,22 @@ from hitherto.text.likeness import completion, name_words, without_a_slip
 from hitherto.wire.entities import FindNames, FoundName, FoundNames
 from hitherto.wire.recall import Filters
 
-MOST_SCANNED = 25_000  # claims, and as many entities and aliases
+_MOST_SCANNED = 25_000  # claims, and as many entities and aliases
 _BY_WORDS = 256
 _SPARE = 4  # several names may mean one entity
 
 
 async def find_names(scope: Scope, request: FindNames) -> FoundNames:
     selection = Selection(scope, Filters(include_history=True))
-    rows = await selection.fetch("names_written", scanned=MOST_SCANNED)
+    rows = await selection.fetch("names_written", scanned=_MOST_SCANNED)
     claims = Counter({row["name"]: row["claims"] for row in rows})
-    declared = await scope.column("names_declared", scanned=MOST_SCANNED)
-    complete = len(declared) < 2 * MOST_SCANNED and not (rows and rows[0]["scanned"] == MOST_SCANNED)
+    declared = await scope.column("names_declared", scanned=_MOST_SCANNED)
+    complete = len(declared) < 2 * _MOST_SCANNED and not (rows and rows[0]["scanned"] == _MOST_SCANNED)
     names = {*claims, *filter(None, declared), *(() if complete else await _by_words(selection, request.query))}
     scores = {name: score for name in names - {NO_SUBJECT} if (score := completion(request.query, name))}
     if not complete:
         scores[request.query] = 1  # it is left out below unless it is a name
-    best = sorted(scores, key=lambda name: (-scores[name], -claims[name], name))[: request.limit * _SPARE]
+    best = sorted(scores, key=lambda name: (-scores[name], -claims[name], len(name), name))[: request.limit * _SPARE]
     directory, found = await Directory.of(scope, best), dict[str, FoundName]()
     for name in best:
         if (meant := directory.meant(name)) and not directory.is_suppressed(name):

@@ -54,5 +54,5 @@ export function counted(count, one, many = `${one}s`) {
  * @param {string} name
  */
 export function spaced(name) {
-  return name.replaceAll("_", " ");
+  return name.replaceAll("_", " ").replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (hump) => ` ${hump.toLowerCase()}`);
 }

@@ -34,6 +34,7 @@ export function suggestions(field, none = null) {
   async function suggest() {
     const query = input.value.trim();
     const isName = query && query.length <= LONGEST_NAME;
+    if (isName && none && !list.querySelector("a")) fill(list, h("p.soft", "Looking…"));
     const found = isName && (await find(query).catch((cause) => none && h("p.problem", plainly(cause))));
     if (query === input.value.trim()) fill(list, found);
   }
