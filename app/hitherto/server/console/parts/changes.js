@@ -3,13 +3,13 @@
 import { call, readMemory } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { here, href, leaveFor, refresh } from "../core/place.js";
-import { mayChange, mayNow } from "../core/session.js";
+import { mayChange, mayNow, me } from "../core/session.js";
 import { exactly } from "../core/time.js";
 import { counted } from "../core/words.js";
 import { everHeld, UNNAMED } from "./claim.js";
 import { ask, button, choice, field, timeField } from "./forms.js";
 import { goingRow } from "./going.js";
-import { notifyOf } from "./states.js";
+import { notifyOf, warning } from "./states.js";
 
 /** @type {[string, string][]} */
 const READERS = [
@@ -118,6 +118,7 @@ export function reasonField(required = true) {
 /** @param {Memory} memory */
 function askToReplace(memory) {
   const { id, subject, predicate, kind, scope, visibility } = memory.assertion;
+  const isAnothersOwn = visibility === "private" && memory.owner !== me.principal;
 
   /** @param {Texts} values */
   async function submit(values) {
@@ -134,6 +135,10 @@ function askToReplace(memory) {
     field("New statement", "text", { required: true }),
     predicate !== UNNAMED && field("New value", "value", { required: true }),
     timeField("True from", "valid_from", { placeholder: "now" }),
+    isAnothersOwn && [
+      warning(`This fact is private to ${memory.owner}. The new one is yours, so they can read it only if the team can.`),
+      choice("Who can read it", "visibility", READERS),
+    ],
   );
 }
 
