@@ -31,6 +31,7 @@ MENDED = {
     r"^after .* root import recall .*items\[[01]\]": "a claim that is likely outdated ranks below the newer",
     r"^after .* supersession_proposals .*items had": "hints are listed as proposals",
     r" consolidate .*body\.(stats\.entities was 0|findings had)": "entities are counted, and their spellings reported",
+    r'explain \{"id": "(1296850e622e4ecb|ansible|terraform)"\}: .*\.nodes': "it names what a claim replaced by date",
 }
 
 

@@ -136,7 +136,9 @@ function askToReplace(memory) {
     predicate !== UNNAMED && field("New value", "value", { required: true }),
     timeField("True from", "valid_from", { placeholder: "now" }),
     isAnothersOwn && [
-      warning(`This fact is private to ${memory.owner}. The new one is yours, so they can read it only if the team can.`),
+      warning(
+        `This fact is private to ${memory.owner}. The new one is yours, so they can read it only if the team can.`,
+      ),
       choice("Who can read it", "visibility", READERS),
     ],
   );
