@@ -30,6 +30,11 @@ def test_diff_merge_and_explain(space):
         ["gone"],
     ]
     conflict = {"id": "b", "kind": "slot", "subject": "production", "predicate": "deploys_with", "parent_ids": ["c"]}
+    sides = [
+        {"id": id, "text": f"Production deploys with {value}.", "value": value, "valid_from": start, "valid_to": None}
+        for id, value, start in [("b", "B", 2), ("c", "C", 3)]
+    ]
+    conflict |= {"on_branch": sides[0], "on_parent": sides[1:]}
     assert diff["conflicts"] == space.refused("merge", {"id": "x"})["conflicts"] == [conflict]
     assert space.diff("x", cursor=space.diff("x", limit=1)["next_cursor"])["changed"][0]["id"] == "kept"
     assert [change["branch"] for change in x.changes(start="beginning")["items"]][-2:] == ["x", "x"]

@@ -32,6 +32,7 @@ MENDED = {
     r"^after .* supersession_proposals .*items had": "hints are listed as proposals",
     r" consolidate .*body\.(stats\.entities was 0|findings had)": "entities are counted, and their spellings reported",
     r'explain \{"id": "(1296850e622e4ecb|ansible|terraform)"\}: .*\.nodes': "it names what a claim replaced by date",
+    r"after more writes: \w+ team (merge|operations) .*warnings had 0": "a merge warns of the forks that it strands",
 }
 
 
