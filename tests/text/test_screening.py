@@ -43,6 +43,17 @@ Authorization: Bearer §
 curl -H "Authorization: Basic §" https://example.com
 {"Authorization": "Bearer §"}
 Authorization: §
+mysql -u root -p§ shop
+/usr/bin/mysqldump -p'§' shop
+docker login -u orla -p § registry.example.com
+sshpass -p "§" ssh db
+redis-cli -h cache -a § ping
+git clone https://§@example.com/shop.git
+https://§:@example.com
+https://hooks.slack.com/services/T01/B01/§
+License key: §
+The staging password is § and Orla has it
+my API key for staging is now `§`
 Send Bearer § with it
 X-Api-Key: §
 PRIVATE-TOKEN: §
@@ -155,6 +166,17 @@ Use --password to give one, or --token-file secrets1.txt
 postgres://user:password@localhost/db
 postgres://orla:${DB_PASSWORD}@db/shop
 http://localhost:8080/users/orla@example.com
+mysql -u root -p shop
+mysql -p$MYSQL_PASSWORD -P3306
+docker run --name mysql -p3306:3306 mysql
+find /var/lib/mysql -print
+docker login -u orla && docker run -p 8080 shop
+docker login -p "$TOKEN"
+https://acme-engineering2024@example.com/shop.git
+License key: ask Orla
+The password is base64-encoded, and the secret key is 256-bit.
+The password is stored in 1Password. The token is ERC20-like.
+The API key is OPENAI_API_KEY
 Cookie: theme=dark""".splitlines()
 
 

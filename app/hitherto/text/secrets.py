@@ -26,8 +26,30 @@ _URL_PASSWORD = re.compile(
     r"""://[^\s/:@"]{0,256}+(?:@[\w.-]{1,64}+(?=:[^\s/@]{1,256}+@))?:(?!/|\d{1,5}[/?#"',;)\]>])"""
     r"""((?:(?!://)[^\s"@])++(?:@[^\s"@/?,]*+(?=@))*+)(?<!/)@(?!sha256:)"""
 )
-_USER_OPTION = re.compile(r"""\bcurl\b[^\n]{0,200}?\s(?:-u|--user)[ =]?["']?[^\s:]{0,64}+:([^\s"']++)""")
+# A token in the place of the user. A name such as "acme-builds2024" has its digits at the end.
+_URL_TOKEN = re.compile(r"https?://(?=[\w-]{0,200}?\d[_-]?[A-Za-z])([\w-]{16,256}+)(?::(?:x-oauth-basic)?)?@", re.ASCII)
+_WEBHOOK = re.compile(r"://(?:hooks\.slack\.com/services/\w++|discord(?:app)?\.com/api/webhooks)/\w++/([\w-]{16,}+)")
+# A short option means a password only to some programs. To `docker run`, -p gives ports.
+_PROGRAMS = re.compile("curl|mysql|mariadb|mongo|login|sshpass|redis-cli|valkey-cli")
+_OTHER_OPTIONS = r"(?=[ \t])(?:[^\n|;&`\\]|\\\r?\n?){0,200}?\s"
+_PASSWORD_OPTION = re.compile(
+    rf"""(?:(?<![\w./-])|(?<=bin/))(?:
+        curl\b(?:[^\n\\]|\\\r?\n?){{0,200}}?\s(?:-u|--user)[ =]?["']?[^\s:]{{0,64}}+:
+      | (?:mysql|mariadb)(?:-?(?:dump|admin|import|check))?{_OTHER_OPTIONS}-p
+      | (?:(?:docker|podman|registry|az|oc)[ ]login|mongo(?:sh|dump|restore)){_OTHER_OPTIONS}-p[ =]
+      | sshpass[ ]-p[ ]?
+      | (?:redis|valkey)-cli{_OTHER_OPTIONS}-a[ ]
+    )(?!-|[\d.]++:\d)["']?((?<=")[^"\n]{{1,200}}+(?=")|(?<=')[^'\n]{{1,200}}+(?=')|[^\s"'`]++)""",
+    re.VERBOSE,
+)
 _COOKIES = re.compile(r"""cookie["']?: ?["']?([\w.-]{1,64}+=[^\s"';]*+(?:; ?[\w.-]{1,64}+=[^\s"';]*+)*+)""", re.I)
+_SHAPES = (
+    (_TOKEN, "known_tokens"),
+    (_URL_PASSWORD, "credential_urls"),
+    (_URL_TOKEN, "credential_urls"),
+    (_WEBHOOK, "credential_urls"),
+    (_PASSWORD_OPTION, "credential_assignments"),
+)
 
 _IN_OTHER_LANGUAGES = (
     "passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|hasło|пароль|密码|密碼|パスワード|비밀번호"
@@ -35,7 +57,7 @@ _IN_OTHER_LANGUAGES = (
 _STEMS = re.compile(f"pass|pw|secret|key|token|auth|bearer|credential|{_IN_OTHER_LANGUAGES}")  # each name has one
 _NAME = rf"""(?P<name>
     (?P<password>pass(?:word|phrase|code)|(?<!/)(?<!no)passwd|(?<=[a-z]_)pwd|(?<=;)pwd|{_IN_OTHER_LANGUAGES})
-  | (?P<credential>(?:api|access|secret|private|signing|encryption|master|account)[ _-]?key
+  | (?P<credential>(?:api|access|secret|private|signing|encryption|master|account|licen[cs]e)[ _-]?key
       |(?:access|auth|refresh|api|bearer|secret|session)[ _-]?token|secret)
   | token|(?<=[a-z][_-])(?:key|auth)|(?<![a-z])(?:pass|pwd?|credential)|authorization|(?P<bearer>bearer)
 )(?:[_-](?:prod|production|dev|staging|test|live|old|new|base|value|\d{{1,3}}))?"""
@@ -53,6 +75,7 @@ _LABEL = re.compile(
       | [*`]{{0,2}}{_SPACES}(?P<cell>\|){_SPACES}
       | ["']?,?\s{{1,64}}+["']?value["']?:[ ]?(?P<pair>)
       | ["'],[ ]?(?=["'][^"'\n]{{1,{_JUDGED}}}+["']\))
+      | (?:[ ]for(?:[ ][\w.@-]{{1,40}}+){{1,3}})?[ ](?P<told>is)[ ](?:now[ ])?
       | (?P<space>[ ])
     )(?P<scheme>["'`]?(?:bearer|basic|token|bot|apikey)[ ]++)?""",
     re.IGNORECASE | re.VERBOSE,
@@ -84,6 +107,8 @@ _OF_NO_SECRET = re.compile(
 )
 _ORDINARY = re.compile(r"[^\W\d_]+(?:[’'-][^\W\d_]+)*[.!?:)]*")
 _NAMES_A_PLACE = re.compile(r"(?:[A-Z]{2,6}|(?:[A-Z][a-z]{2,12}){2}) [A-Za-z]")  # "AWS Secrets Manager"
+# What a sentence says about a secret: "base64-encoded", "256-bit", "v2-only".
+_DESCRIBES = re.compile(r"-(?:[a-z]+(?:ed|ing|ble)|bits?|bytes?|char\w*|digits?|long|only|safe|style|specific)\W*\Z")
 _UNSPACED_WORDS = re.compile(f"[{UNSPACED}]+")
 _NEXT_WORD = re.compile(r",? +[\w(`\"'$<]")
 _LETTERS_AND_DIGITS = re.compile(r"[A-Za-z]\D*+\d|\d[^A-Za-z]*+[A-Za-z]")
@@ -95,22 +120,21 @@ def may_hold_secret(text: str) -> bool:
     if len(text) < 6:
         return False
     lower = text.lower()
-    marked = "://" in text or "curl" in text or "cookie" in lower
-    return marked or bool(_STEMS.search(lower) or (len(text) >= 15 and _TOKEN.search(text)))
+    marked = "://" in text or "cookie" in lower or ("-" in text and _PROGRAMS.search(text))
+    return bool(marked or _STEMS.search(lower) or (len(text) >= 15 and _TOKEN.search(text)))
 
 
 def suspects(text: str) -> Iterator[tuple[int, int, str]]:
     """The start, end and category of each. They may overlap."""
-    for pattern, category in ((_TOKEN, "known_tokens"), (_URL_PASSWORD, "credential_urls")):
+    for pattern, category in _SHAPES:
         for found in pattern.finditer(text):
             if not is_placeholder(found[pattern.groups][:_JUDGED]):
                 yield *found.span(pattern.groups), category
     yield from ((*found.span(), "private_keys") for found in _PRIVATE_KEY.finditer(text))
-    for pattern in (_USER_OPTION, _COOKIES):
-        for found in pattern.finditer(text):
-            values = [part.split("=")[-1] for part in found[1].split(";")]
-            if any(not is_placeholder(v[:_JUDGED]) and (pattern is _USER_OPTION or _looks_random(v)) for v in values):
-                yield *found.span(1), "credential_assignments"
+    for found in _COOKIES.finditer(text):
+        values = [part.split("=")[-1] for part in found[1].split(";")]
+        if any(_looks_random(value) and not is_placeholder(value[:_JUDGED]) for value in values):
+            yield *found.span(1), "credential_assignments"
     yield from ((*span, "credential_assignments") for span in _labelled(text))
 
 
@@ -167,6 +191,8 @@ def _is_secret(label: re.Match[str], found: re.Match[str]) -> bool:
     certain = label["password"] or label["credential"]
     if not certain and _OF_NO_SECRET.search(before):
         return False
+    if label["told"]:
+        return bool(certain) and _looks_random(value) and not _DESCRIBES.search(value)
     if label["scheme"]:
         return _looks_random(value) or (len(value) > 5 and not label["space"] and not _is_prose(found))
     # The name of a variable of the environment says as much as "password" does.
