@@ -52,6 +52,8 @@ def test_a_named_encoding_overrides_detection(read):
         (b"One line.\nAnother \0 line.\n", None, "line 2: holds a NUL"),
         (b"One\r\nTwo\r\nZo\xeb\r\n", "utf-8", "line 3: holds bytes that are not utf-8"),
         ("One\nTwo".encode("utf-16")[:-1], "utf-16", "line 2: holds bytes that are not utf-16"),
+        ("Zoë’s café\nBad ".encode() + b"\xff byte\n", None, "line 2: holds bytes that are not utf-8"),
+        ("Сервер\nв Риге".encode()[:-3] + b" cut\n", None, "line 2: holds bytes that are not utf-8"),
         (gzip.compress(bytes(range(256)), mtime=0), None, "gzip, not text"),
         (b"text", "base64", "not the name of an encoding"),
     ],

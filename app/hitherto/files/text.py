@@ -83,12 +83,21 @@ def text_file(
 
 def _detect(name: str, path: Path) -> str:
     # DOS, Mac and Baltic code pages win by chance on short Western files, which are far more common.
+    sample = _without_damage(_sample(path))
     found = chardet.detect(
-        _sample(path), encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=["cp1257"], compat_names=False
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=["cp1257"], compat_names=False
     )
     if not found["encoding"] and found["mime_type"] != "application/octet-stream":
         raise setup_error(f"{name} is {found['mime_type']}, not text; save it as text or CSV first")
     return found["encoding"] or "utf-8"  # reading then names the line that is not text
+
+
+def _without_damage(sample: bytes) -> bytes:
+    """One stray byte would rule UTF-8 out, and so garble every letter that is whole."""
+    text = sample.decode(errors="hitherto.mark")
+    damaged = text.count("\udcff")
+    whole = len(text) - len(text.encode("ascii", errors="ignore")) - damaged
+    return text.encode(errors="ignore") if whole >= 2 * damaged else sample
 
 
 def _sample(path: Path) -> bytes:
