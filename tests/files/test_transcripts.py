@@ -170,3 +170,23 @@ def test_no_piece_of_a_long_key_is_sent():
 
 def test_a_passage_keeps_the_id_that_the_first_release_gave_it():
     assert [note.evidence.id for note in notes([Passage("Hi.", "user")] * 2)] == ["f6989140f68577", "665b63ccb429ab"]
+
+
+def test_only_a_reply_begins_with_reasoning():
+    asked = "<thinking> tags leak into the invoice"
+    chat = [{"role": "user", "content": asked}, {"role": "assistant", "content": "<think>Hm.</think>\nMended."}]
+    assert said(chat) == [("user", asked), ("assistant", "Mended.")]
+    assert said({"type": "user", "message": chat[0]}) == [("user", asked)]
+
+
+def test_a_message_may_lack_its_role_or_its_body_and_a_tool_has_many_names():
+    tools = [{"role": role, "content": "3 rows"} for role in ("toolResult", "function_response", "ipython")]
+    assert said({"contents": [{"parts": [{"text": "Hello"}]}, {"role": "assistant"}, *tools]}) == [("user", "Hello")]
+
+
+def test_what_a_program_put_among_the_words_is_left_out():
+    text = 'See \ue200entity\ue202["city","Lyon",0]\ue201. \ue200cite\ue202turn0search1\ue201'
+    node = {"message": {"author": {"role": "assistant"}, "content": {"parts": [text]}}}
+    assert said({"title": "Trip", "mapping": {"a": node}}) == [("assistant", "See Lyon.")]
+    payload = {"type": "user_message", "kind": "user_instructions", "message": "Use tabs."}
+    assert said({"type": "event_msg", "payload": payload}) == []

@@ -18,6 +18,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_MEMBER_BYTES = 8 * 2**30
 _SUFFIXES = (*JSON_SUFFIXES, ".md", ".markdown", ".txt", ".rst", ".zip")
 _PASSED_OVER = ("subagents", "tool-results", "node_modules", "__MACOSX")
+_BESIDE_AN_EXPORT = ("user.json", "users.json", "chat.html", "message_feedback.json", "shared_conversations.json")
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 
 
@@ -55,7 +56,7 @@ def _wanted(names: list[str]) -> list[str]:
     """Beside an export's conversations lie settings, feedback and attachments, none of which was said."""
     paths = [PurePosixPath(name) for name in sorted(names)]
     exports = {path.parent for path in paths if _CONVERSATIONS.fullmatch(path.name)}
-    exports &= {path.parent for path in paths if path.name in ("user.json", "users.json", "chat.html")}
+    exports &= {path.parent for path in paths if path.name in _BESIDE_AN_EXPORT}
     return [
         str(path)
         for path in paths

@@ -1,5 +1,6 @@
 """The conversations in ChatGPT's and Claude.ai's exports. Both are trees, of which one branch was kept."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,10 @@ from msgspec import Struct, convert
 from hitherto.files.passages import Passage
 from hitherto.files.transcripts.speech import Clock, key_in, name_of, speech
 from hitherto.wire.base import Json
+
+# ChatGPT sets a citation or a widget between private characters. Of an entity, the page shows the name.
+_ENTITY = re.compile(r'\ue200entity\ue202\["\w++", ?"([^"\ue200]*+)"[^\ue200\ue201]*+\ue201')
+_MARKUP = re.compile(r" ?\ue200[^\ue200\ue201]*+\ue201")
 
 
 def _branch_to(leaf: str | None, parents: Mapping[str, str | None]) -> list[str]:
@@ -60,7 +65,8 @@ def chatgpt(record: Json, clock: Clock) -> Iterator[Passage]:
         if (message := nodes[id].message) and message.content and _is_shown(message, message.content):
             parts = [_transcribed(part) for part in message.content.parts or ()]
             time = clock.read(message.create_time) or time
-            yield Passage(speech(parts), message.author.role, time, thread, key_in(thread, id))
+            text = _MARKUP.sub("", _ENTITY.sub(r"\1", speech(parts)))
+            yield Passage(text, message.author.role, time, thread, key_in(thread, id))
 
 
 def _is_shown(message: _Message, content: _Content) -> bool:

@@ -57,6 +57,8 @@ class Codex:
         if line["type"] != "event_msg" or self.of_subagent:
             return
         item = _object(payload.get("item")) if payload.get("type") == "item_completed" else payload
+        if item.get("kind") in ("environment_context", "user_instructions"):  # older files have them as the user's
+            return
         if author := _CODEX_SPEAKERS.get(str(item.get("type"))):
             key = key_in(self.thread, item.get("id") or line.get("timestamp"))
             yield Passage(speech(item.get("content") or item.get("message")), author, clock.of(line), self.thread, key)

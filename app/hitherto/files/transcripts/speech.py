@@ -21,7 +21,6 @@ MACHINE_TEXT = (
     "[Request interrupted",
 )
 _INSERTED = (RECALLED, "system-reminder")
-_REASONING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
 _SPEECH_PARTS = (None, "text", "Text", "input_text", "output_text")
 _TIME_FIELDS = ("timestamp", "created_at", "createdAt", "create_time", "created", "time", "date")
 _LATEST_SECONDS = 10**11  # the year 5138, or in milliseconds 1973
@@ -33,7 +32,7 @@ def texts_of(content: Any) -> Iterator[str]:
     for part in content if isinstance(content, list) else [content]:
         if isinstance(part, dict):
             part = part.get("text") if part.get("type") in _SPEECH_PARTS and not part.get("thought") else None
-        if isinstance(part, str) and (text := _without_inserts(_REASONING.sub("", part)).strip()):
+        if isinstance(part, str) and (text := _without_inserts(part).strip()):
             yield text
 
 
