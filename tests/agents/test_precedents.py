@@ -28,23 +28,32 @@ def listed(*options):
 class Agent:
     def __init__(self, name, folder, monkeypatch, capsys):
         self.name, self.folder, self.monkeypatch, self.capsys = name, folder, monkeypatch, capsys
+        self.call = 0
+
+    def writes(self, kind, **payload):
+        with (self.folder / "rollout").open("a") as file:
+            print(json.dumps({"type": kind, "payload": payload}), file=file)
 
     def send(self, name, command, **fields):
         event = next(event for event in recorded(self.name) if event["hook_event_name"] == name)
         event |= {"session_id": "one", "cwd": str(self.folder), "transcript_path": str(self.folder / "rollout")}
-        event |= {"prompt_id" if self.name == "claude" else "turn_id": "turn", "tool_use_id": "call"}
+        event |= {"prompt_id" if self.name == "claude" else "turn_id": "turn"}
+        event |= {} if name == "PermissionRequest" else {"tool_use_id": f"call{self.call}"}
         event["tool_input"]["command"] = command
         self.monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event | fields).encode())))
         hook.main()
         return json.loads(self.capsys.readouterr().out or "null")
 
-    def asks(self, command, **fields):
+    def asks(self, command, options=(), **fields):
+        self.writes("response_item", type="function_call_output", call_id=f"call{self.call}")
+        self.call += 1
+        arguments = json.dumps({"cmd": command, "justification": f"Try {self.call}"} | dict(options))
+        self.writes("response_item", type="function_call", call_id=f"call{self.call}", arguments=arguments)
         self.send("PreToolUse", command, **fields)
         return self.send("PermissionRequest", command, **fields)
 
     def runs(self, command, exit_code=0):
-        item = {"type": "CommandExecution", "id": "call", "exit_code": exit_code}
-        (self.folder / "rollout").write_text(json.dumps({"type": "event_msg", "payload": {"item": item}}))
+        self.writes("event_msg", item={"type": "CommandExecution", "id": f"call{self.call}", "exit_code": exit_code})
         self.send("PostToolUseFailure" if exit_code and self.name == "claude" else "PostToolUse", command)
 
 
@@ -89,3 +98,16 @@ def test_approving_is_for_one_project(agent, tmp_path, monkeypatch):
     monkeypatch.chdir(repository(tmp_path / "other"))
     precedents("approve", "on")
     assert listed() == [] and agent.asks("make") is None
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_what_codex_leaves_out_of_a_request_must_be_the_same_too(agent):
+    agent.asks("git clean -fd"), agent.runs("git clean -fd")
+    precedents("approve", "on")
+    assert agent.asks("git clean -fd", {"workdir": str(agent.folder), "yield_time_ms": 9}) == ALLOW
+    for options in ({"workdir": "/srv/other"}, {"workdir": "docs"}, {"shell": "./mine"}):
+        assert agent.asks("git clean -fd", options) is None
+    assert agent.asks("git clean -fd") == ALLOW
+    to_a_host = {"command": "git clean -fd", "description": "network-access example.com"}
+    assert agent.asks("git clean -fd", tool_input=to_a_host) is None
+    assert agent.asks("git clean -fd", transcript_path=None) is None

@@ -9,28 +9,45 @@ import sqlite3
 import time
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from hitherto.agents.coding import codex_calls
 from hitherto.agents.coding.event import Event
 from hitherto.agents.coding.state import State, transaction
 
 ASKED, SUCCEEDED, FAILED, NOT_RUN, UNSEEN, REVOKED = "asked", "succeeded", "failed", "not run", "unseen", "revoked"
 _QUESTIONS = ("AskUserQuestion", "ExitPlanMode")  # here the prompt is the work, and not a permission for it
 _SHOWN_CHARACTERS = 2000
-_TAIL_BYTES = 4 * 2**20
 
 
-def _input_of(event: Event) -> Any:
-    """A command's description is the model's comment on it, and changes nothing about what is run."""
-    given = event.fields.get("tool_input")
-    if event.text("tool_name") in ("Bash", "PowerShell") and isinstance(given, dict):
-        return {name: value for name, value in given.items() if name != "description"}
-    return given
+class _Call(NamedTuple):
+    """All that must be the same for a precedent to hold."""
+
+    agent: str
+    tool: str
+    input: Any
+    folder: str | None  # None where it cannot be seen; such a call is no precedent, and none approves it
+    options: dict[str, Any]
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256(json.dumps(self, sort_keys=True).encode()).hexdigest()
 
 
-def _fingerprint(event: Event) -> str:
-    what = [event.agent, event.text("tool_name"), _input_of(event), event.text("cwd")]
-    return sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()
+def _call_of(event: Event) -> _Call:
+    tool, given = event.text("tool_name"), event.fields.get("tool_input")
+    call = _Call(event.agent, tool, given, event.text("cwd") or None, {})
+    if tool not in ("Bash", "PowerShell") or not isinstance(given, dict):
+        return call
+    # A description is the model's comment, except where Codex asks in it whether the command may reach a host.
+    if not str(given.get("description")).startswith("network-access "):
+        call = call._replace(input={name: value for name, value in given.items() if name != "description"})
+    if event.agent == "claude":
+        return call
+    # Codex's `cwd` is that of the turn, wherever the command is to run.
+    if (options := codex_calls.options_of(event, given.get("command"))) is None:
+        return call._replace(folder=None)
+    return call._replace(folder=str(Path(event.text("cwd"), str(options.pop("workdir", "") or ""))), options=options)
 
 
 def is_approving(state: State, project: str) -> bool:
@@ -54,7 +71,7 @@ def latest_requests(state: State, project: str) -> list[sqlite3.Row]:
 
 
 def is_precedent(request: sqlite3.Row) -> bool:
-    return request["outcome"] == SUCCEEDED and request["tool"] not in _QUESTIONS
+    return request["outcome"] == SUCCEEDED and request["folder"] is not None and request["tool"] not in _QUESTIONS
 
 
 def revoke(state: State, project: str, fingerprint: str) -> None:
@@ -66,7 +83,8 @@ def record_request(state: State, event: Event, project: str) -> bool:
     """Returns whether a precedent approves it."""
     from hitherto.text.screening import redacted
 
-    fingerprint, given = _fingerprint(event), _input_of(event)
+    call = _call_of(event)
+    fingerprint, given = call.fingerprint, call.input
     command = given["command"] if isinstance(given, dict) and given.keys() == {"command"} else None
     shown = redacted(command) if isinstance(command, str) else json.dumps(redacted(given), ensure_ascii=False)
     with transaction(state):
@@ -75,12 +93,12 @@ def record_request(state: State, event: Event, project: str) -> bool:
             [fingerprint, project],
         ).fetchone()
         approved = bool(latest and is_precedent(latest) and is_approving(state, project))
-        close_requests(state, event, same_call=True)
+        _close(state, event, fingerprint)
         state.execute(
             "INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 *(project, event.conversation, event.turn, fingerprint, event.agent, event.text("tool_name")),
-                *(shown[:_SHOWN_CHARACTERS].encode(errors="replace").decode(), event.text("cwd"), time.time()),
+                *(shown[:_SHOWN_CHARACTERS].encode(errors="replace").decode(), call.folder, time.time()),
                 *(approved, ASKED),
             ],
         )
@@ -89,19 +107,31 @@ def record_request(state: State, event: Event, project: str) -> bool:
 
 def close_requests(state: State, event: Event, *, same_call: bool = False) -> None:
     """What was asked and has not run by the end of the turn, or by the next try of the same call, was refused."""
+    if _is_asking(state, event):
+        _close(state, event, _call_of(event).fingerprint if same_call else None)
+
+
+def _is_asking(state: State, event: Event) -> bool:
+    """Most uses of a tool were not asked for, and are spared a look at the transcript."""
+    statement = "SELECT 1 FROM request WHERE conversation = ? AND outcome = ?"
+    return bool(state.execute(statement, [event.conversation, ASKED]).fetchone())
+
+
+def _close(state: State, event: Event, fingerprint: str | None) -> None:
     state.execute(
         """UPDATE request SET outcome = ?
            WHERE conversation = ? AND outcome = ? AND fingerprint = coalesce(?, fingerprint)""",
-        [NOT_RUN, event.conversation, ASKED, _fingerprint(event) if same_call else None],
+        [NOT_RUN, event.conversation, ASKED, fingerprint],
     )
 
 
 def record_outcome(state: State, event: Event) -> None:
     """The tool has run. So if it had to be asked for in this turn, it was approved."""
-    where = "WHERE conversation = ? AND outcome = ? AND turn = ? AND fingerprint = ?"
-    values = [event.conversation, ASKED, event.turn, _fingerprint(event)]
-    if state.execute(f"SELECT 1 FROM request {where}", values).fetchone():
-        state.execute(f"UPDATE request SET outcome = ? {where}", [_outcome(event), *values])
+    if _is_asking(state, event):
+        state.execute(
+            "UPDATE request SET outcome = ? WHERE conversation = ? AND outcome = ? AND turn = ? AND fingerprint = ?",
+            [_outcome(event), event.conversation, ASKED, event.turn, _call_of(event).fingerprint],
+        )
 
 
 def _outcome(event: Event) -> str:
@@ -115,23 +145,6 @@ def _outcome(event: Event) -> str:
         return UNSEEN if response.get("backgroundTaskId") else SUCCEEDED
     if event.agent == "claude":
         return SUCCEEDED
-    if (code := _exit_code_in_transcript(event)) is None:
+    if (code := codex_calls.exit_code_of(event)) is None:
         return UNSEEN
     return FAILED if code else SUCCEEDED
-
-
-def _exit_code_in_transcript(event: Event) -> int | None:
-    path, call = Path(event.transcript or ""), event.text("tool_use_id")
-    if not (call and path.is_file()):
-        return None
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
-        for line in reversed([line for line in file if call.encode() in line and b'"event_msg"' in line]):
-            try:
-                payload = json.loads(line)["payload"]
-                item = payload.get("item", payload)
-                if call in (item.get("id"), item.get("call_id")) and "exit_code" in item:
-                    return int(item["exit_code"])
-            except (ValueError, KeyError, TypeError, AttributeError):
-                continue
-    return None
