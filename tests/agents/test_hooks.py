@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from hitherto.agents.coding import state as states
+from hitherto.agents.coding.capture import capture
 from hitherto.agents.coding.project import project_at
 from hitherto.agents.coding.recalling import query_of, wrapped
 from hitherto.embedded import folder
@@ -186,3 +188,23 @@ def test_clones_and_worktrees_share_a_space_and_other_projects_do_not(tmp_path):
     assert all(name.startswith("api-") for name in set.union(*spaces))
     git(other, "config", "hitherto.space", "chosen")
     assert project_at(other).space == "chosen"
+
+
+def test_a_conversation_that_goes_on_in_another_project_leaves_each_its_own_turns(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    transcript = tmp_path / "talk.jsonl"
+    with states.opened() as state:
+        for space in ("ledger", "shop"):
+            states.note_conversation(state, space, space, "talk", str(transcript))
+            with transcript.open("a") as file:
+                print(json.dumps({"type": "user", "message": {"content": f"About {space}"}}), file=file)
+            capture(state, "ledger", "talk"), capture(state, "shop", "talk")
+        queued = [(row["space"], json.loads(row["passage"])["text"]) for row in state.execute("SELECT * FROM outbox")]
+    assert queued == [("ledger", "About ledger"), ("shop", "About shop")]
+
+
+def test_a_fork_is_not_shown_the_turns_that_it_began_with(coder):
+    for id in ("parent", "fork"):
+        (conversation := Conversation(coder, id, transcript=True)).send("SessionEnd")
+        coder.wait_for_couriers()
+    assert conversation.ask(QUESTION) == "" and "quokka" in Conversation(coder, "other").ask(QUESTION)

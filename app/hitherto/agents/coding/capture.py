@@ -22,14 +22,16 @@ def _mark(author: str | None, text: str) -> str:
     return sha256(f"{author} {' '.join(text.split())[-_TAIL:]}".encode(errors="replace")).hexdigest()
 
 
-def _row(state: State, space: str, id: str) -> sqlite3.Row:
-    row: sqlite3.Row = state.execute("SELECT * FROM conversation WHERE space = ? AND id = ?", [space, id]).fetchone()
-    return row
+def _row(state: State, space: str, id: str) -> sqlite3.Row | None:
+    """None if the conversation has moved to another space meanwhile."""
+    statement = "SELECT * FROM conversation WHERE space = ? AND id = ?"
+    return next(state.execute(statement, [space, id]), None)
 
 
 def capture(state: State, space: str, id: str) -> None:
     """The transcript is read outside the transaction. If another run has got there first, this one is dropped."""
-    before = _row(state, space, id)
+    if not (before := _row(state, space, id)):
+        return
     path = Path(before["transcript"] or "")
     if not path.is_file() or (size := path.stat().st_size) == before["read_to"]:
         return
@@ -39,7 +41,7 @@ def capture(state: State, space: str, id: str) -> None:
     passages = [passage._replace(text=redacted(passage.text)) for passage in found if passage.line]
     with transaction(state):
         now = _row(state, space, id)
-        if now["read_to"] != before["read_to"]:
+        if not now or now["read_to"] != before["read_to"]:
             return
         marks, early = [_mark(passage.author, passage.text) for passage in passages], now["early"]
         if early in marks:
@@ -57,7 +59,7 @@ def capture_told(state: State, space: str, id: str, author: str, text: object) -
         return
     with transaction(state):
         now = _row(state, space, id)
-        if (mark := _mark(author, said)) not in now["recent"]:
+        if now and (mark := _mark(author, said)) not in now["recent"]:
             _queue(state, now, [Passage(said, author, time.time_ns() // 10**6)])
             statement = "UPDATE conversation SET recent = ?, early = ? WHERE space = ? AND id = ?"
             state.execute(statement, [mark, mark, space, id])

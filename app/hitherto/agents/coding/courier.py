@@ -52,7 +52,9 @@ def _send_some(client: Client[Transport], state: states.State, space: str) -> bo
         turns = list(run)
         maker = NoteMaker(as_id(source), id, config.intake_screening, managed=managed, user=caller["user_id"])
         maker.ordinals[as_id(id)] = turns[0]["ordinal"]
-        notes += maker.notes(Passage(**json.loads(row["passage"])) for row in turns)
+        made = list(maker.notes(Passage(**json.loads(row["passage"])) for row in turns))
+        states.mark_shown(state, id, (note.evidence.id for note in made))  # a fork's are stored in its parent's thread
+        notes += made
     sender = Sender(Target(space), caller["principal"], _PATIENCE, lambda _, why: log(f"a turn was left out: {why}"))
     client._transport.run(sender.send(notes))
     state.execute("DELETE FROM outbox WHERE space = ? AND number <= ?", [space, rows[-1]["number"]])

@@ -53,6 +53,9 @@ def transaction(state: State) -> Iterator[None]:
 
 
 def note_conversation(state: State, project: str, space: str, id: str, transcript: str | None) -> sqlite3.Row:
+    """One that goes on in another space takes its place in the transcript along, so no turn reaches both."""
+    moving = "UPDATE OR IGNORE conversation SET project = ?, space = ? WHERE id = ? AND space <> ?"
+    state.execute(moving, [project, space, id, space])
     [row] = state.execute(
         """INSERT INTO conversation (project, space, id, transcript, active_at) VALUES (?, ?, ?, ?, ?)
            ON CONFLICT DO UPDATE SET active_at = excluded.active_at,
