@@ -108,3 +108,8 @@ def test_the_server_is_saved_for_the_user_alone_and_doctor_checks_it(tenant, tmp
     monkeypatch.setenv("HITHERTO_URL", tenant.url + "/")
     (tmp_path / "ledger/.codex/config.toml").unlink()
     assert "FAIL Codex lacks the MCP server" in findings() and "FAIL send a key" in findings()
+
+
+def test_setup_says_how_far_the_choice_of_a_server_reaches():
+    assert "all your projects" in setup("claude", "--project", "--url", "https://memory.example.com", "--dry-run")
+    assert "HITHERTO_URL is set" in setup("claude", "--url", "embedded", HITHERTO_URL="https://memory.example.com")

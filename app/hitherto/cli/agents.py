@@ -48,7 +48,10 @@ def setup(agent: str, project: bool, url: str | None, remove: bool, dry_run: boo
         click.echo(plain(_describe(change, remove=remove, dry_run=dry_run), lines=True))
     if not remove:
         folder = Settings(data_dir=work.choices.get("data_dir")).data_folder
-        click.echo(f"Memory goes to {work.choices.get('url') or f'the embedded stack in {folder}'}.")
+        where = work.choices.get("url") or f"the embedded stack in {folder}"
+        click.echo(f"Memory goes to {where}." + " That holds for all your projects." * project)
+        if url == "embedded" and os.environ.get("HITHERTO_URL"):
+            click.echo("HITHERTO_URL is set, and comes before that. Unset it where you start the agent.")
         click.echo(f"Each project has a space of its own. This one's is {project_at(root).space}.")
         click.echo(f"Left to do: {_LEFT_TO_DO[agent, project]} `hitherto doctor` checks the set-up.")
 
