@@ -110,4 +110,3 @@ def test_what_codex_leaves_out_of_a_request_must_be_the_same_too(agent):
     assert agent.asks("git clean -fd") == ALLOW
     to_a_host = {"command": "git clean -fd", "description": "network-access example.com"}
     assert agent.asks("git clean -fd", tool_input=to_a_host) is None
-    assert agent.asks("git clean -fd", transcript_path=None) is None

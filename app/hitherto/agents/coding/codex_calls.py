@@ -1,4 +1,4 @@
-"""What Codex tells of a command only in its transcript: where and how it is to run, and how it ended."""
+"""What Codex tells of a command only in its transcript: how it is to run, and how it ended."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def _payloads(event: Event, mark: str) -> Iterator[dict[str, Any]]:
 
 
 def options_of(event: Event, command: object) -> dict[str, Any] | None:
-    """Such as `workdir` and `shell`. None if the call is not there, or if two that differ could be meant.
+    """Such as `workdir` and `shell`. None if two calls that differ could be meant.
 
     A permission request does not name its call, so it is one with that command which has no output yet.
     """
@@ -40,7 +40,7 @@ def options_of(event: Event, command: object) -> dict[str, Any] | None:
                 given = json.loads(payload["arguments"])
                 if command in map(given.get, _COMMAND):
                     found.append({name: given[name] for name in given.keys() - {*_COMMAND, *_WITHOUT_EFFECT}})
-    return found[0] if found and all(options == found[0] for options in found) else None
+    return (found or [{}])[0] if all(options == found[0] for options in found) else None
 
 
 def exit_code_of(event: Event) -> int | None:

@@ -8,7 +8,6 @@ import json
 import sqlite3
 import time
 from hashlib import sha256
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from hitherto.agents.coding import codex_calls
@@ -44,10 +43,11 @@ def _call_of(event: Event) -> _Call:
         call = call._replace(input={name: value for name, value in given.items() if name != "description"})
     if event.agent == "claude":
         return call
-    # Codex's `cwd` is that of the turn, wherever the command is to run.
+    # In Codex 0.177 `cwd` is the command's `workdir`. In earlier versions it is the turn's, so both have to agree.
     if (options := codex_calls.options_of(event, given.get("command"))) is None:
         return call._replace(folder=None)
-    return call._replace(folder=str(Path(event.text("cwd"), str(options.pop("workdir", "") or ""))), options=options)
+    here = ("workdir", call.folder)
+    return call._replace(options={name: value for name, value in options.items() if (name, value) != here})
 
 
 def is_approving(state: State, project: str) -> bool:
