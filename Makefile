@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents
+.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents test-postgres-17
 
 install: $(READY)
 
@@ -22,6 +22,11 @@ serve: $(READY)
 test: $(READY)
 	$(BIN)/python -m compileall -q app sql workers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# The files that lean most on the database. TEST_POSTGRES works with any others too.
+test-postgres-17: $(READY)
+	TEST_POSTGRES=17 $(BIN)/pytest tests/infra tests/core/test_reconciliation.py tests/project/test_upgrade.py \
+		$(patsubst %,tests/features/test_%.py,erasure scrub moving search branches cost) $(ARGS)
 
 # Claude Code and Codex themselves, from npm, against a stand-in model on loopback.
 test-agents: $(READY)

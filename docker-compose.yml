@@ -3,7 +3,9 @@ name: hitherto
 
 x-hitherto: &hitherto
   image: hitherto
-  build: {context: ., dockerfile: deploy/Dockerfile}
+  pull_policy: never  # `migrate` builds it, once for all
+  env_file: [{path: .env, required: false}]
+  extra_hosts: ["host.docker.internal:host-gateway"]  # where a model server on this machine is
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
@@ -24,6 +26,9 @@ x-environment: &environment
   HITHERTO_OPERATOR_KEY: ${HITHERTO_OPERATOR_KEY:?run make .env}
   HITHERTO_ENDPOINTS: ${HITHERTO_ENDPOINTS:-}
   HITHERTO_LEDGER_FILE: ledger/ledger.jsonl
+  # All else in .env is passed on.
+  POSTGRES_PASSWORD: ""
+  OWNER_PASSWORD: ""
 
 x-owner-environment: &owner-environment
   <<: *environment
@@ -31,7 +36,7 @@ x-owner-environment: &owner-environment
 
 services:
   postgres:
-    image: pgvector/pgvector:pg18
+    image: pgvector/pgvector:0.8.7-pg18
     restart: unless-stopped
     shm_size: 1gb
     # Old log segments are deleted rather than reused, and errors print no values, so that erasure can be whole.
@@ -61,7 +66,7 @@ services:
       retries: 24
 
   redis:
-    image: redis:8
+    image: redis:8.4.2
     restart: unless-stopped
     # Nothing in it needs to survive.
     command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?run make .env}"]
@@ -73,6 +78,7 @@ services:
 
   migrate:
     <<: *hitherto
+    build: {context: ., dockerfile: deploy/Dockerfile}
     command: [hitherto, migrate]
     environment: *owner-environment
     restart: "no"

@@ -4,6 +4,9 @@ A query file holds blocks that begin with `-- name: x`. In a block, `:name` is a
 `{other}` includes the block of that name. `{name?other}` includes it only if the parameter `name` is set, as
 even a subquery that never runs costs time to start; `{name?other|third}` includes `third` if it is not.
 `:shard` and `#name` are integers written into the text, and `@Kind.CLAIM` or `@SEARCHED` those of names.py.
+
+All of it runs with only the schema `hitherto` on the search path. A query that runs outside a transaction has no such
+path, and names that schema itself.
 """
 
 import re
@@ -20,6 +23,7 @@ _COMMENT = re.compile(r"^\s*--.*\n", re.MULTILINE)
 _INCLUDE = re.compile(r"\{(?:([a-z_]+)\?)?([a-z_]+)(?:\|([a-z_]+))?\}")
 _LITERAL = re.compile(r"(?:#|:(?=shard\b))([a-z_]+)")
 _NAME = re.compile(r"@([A-Z][\w.]*)")
+_OF_PGVECTOR = re.compile(r"\b(?:halfvec(?:_cosine_ops)?|vector_dims)\b")
 _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]+)")
 
 
@@ -95,3 +99,9 @@ def _compile(name: str, left_out: tuple[str, ...], numbers: tuple[int, ...]) -> 
     literals, used = dict(zip(_variables(name)[1], numbers, strict=True)), dict[str, int]()
     text = _LITERAL.sub(lambda literal: f"{literals[literal[1]]:d}", expand(name, left_out))
     return Query(_PARAMETER.sub(lambda found: f"${used.setdefault(found[1], len(used) + 1)}", text), tuple(used))
+
+
+@lru_cache(maxsize=8192)
+def locate_pgvector(sql: str, schema: str) -> str:
+    """The text with pgvector's names qualified. On the path, its schema would let others' functions pass for ours."""
+    return _OF_PGVECTOR.sub(lambda name: f"{schema}.{name[0]}", sql).replace("<=>", f"OPERATOR({schema}.<=>)")

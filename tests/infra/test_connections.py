@@ -23,7 +23,7 @@ async def backend(database):
     """The process that serves the pool, which must be left in no transaction and with no tenant."""
     async with database.session() as session:
         assert not session.connection.is_in_transaction()
-        assert await session.connection.fetchval("SELECT current_tenant()") is None
+        assert await session.connection.fetchval("SELECT hitherto.current_tenant()") is None
         return await session.value("backend_pid")
 
 

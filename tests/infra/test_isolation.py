@@ -11,7 +11,7 @@ from tests.support.endpoint import LETTERS
 # These hold no tenant's data, and the service's role cannot change them.
 SHARED_TABLES = {"migration", "shard", "deployment"}
 TABLES = """SELECT relname, relispartition, relrowsecurity AND relforcerowsecurity AS forced FROM pg_class
-            WHERE relkind IN ('r', 'p') AND relnamespace = 'public'::regnamespace"""
+            WHERE relkind IN ('r', 'p') AND relnamespace = 'hitherto'::regnamespace"""
 
 
 def fill_every_table(deployment, tenant):

@@ -31,11 +31,14 @@ EXEMPT = """
         retry_job lock_space_if_free
     save_space space_by_name lock_space space_by_id lock_space_by_id
     insert_audit read_audit service_statistics server_facts owns_tables vector_schema backend_pid
+        other_grantees foreign_tables_granted
     start_move move_state hold_move hold_moving_space note_other_shard switch_shard call_off_move mark_cleared end_move
         interrupt_moves shards_of_moves new_xid unmovable_tables next_table_to_move mirror_statements
         enable_trigger_statements unmirror_statements copy_statements clear_statements
     lock_migrations create_migration_table applied_migrations record_migration create_partitions current_role_name
-        role_statements role_power server_encoding offer_fingerprint key_fingerprint
+        role_statements role_power server_encoding offer_fingerprint key_fingerprint become_maintenance
+        create_extensions schema_is_foreign skip_function_checks unconfined_definers confine_definers admitted_roles
+        revoke_rights missing_vector_grant
     try_scrub_lock scrub_state note_erasure horizon_holders scrub_sharers shard_tables table_files rewrite_statements
         may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
         checkpoint_now segments_through finish_scrubs add_shard_if_full

@@ -103,23 +103,6 @@ def test_metrics_logs_and_the_audit_trail_hold_no_content(deployment):
     )
 
 
-def test_migrations_are_checked_and_can_be_run_again(deployment):
-    assert "no worker is running" in deployment.run("doctor").stdout
-    deployment.sql("DROP TABLE audit CASCADE"), deployment.sql("DELETE FROM migration WHERE name LIKE '0007%'")
-    assert "changed nothing" in deployment.run("migrate", maintenance_url=deployment.owner_url).stderr
-    assert "run `hitherto migrate`" in deployment.run("serve", "--port", "0").stderr
-    deployment.sql("DROP INDEX failed_job"), deployment.sql("DROP FUNCTION service_statistics")
-    with ThreadPoolExecutor(2) as pool:
-        runs = pool.map(
-            lambda _: deployment.run("migrate", maintenance_url=deployment.owner_url, check=True).stdout, range(2)
-        )
-        assert sorted(text.split()[0] for text in runs) == ["Applied", "The"]
-    deployment.sql("UPDATE migration SET hash = ''")
-    assert "differs" in deployment.run("migrate", maintenance_url=deployment.owner_url).stderr
-    deployment.sql("INSERT INTO migration VALUES ('9999_future', '')")
-    assert "upgrade Hitherto" in deployment.run("serve", "--port", "0").stderr
-
-
 def test_a_backup_of_the_embedded_stack_is_restored(tmp_path):
     with serving(tmp_path / "old") as server:
         space = Api(server.url).new_space()

@@ -11,17 +11,23 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import asyncpg
 import httpx
 
-from hitherto.embedded.programs import ensure_programs
+from hitherto.embedded.programs import SPECS, ensure_programs
 from hitherto.embedded.stack import OWNER_ROLE, POSTGRES_SETTINGS, Stack
+from hitherto.infra import schema
 from hitherto.settings import Settings
 
 OPERATOR_KEY = "operator-key-for-tests"
 HITHERTO = [sys.executable, "-m", "hitherto"]
+POSTGRES = os.environ.get("TEST_POSTGRES", "18")  # the major version of the servers that tests share
+# Not `hitherto`, which would find the schema of that name through the default search path.
+SERVICE_ROLE = "service"
+_PATH = {"search_path": "hitherto, public"}  # for the tests' own statements
 _numbers = itertools.count(1)
 
 
@@ -30,10 +36,8 @@ def clean_environment(**settings):
     return kept | {f"HITHERTO_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 
-def programs(*name_and_specs):
-    return ensure_programs(
-        Settings(cache_dir=os.environ.get("HITHERTO_CACHE_DIR")).cache_folder, print, *name_and_specs
-    )
+def programs(name=f"postgresql-{POSTGRES}", specs=(f"postgresql {POSTGRES}.*", *SPECS[1:])):
+    return ensure_programs(Settings(cache_dir=os.environ.get("HITHERTO_CACHE_DIR")).cache_folder, print, name, specs)
 
 
 def free_port():
@@ -55,9 +59,9 @@ def is_up(url):
         return httpx.get(f"{url}/readyz", verify=False).status_code == 200
 
 
-def sql(url, query, *values):
+def sql(url, query, *values, server_settings=_PATH):
     async def run():
-        connection = await asyncpg.connect(url)
+        connection = await asyncpg.connect(url, server_settings=server_settings)
         try:
             return await connection.fetch(query, *values)
         finally:
@@ -70,7 +74,7 @@ def sql(url, query, *values):
 def transaction(url):
     """Yields a function that runs statements in one open transaction."""
     loop = asyncio.new_event_loop()
-    connection = loop.run_until_complete(asyncpg.connect(url))
+    connection = loop.run_until_complete(asyncpg.connect(url, server_settings=_PATH))
     try:
         loop.run_until_complete(connection.execute("BEGIN"))
         yield lambda query, *values: loop.run_until_complete(connection.fetch(query, *values))
@@ -84,6 +88,13 @@ class Servers:
 
     def __init__(self, url, broker):
         self.url, self.broker = url, broker
+
+    @cached_property
+    def template(self):
+        """A migrated database. Copying it is several times quicker than migrating another."""
+        sql(self.url(OWNER_ROLE), "CREATE DATABASE migrated")
+        asyncio.run(schema.migrate(self.url(OWNER_ROLE, "migrated"), self.url(SERVICE_ROLE, "migrated")))
+        return "migrated"
 
 
 def _docker_answers():
@@ -104,7 +115,7 @@ def real_servers():
 def embedded_servers():
     folder = tempfile.mkdtemp(prefix="hitherto-test-")
     try:
-        with Stack(Settings(data_dir=folder, cache_dir=os.environ.get("HITHERTO_CACHE_DIR"))) as stack:
+        with Stack(Settings(data_dir=folder), programs=programs()) as stack:
             servers = Servers(stack.url, lambda number: f"{stack.settings.broker_url}?virtual_host={number}")
             servers.stack = stack
             yield servers
@@ -118,8 +129,9 @@ def _containers():
     from testcontainers.redis import RedisContainer
 
     options = " ".join(f"-c {name}={value}" for name, value in POSTGRES_SETTINGS.items())
-    postgres = PostgresContainer("pgvector/pgvector:pg18", username=OWNER_ROLE, password="test", dbname="postgres")
-    with postgres.with_command(f"postgres {options}"), RedisContainer("redis:8") as redis:
+    image = f"pgvector/pgvector:0.8.7-pg{POSTGRES}"
+    postgres = PostgresContainer(image, username=OWNER_ROLE, password="test", dbname="postgres")
+    with postgres.with_command(f"postgres {options}"), RedisContainer("redis:8.4.2") as redis:
         database_at = f"{postgres.get_container_host_ip()}:{postgres.get_exposed_port(5432)}"
         redis_at = f"{redis.get_container_host_ip()}:{redis.get_exposed_port(6379)}"
         yield Servers(
@@ -135,17 +147,16 @@ class Deployment:
         number = next(_numbers)
         self.servers, self.database, self.processes = servers, f"test_{number}", []
         self.logs = Path(tempfile.mkdtemp(prefix="hitherto-logs-"))
-        sql(servers.url(OWNER_ROLE), f"CREATE DATABASE {self.database}")
+        template = servers.template if migrated else "template1"
+        sql(servers.url(OWNER_ROLE), f"CREATE DATABASE {self.database} TEMPLATE {template}")
         self.owner_url = servers.url(OWNER_ROLE, self.database)
         self.settings = {
-            "database_url": servers.url("hitherto", self.database),
+            "database_url": servers.url(SERVICE_ROLE, self.database),
             "broker_url": servers.broker(number % 16),
             "operator_key": OPERATOR_KEY,
             "hash_key": "hash-key-for-tests",
             **settings,
         }
-        if migrated:
-            self.run("migrate", maintenance_url=self.owner_url, check=True)
 
     def __enter__(self):
         return self
@@ -162,11 +173,11 @@ class Deployment:
         assert not (check and done.returncode), done.stderr
         return done
 
-    def start(self, *arguments, **settings):
+    def start(self, *arguments, program=HITHERTO, **settings):
         with (self.logs / f"{arguments[0]}.log").open("ab") as log:
             environment = clean_environment(**self.settings | settings)
             process = subprocess.Popen(
-                [*HITHERTO, *arguments], env=environment, stdout=log, stderr=log, start_new_session=True
+                [*program, *arguments], env=environment, stdout=log, stderr=log, start_new_session=True
             )
         self.processes.append(process)
         return process

@@ -54,7 +54,8 @@ class Tracer:
         query = hitherto_sql.query(statement.name, statement.values)
         async with self.service.database.transaction(statement.values["tenant_id"]) as session:
             arguments = [statement.values[key] for key in query.parameters]
-            [plan] = await session.connection.fetchval(f"EXPLAIN (ANALYZE, FORMAT JSON) {query.sql}", *arguments)
+            sql = session.located(query.sql)
+            [plan] = await session.connection.fetchval(f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}", *arguments)
         return list(scans(plan["Plan"]))
 
 

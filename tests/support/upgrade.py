@@ -51,7 +51,7 @@ def wait_for_jobs(deployment, queues=("jobs", "maintenance")):
         time.sleep(0.1)
 
 
-async def _load(url, dump):
+async def load_database(url, dump):
     tables = {table: (columns.replace('"', "").split(", "), rows) for table, columns, rows in _COPY.findall(dump)}
     today = {migration.name: migration.sql for migration in hitherto_sql.migrations()}
     connection = await asyncpg.connect(url)
@@ -87,7 +87,7 @@ class Recording:
     def database(self, servers, endpoint):
         """Migrates the stored database. Yields its deployment, and its answers stage by stage."""
         with new_deployment(servers, endpoint, migrated=False, scrub_delay_ms=1) as deployment:
-            asyncio.run(_load(deployment.owner_url, self.dump))
+            asyncio.run(load_database(deployment.owner_url, self.dump))
             deployment.run("migrate", maintenance_url=deployment.owner_url, check=True)
             deployment.start_api()
             yield deployment, self._stages(deployment, self.script["database"], self.script["keys"], time.time())

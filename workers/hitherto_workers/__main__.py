@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 
+import billiard
 import click
 from celery.exceptions import SecurityWarning
 
@@ -23,7 +24,10 @@ _NICENESS = 5  # on a machine that it shares with an API, requests come first
 @click.option("--queues", default=JOBS)
 @click.option("--concurrency", default=2)
 @click.option("--monitor", default="")
-def main(queues: str, concurrency: int, monitor: str) -> None:
+@click.option("--start-method", type=click.Choice(["fork", "spawn"]), help="By default spawn on macOS, and else fork.")
+def main(queues: str, concurrency: int, monitor: str, start_method: str | None) -> None:
+    if start_method:
+        billiard.set_start_method(start_method, force=True)
     logs.configure()
     try:
         settings = Settings.load()
@@ -44,4 +48,5 @@ def main(queues: str, concurrency: int, monitor: str) -> None:
     app.start(["--quiet", "worker", *options, *quiet])
 
 
-main()
+if __name__ == "__main__":
+    main()

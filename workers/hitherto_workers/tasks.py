@@ -7,49 +7,65 @@ import time
 from collections.abc import Sequence
 from functools import cache
 
-from celery import Celery, signals
+from celery import Celery, shared_task, signals
 
 from hitherto.core.call import Service
 from hitherto.core.jobs.runner import Runner
 from hitherto.features.embedding.indexing import request_indexes
 from hitherto.features.erasure.moving import move_if_outgrown
 from hitherto.features.erasure.scrub import add_shard_if_full
+from hitherto.infra import logs
 from hitherto.infra.bell import MAINTENANCE, WORK, celery_app
+from hitherto.infra.broker import ALIVE_SECONDS, Broker
 from hitherto.infra.logs import log
+from hitherto.server import collector
 from hitherto.server.operations import FOLLOW_UPS, JOB_KINDS
 from hitherto.settings import Settings
 from hitherto.wire.errors import HithertoError
 
 SWEEP_SECONDS = 1.0
 _SWEEPS_A_SURVEY = 5
+_SWEEPS_A_SIGN_OF_LIFE = 3
 _TASK_SECONDS = 2.0  # then other queues get a turn, and a worker that is asked to stop can
 
 
 def create_app(settings: Settings, queues: Sequence[str]) -> Celery:
+    """A child that is spawned rather than forked inherits only the app's configuration, and imports its task anew."""
     app = celery_app(settings.require("broker_url"))
-
-    @cache
-    def process() -> tuple[asyncio.AbstractEventLoop, Runner]:
-        """One loop and one pool for each child process, made after the fork."""
-        loop = asyncio.new_event_loop()
-        return loop, Runner(Service(settings, FOLLOW_UPS), JOB_KINDS)
-
-    @app.task(name=WORK, shared=False)
-    def work(queue: str) -> None:
-        loop, runner = process()
-        loop.run_until_complete(_work(runner, queue))
+    app.conf.include = [__name__]
 
     def start_sweeper(**_: object) -> None:
         log.info("worker_ready", queues=queues)
         threading.Thread(target=lambda: asyncio.run(_sweep(settings, queues)), name="sweeper", daemon=True).start()
 
     signals.worker_ready.connect(start_sweeper, weak=False)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery from replacing ours
     return app
 
 
+@signals.setup_logging.connect
+def _keep_our_logs(**_: object) -> None:
+    """Celery sets up logging of its own unless something listens to this."""
+    logs.configure()
+
+
+@cache
+def _process() -> tuple[asyncio.AbstractEventLoop, Runner]:
+    """One loop and one pool for each child process, made in that process."""
+    collector.calm()
+    return asyncio.new_event_loop(), Runner(Service(Settings.load(), FOLLOW_UPS), JOB_KINDS)
+
+
+@shared_task(name=WORK)
+def work(queue: str) -> None:
+    loop, runner = _process()
+    loop.run_until_complete(_work(runner, queue))
+
+
 async def _work(runner: Runner, queue: str) -> None:
+    """Only a task gives the sign of life, so a worker that can run none does not look well."""
     deadline = time.monotonic() + _TASK_SECONDS
+    await runner.service.broker.report_alive(queue)
+    pulse = asyncio.create_task(_stay_alive(runner.service.broker, queue))
     try:
         while await runner.run_one(queue):
             if time.monotonic() > deadline:
@@ -57,17 +73,26 @@ async def _work(runner: Runner, queue: str) -> None:
     except HithertoError as failure:  # the lease lapses, and the sweeper finds the job again
         log.warning("work_interrupted", code=failure.code)
     finally:
+        pulse.cancel()
+        await asyncio.wait([pulse])
         await runner.service.database.drain()
+
+
+async def _stay_alive(broker: Broker, queue: str) -> None:
+    """Through a step that takes long, such as a scrub."""
+    while True:
+        await asyncio.sleep(ALIVE_SECONDS / 3)
+        await broker.report_alive(queue)
 
 
 async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
     runner = Runner(Service(settings, FOLLOW_UPS), JOB_KINDS)
     for turn in itertools.count():
         try:
-            for queue in set(await runner.sweep()) & set(queues):
-                runner.service.bell.ring(queue)
+            due = await runner.sweep()
             for queue in queues:
-                await runner.service.broker.report_alive(queue)
+                if queue in due or turn % _SWEEPS_A_SIGN_OF_LIFE == 0:
+                    runner.service.bell.ring(queue)
             if MAINTENANCE in queues and turn % _SWEEPS_A_SURVEY == 0:
                 await add_shard_if_full(settings)
                 await move_if_outgrown(settings)

@@ -99,6 +99,11 @@ def _become_worker(queues: str, concurrency: int, monitor: str) -> None:
     os.execv(sys.executable, [sys.executable, "-P", "-m", "hitherto_workers", *options])
 
 
+def _server_unless(data_dir: str | None) -> str | None:
+    """A folder that is named goes before the server that clients use."""
+    return None if data_dir else os.environ.get("HITHERTO_URL")
+
+
 @click.command()
 @data_option
 def doctor(data_dir: str | None) -> None:
@@ -107,7 +112,7 @@ def doctor(data_dir: str | None) -> None:
 
     async def report() -> bool:
         failed = False
-        async for severity, message in examine(load_settings(data_dir)):
+        async for severity, message in examine(load_settings(data_dir), _server_unless(data_dir)):
             click.echo(f"{severity:<5}{message}")
             failed |= severity == "FAIL"
         return failed
@@ -143,6 +148,13 @@ def backup(file: Path, restore: bool, data_dir: str | None) -> None:
         return say(
             f"Restored into {settings.data_folder}, without {missing}. If anything was erased since, replay a ledger."
         )
+    if server := _server_unless(data_dir):
+        if not (settings.data_folder / "postgres").exists():
+            raise click.UsageError(
+                f"HITHERTO_URL names {server}, but a backup is made from a data folder, and {settings.data_folder} "
+                "has no database. Run this where the server runs, or save a space with `hitherto export`."
+            )
+        say(f"Backing up the embedded stack in {settings.data_folder}. A backup does not go through HITHERTO_URL.")
     os.umask(0o077)
     with output(str(file)) as target:
         backup.back_up(settings, target, say)

@@ -20,7 +20,7 @@ from hitherto.embedded import folder
 from hitherto.embedded.sharing import Share, take_if_unused
 from hitherto.embedded.stack import Stack, settings_for
 from hitherto.features.tenants.tenants import ensure_local_tenant
-from hitherto.infra import logs, schema
+from hitherto.infra import broker, logs, schema
 from hitherto.infra.database import Database
 from hitherto.server import collector
 from hitherto.server.http import server
@@ -97,7 +97,7 @@ def _run(
     from hitherto.features.erasure.ledger_file import catch_up
     from hitherto.server.http.app import create_app
 
-    settings.require("broker_url")
+    broker.read_url(settings.require("broker_url"))
     asyncio.run(schema.check_database(settings.require("database_url"), settings.load_hash_key()))
     asyncio.run(catch_up(settings, say))
     api = server.create_server(create_app(settings, local=local))

@@ -67,8 +67,11 @@ def settings_for(settings: Settings, sockets: Path | str) -> Settings:
 class Stack:
     """While it is entered the servers run, and `settings` says how to reach them."""
 
-    def __init__(self, settings: Settings, say: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, settings: Settings, say: Callable[[str], None] = lambda _: None, programs: Path | None = None
+    ) -> None:
         self.settings = settings
+        self._given_programs = programs
         self.data = settings.data_folder
         self._say = say
         self._user = _server_user()
@@ -77,7 +80,7 @@ class Stack:
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             self._lock = cleanup.enter_context(folder.claim(self.data))
-            self.programs = ensure_programs(self.settings.cache_folder, self._say)
+            self.programs = self._given_programs or ensure_programs(self.settings.cache_folder, self._say)
             self._check_programs()
             if not (self.data / "postgres").exists():
                 self._create_cluster()

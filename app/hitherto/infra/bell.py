@@ -4,6 +4,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from hitherto.infra.broker import read_url
 from hitherto.infra.logs import log
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ MAINTENANCE = "maintenance"  # for jobs that need the owner's role
 def celery_app(broker_url: str) -> "Celery":
     from celery import Celery  # slow to import, and a server should not wait for it to start
 
-    app = Celery("hitherto", broker=broker_url, set_as_current=False)
+    app = Celery("hitherto", broker=read_url(broker_url), set_as_current=False)
     app.conf.update(
         task_default_queue=JOBS,
         task_ignore_result=True,

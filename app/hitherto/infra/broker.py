@@ -5,9 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from hitherto.infra.logs import log
+from hitherto.wire.errors import setup_error
 
+ALIVE_SECONDS = 10  # how long a sign of life counts
 _TIMEOUT = 0.5
 _REST_SECONDS = 2  # after a failure, so that an outage slows few requests
 _BATCHES_A_SECOND = 50  # a process takes this part of a tenant's rate at once
@@ -26,9 +29,34 @@ return granted
 """
 
 
+def read_url(url: str) -> str:
+    """The URL in a form that Celery and the Redis client read alike, with TLS verified unless it says otherwise."""
+    if url.startswith("redis+socket://") or not ("?" in url or url.startswith("rediss://")):
+        return url
+    import redis.asyncio
+
+    address, _, query = url.partition("?")
+    options = dict(parse_qsl(query))
+    if address.startswith("rediss://"):
+        demand = options["ssl_cert_reqs"] = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+        if demand not in ("required", "optional", "none"):
+            raise setup_error("ssl_cert_reqs in HITHERTO_BROKER_URL must be required, optional or none")
+        options.setdefault("ssl_check_hostname", "false" if demand == "none" else "true")
+    elif any(name.startswith("ssl") for name in options):
+        raise setup_error("HITHERTO_BROKER_URL has options for TLS, so it must begin with rediss://")
+    url = f"{address}?{urlencode(options)}"
+    try:
+        redis.asyncio.ConnectionPool.from_url(url).make_connection()  # type: ignore[no-untyped-call]  # opens nothing
+    except (TypeError, ValueError) as failure:
+        raise setup_error(f"HITHERTO_BROKER_URL is not valid: {failure}") from None
+    return url
+
+
 class Broker:
-    def __init__(self, url: str) -> None:
-        self._url = url.replace("redis+socket://", "unix://").replace("virtual_host=", "db=")
+    def __init__(self, url: str, timeout: float = _TIMEOUT) -> None:
+        self._url = read_url(url).replace("redis+socket://", "unix://").replace("virtual_host=", "db=")
+        self._timeout = timeout
+        self.last_failure = ""
         self._client: Any = None
         self._resting_until = 0.0
         self._second = 0
@@ -43,10 +71,11 @@ class Broker:
             return None
         self._client = self._client or redis.asyncio.from_url(self._url, max_connections=2**16)
         try:
-            async with asyncio.timeout(_TIMEOUT):
+            async with asyncio.timeout(self._timeout):
                 return await command(self._client)
         except (OSError, redis.RedisError) as failure:
             self._resting_until = time.monotonic() + _REST_SECONDS
+            self.last_failure = str(failure) or "timed out"
             log.warning("broker_unreachable", cause=type(failure).__name__)
             return None
 
@@ -80,7 +109,7 @@ class Broker:
         return bool(await self._try(lambda redis: redis.ping()))
 
     async def report_alive(self, queue: str) -> None:
-        await self._try(lambda redis: redis.set(f"hitherto:alive:{queue}", 1, ex=10))
+        await self._try(lambda redis: redis.set(f"hitherto:alive:{queue}", 1, ex=ALIVE_SECONDS))
 
     async def is_served(self, queue: str) -> bool:
         return bool(await self._try(lambda redis: redis.exists(f"hitherto:alive:{queue}")))

@@ -11,6 +11,7 @@ import msgspec
 from pgvector.asyncpg import register_vector
 
 import hitherto_sql
+from hitherto.infra.connecting import open_connection
 from hitherto.infra.pool import NO_TENANT, Connection, Pool
 from hitherto.infra.waiting import LockedError
 from hitherto.settings import Settings
@@ -47,7 +48,8 @@ PLANNER_SETTINGS = (
     "jit = off",
 )
 _TIMEOUTS = ("statement_timeout = {timeout:d}", "lock_timeout = {lock_ms:d}")
-_BEGIN = "; SET LOCAL ".join(["BEGIN {mode}", "hitherto.tenant_id = {tenant_id:d}", *_TIMEOUTS, *PLANNER_SETTINGS])
+_PLACE = ("search_path = hitherto, pg_temp", "hitherto.tenant_id = {tenant_id:d}")
+_BEGIN = "; SET LOCAL ".join(["BEGIN {mode}", *_PLACE, *_TIMEOUTS, *PLANNER_SETTINGS])
 
 
 class TooHeavyError(Exception):
@@ -75,10 +77,24 @@ class Session:
         if self.connection.allowance < 0:
             raise TooHeavyError
 
+    def located(self, sql: str) -> str:
+        return hitherto_sql.locate_pgvector(sql, self.connection.vector_schema)
+
+    async def find_pgvector(self) -> str | None:
+        """The name of its schema, which this connection's queries use from now on. None before the first migration."""
+        if not (schema := await self.row("vector_schema")):
+            return None
+        self.connection.vector_schema = schema["quoted"]
+        return str(schema["name"])
+
+    async def is_pooled(self) -> bool:
+        """A pooler shows by announcing a process id of its own."""
+        return bool(await self.value("backend_pid") != self.connection.get_server_pid())
+
     async def fetch(self, name: str, /, **values: Any) -> list[Row]:
         values = {**self.bound, **values}
         query = hitherto_sql.query(name, values)
-        rows = await self.connection.fetch(query.sql, *[values[key] for key in query.parameters])
+        rows = await self.connection.fetch(self.located(query.sql), *[values[key] for key in query.parameters])
         self.weigh(len(rows) * _ROW_WEIGHT)
         return rows
 
@@ -87,7 +103,7 @@ class Session:
         values = {**self.bound, **values}
         query = hitherto_sql.query(name, values)
         rows = ([run[key] if key in run else values[key] for key in query.parameters] for run in runs)
-        await self.connection.executemany(query.sql, rows)
+        await self.connection.executemany(self.located(query.sql), rows)
 
     async def row(self, name: str, /, **values: Any) -> Row | None:
         rows = await self.fetch(name, **values)
@@ -115,7 +131,10 @@ class Database:
         await self._pool.close()
 
     def session(self) -> "_Loan":
-        """A connection with no tenant, which sees no tenant's rows but may call the definer functions."""
+        """A connection with no tenant, which sees no tenant's rows but may call the definer functions.
+
+        It has no search path of ours either: behind a pooler, only a transaction can carry one.
+        """
         return _Loan(self._pool, self._wake, NO_TENANT)
 
     def transaction(self, tenant_id: int, *, read_only: bool = False, lock_ms: int = 0, light: bool = False) -> "_Loan":
@@ -183,27 +202,18 @@ def _report_outage(failure: BaseException | None) -> None:
 
 
 async def _connect(url: str, settings: Settings) -> Connection:
-    """A pooler in transaction mode may lose prepared statements. It shows by announcing a process id of its own."""
+    """A pooler in transaction mode may lose prepared statements."""
 
     async def connect(cached_statements: int) -> Connection:
-        connection = await asyncpg.connect(
-            url,
-            timeout=settings.pool_timeout_ms / 1000,
-            statement_cache_size=cached_statements,
-            max_cached_statement_lifetime=0,
-            connection_class=Connection,
-        )
+        connection = await open_connection(url, settings.pool_timeout_ms / 1000, cached_statements)
         await _use_msgspec(connection)
-        if schema := await Session(connection, {}).value("vector_schema"):  # none before the first migration
+        if schema := await Session(connection, {}).find_pgvector():
             await register_vector(connection, schema=schema)
         return connection
 
     if settings.prepared_statements != "on":
         connection = await connect(0)
-        if (
-            settings.prepared_statements == "off"
-            or await Session(connection, {}).value("backend_pid") != connection.get_server_pid()
-        ):
+        if settings.prepared_statements == "off" or await Session(connection, {}).is_pooled():
             return connection
         await connection.close()
     return await connect(1024)

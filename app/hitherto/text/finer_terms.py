@@ -1,7 +1,7 @@
 """The terms that cutting a text into words loses: "C#", "3.2.1", the parts of "fetchTotal", "Will", "차" of "차는".
 
 They only add to those of `words.terms`, so an item that was posted without them is still found by its words. What this
-returns is stored, as hashes. A change to it needs a migration like 0014_terms.sql.
+returns is stored, as hashes. A change to it needs a migration, as at the end of 0010_recall.sql.
 """
 
 import re

@@ -27,7 +27,7 @@ WITH e AS (
 {erasure_with_job} ORDER BY e.requested_at DESC, e.erasure_id DESC;
 
 -- name: find_erasure
-SELECT find_erasure(:id);
+SELECT hitherto.find_erasure(:id);
 
 -- name: waits_for_scrub
 SELECT waits_for_scrub FROM erasure WHERE erasure_id = :id;

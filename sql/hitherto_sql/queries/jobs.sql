@@ -6,12 +6,12 @@ VALUES (:tenant_id, :kind, :queue, :space_id, :branch_id, :operation_id, :lane, 
 RETURNING job_id;
 
 -- name: due_queues
-SELECT * FROM due_queues();
+SELECT * FROM hitherto.due_queues();
 
 -- name: lease_job
 SELECT tenant_id, job_id, kind, space_id, branch_id, operation_id, lease, attempts, max_attempts, chore, caller, cursor,
        done, total, result, revision, revised_at
-FROM lease_job(:queue, :lease_ms);
+FROM hitherto.lease_job(:queue, :lease_ms);
 
 -- name: leased
 job_id = :job_id AND lease = :lease AND phase = 'running'

@@ -1,5 +1,5 @@
 -- name: list_tenant_uids
-SELECT * FROM list_tenant_uids();
+SELECT * FROM hitherto.list_tenant_uids();
 
 -- name: tenant_uid
 SELECT uid FROM tenant

@@ -106,7 +106,7 @@ SELECT min(name::text) FROM sharded_table WHERE name <> ALL (:done::text[]);
 -- The mirror takes the space's lock itself, in the weakest mode. So even a writer that took none waits for a batch
 -- of the copy, and is refused if the space has left meanwhile. A partial copy would mislead the new table's triggers.
 SELECT format($statements$
-    CREATE FUNCTION %1$I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
+    CREATE FUNCTION %1$I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = hitherto, pg_temp AS $$
     DECLARE
         r ALIAS FOR NEW;
     BEGIN
@@ -121,7 +121,7 @@ SELECT format($statements$
         END IF;
         RETURN NULL;
     END $$;
-    REVOKE ALL ON FUNCTION %1$I FROM PUBLIC;
+    CALL revoke_rights(ARRAY[%1$L::regproc::oid]);
     CREATE TRIGGER hitherto_mirror_insert AFTER INSERT ON %2$I FOR EACH ROW WHEN (%9$s = %4$s) EXECUTE FUNCTION %1$I();
     CREATE TRIGGER hitherto_mirror_change AFTER UPDATE OR DELETE ON %2$I FOR EACH ROW WHEN (%10$s = %4$s) EXECUTE FUNCTION %1$I();
     ALTER TABLE %3$I DISABLE TRIGGER USER

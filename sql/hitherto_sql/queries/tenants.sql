@@ -1,20 +1,20 @@
 -- name: find_key
-SELECT * FROM find_key(:hash);
+SELECT * FROM hitherto.find_key(:hash);
 
 -- name: find_keyless_tenant
-SELECT * FROM find_keyless_tenant();
+SELECT * FROM hitherto.find_keyless_tenant();
 
 -- name: find_tenant
-SELECT find_tenant(:name);
+SELECT hitherto.find_tenant(:name);
 
 -- name: tenant_name
 SELECT name FROM tenant;
 
 -- name: list_tenants
-SELECT * FROM list_tenants();
+SELECT * FROM hitherto.list_tenants();
 
 -- name: next_tenant_id
-SELECT nextval('tenant_ids');
+SELECT nextval('hitherto.tenant_ids');
 
 -- name: insert_tenant
 INSERT INTO tenant (tenant_id, name) VALUES (:tenant_id, :name) ON CONFLICT DO NOTHING RETURNING tenant_id;
