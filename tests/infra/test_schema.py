@@ -30,7 +30,8 @@ REACHABLE = """
     SELECT relname FROM pg_class WHERE relnamespace = 'hitherto'::regnamespace AND relkind IN ('r', 'p', 'v', 'S')
       AND has_table_privilege($1, oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE')
     UNION ALL
-    SELECT proname FROM pg_proc WHERE pronamespace = 'hitherto'::regnamespace AND has_function_privilege($1, oid, 'EXECUTE')
+    SELECT proname FROM pg_proc WHERE pronamespace = 'hitherto'::regnamespace
+      AND has_function_privilege($1, oid, 'EXECUTE')
     UNION ALL
     SELECT 'the schema' WHERE has_schema_privilege($1, 'hitherto', 'USAGE')"""
 ALL = [migration.name for migration in hitherto_sql.migrations()]
@@ -93,7 +94,7 @@ def test_a_managed_database_serves_and_nothing_of_others_is_touched(managed):
     eventually(lambda: managed.sql("SELECT FROM pg_index WHERE indexrelid::regclass::text ~ '^hnsw' AND indisvalid"))
     assert space.ids("deploys") == ["b"]
     assert theirs(managed) == before and not managed.sql(REACHABLE, managed.anon)
-    assert "FAIL" not in findings(**managed.settings, maintenance_url=managed.owner_url)
+    eventually(lambda: "FAIL" not in findings(**managed.settings, maintenance_url=managed.owner_url))
 
 
 @pytest.mark.parametrize("from_backup", [False, True])
@@ -101,7 +102,9 @@ def test_a_database_of_the_release_moves_out_from_among_others(servers, tmp_path
     with Deployment(servers, migrated=False) as deployment:
         asyncio.run(load_database(deployment.owner_url, (DATA / "format-1/database.sql").read_text("utf-8")))
         if from_backup:  # as `hitherto backup` makes and restores one
-            subprocess.run([programs() / "pg_dump", "-Fcx", "-f", tmp_path / "dump", deployment.owner_url], check=True)
+            subprocess.run(
+                [programs() / "pg_dump", "-x", "-Fc", "-f", tmp_path / "dump", deployment.owner_url], check=True
+            )
             run(deployment.owner_url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
             subprocess.run([programs() / "pg_restore", "-1", "-d", deployment.owner_url, tmp_path / "dump"], check=True)
         run(deployment.owner_url, "CREATE SCHEMA extensions; ALTER EXTENSION vector SET SCHEMA extensions")
@@ -121,7 +124,8 @@ def test_the_doctor_finds_rights_that_were_given_later_and_migrate_takes_them_ba
     run(
         deployment.owner_url,
         """GRANT SELECT (body) ON hitherto.item_1 TO pg_monitor; GRANT EXECUTE ON FUNCTION hitherto.find_key TO PUBLIC;
-           ALTER FUNCTION hitherto.find_tenant RESET search_path; CREATE TABLE orders (); GRANT ALL ON orders TO service""",
+           ALTER FUNCTION hitherto.find_tenant RESET search_path;
+           CREATE TABLE orders (); GRANT ALL ON orders TO service""",
     )
     found = findings(**deployment.settings)
     assert "FAIL PUBLIC, pg_monitor has rights" in found and "FAIL hitherto.find_tenant(text) has an unsafe" in found

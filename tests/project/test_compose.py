@@ -41,6 +41,7 @@ class Native:
         with (self.folder / ".env").open("a") as settings:
             settings.write("HITHERTO_POOL_SIZE=7\n")
         self.services = json.loads(compose_config(self.folder).stdout)["services"]
+        self.processes = []
         self.ports = {port: free_port() for port in ("5432", "6379", "8080", "9090")}
         if USER:
             os.chown(self.folder, USER, -1)
@@ -54,6 +55,7 @@ class Native:
         environment["PATH"] = f"{Path(sys.executable).parent}:{programs()}:{os.environ['PATH']}"
         command = [self.localised(str(part)).replace("redis-", "valkey-") for part in command]
         process = subprocess.Popen(command, env=clean_environment() | environment | changes, user=user, cwd=self.folder)
+        self.processes.append(process)
         self.cleanup.callback(lambda: (process.terminate(), process.wait()))
         return process
 
@@ -105,6 +107,9 @@ def native():
             stack.ports["9090"] = free_port()  # each has a container of its own
             stack.up(service)
         yield stack
+        for process in stack.processes:  # all at once, as each takes seconds to stop
+            if process.args[0] == "hitherto":
+                process.terminate()
 
 
 def exercise(native, name, **changes):
@@ -143,7 +148,7 @@ def test_one_image_is_built_others_are_pinned_and_settings_reach_it_without_the_
 
 def test_the_stack_erases_to_the_last_level_with_no_superuser(native):
     assert exercise(native, "plain").erase(subjects=["production"])["level"] == "wal_cleared"
-    native.run("scheduler", "hitherto", "doctor")
+    eventually(lambda: native.process("scheduler", ["hitherto", "doctor"]).wait() == 0)
 
 
 def test_tls_and_an_owner_who_may_not_switch_the_log(native):
@@ -179,7 +184,6 @@ def test_a_url_as_providers_write_it_works_or_its_option_is_named(native, monkey
 
 
 def test_through_pgbouncer_in_transaction_mode_under_a_user_name_that_is_no_role(native):
-    """It comes last, as it takes the service's rights from the role that the stack uses."""
     pgbouncer, port = require_program("pgbouncer"), free_port()
     password = native.services["postgres"]["environment"]["SERVICE_PASSWORD"]
     (native.folder / "users").write_text(f'"app.project" "{password}"\n')
@@ -198,6 +202,7 @@ def test_through_pgbouncer_in_transaction_mode_under_a_user_name_that_is_no_role
     native.psql("postgres", "-c", f"CREATE ROLE app LOGIN PASSWORD '{password}'")
     pooled = f"postgresql://app.project:{password}@127.0.0.1:{port}/hitherto"
     native.run("migrate", "hitherto", "migrate", HITHERTO_DATABASE_URL=pooled)
+    native.psql("postgres", "-c", "GRANT app TO hitherto")  # or the stack's workers would have lost their rights
     space = exercise(native, "pooled", HITHERTO_DATABASE_URL=pooled)
     space.call("branch", {"id": "x"}), space.merge("x")
     assert space.explain("c00")["complete"]

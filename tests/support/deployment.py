@@ -88,6 +88,7 @@ class Servers:
 
     def __init__(self, url, broker):
         self.url, self.broker = url, broker
+        self.free_brokers = list(range(16))  # no two deployments share one, or they would take each other's messages
 
     @cached_property
     def template(self):
@@ -150,13 +151,16 @@ class Deployment:
         template = servers.template if migrated else "template1"
         sql(servers.url(OWNER_ROLE), f"CREATE DATABASE {self.database} TEMPLATE {template}")
         self.owner_url = servers.url(OWNER_ROLE, self.database)
+        self._broker = servers.free_brokers.pop()
         self.settings = {
             "database_url": servers.url(SERVICE_ROLE, self.database),
-            "broker_url": servers.broker(number % 16),
+            "broker_url": servers.broker(self._broker),
             "operator_key": OPERATOR_KEY,
             "hash_key": "hash-key-for-tests",
             **settings,
         }
+        with self.redis() as broker:
+            broker.flushdb()
 
     def __enter__(self):
         return self
@@ -165,6 +169,7 @@ class Deployment:
         for process in self.processes:
             self.kill(process)
         sql(self.servers.url(OWNER_ROLE), f"DROP DATABASE {self.database} WITH (FORCE)")
+        self.servers.free_brokers.append(self._broker)
         shutil.rmtree(self.logs)
 
     def run(self, *arguments, check=False, **settings):
@@ -208,5 +213,5 @@ class Deployment:
     def redis(self):
         import redis
 
-        url = self.settings["broker_url"]
+        url = self.servers.broker(self._broker)
         return redis.Redis.from_url(url.replace("redis+socket", "unix").replace("virtual_host", "db"))
