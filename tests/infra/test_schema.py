@@ -10,7 +10,7 @@ import hitherto_sql
 from hitherto.infra import schema
 from hitherto.wire.errors import HithertoError
 from tests.support.api import ONE, claim, new_tenant
-from tests.support.deployment import Deployment, eventually, programs, sql
+from tests.support.deployment import POSTGRES, Deployment, eventually, programs, sql
 from tests.support.doctor import findings
 from tests.support.endpoint import LETTERS
 from tests.support.upgrade import DATA, load_database
@@ -84,6 +84,7 @@ def test_a_managed_database_serves_and_nothing_of_others_is_touched(managed):
 
     assert asyncio.run(twice_at_once()) == [[], ALL]
     run(managed.owner_url, "INSERT INTO hitherto.shard VALUES (2); CALL hitherto.create_partitions()")
+    assert len(managed.sql("SELECT FROM pg_constraint WHERE contype = 'x'")) == 2  # one for each shard
     managed.start_worker(1, maintenance_url=managed.owner_url, hnsw="on", hnsw_items=2)
     managed.start_api(hnsw="on", hnsw_items=2)
     space = new_tenant(managed.url).new_space(**ONE, features={"semantic_recall": True}, models={"embedder": LETTERS})
@@ -99,6 +100,8 @@ def test_a_managed_database_serves_and_nothing_of_others_is_touched(managed):
 
 @pytest.mark.parametrize("from_backup", [False, True])
 def test_a_database_of_the_release_moves_out_from_among_others(servers, tmp_path, from_backup):
+    if from_backup and POSTGRES != "18":
+        pytest.skip("the embedded stack runs only PostgreSQL 18")
     with Deployment(servers, migrated=False) as deployment:
         asyncio.run(load_database(deployment.owner_url, (DATA / "format-1/database.sql").read_text("utf-8")))
         if from_backup:  # as `hitherto backup` makes and restores one

@@ -62,6 +62,10 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Each partition gets this constraint as its own. Before mid-2026, PostgreSQL could dump but not restore an exclusion
+-- constraint of a partitioned table.
+ALTER TABLE state DROP CONSTRAINT one_value_at_a_time;
+
 -- Attaching a finished table blocks no reader or writer; CREATE ... PARTITION OF would block them all.
 CREATE OR REPLACE PROCEDURE create_partitions() LANGUAGE plpgsql SET search_path = hitherto, pg_temp AS $$
 DECLARE
@@ -82,4 +86,10 @@ BEGIN
         created := created || missing.name::regclass::oid;
     END LOOP;
     CALL revoke_rights(created);
+    FOR missing IN SELECT shard FROM shard WHERE to_regclass('one_value_at_a_time_' || shard) IS NULL LOOP
+        EXECUTE format(
+            'ALTER TABLE state_%1$s ADD CONSTRAINT one_value_at_a_time_%1$s EXCLUDE USING gist (
+                 slot WITH =, branch_id WITH =, valid WITH &&, value_key WITH <>, tenant_id WITH =, shard WITH =
+             ) WHERE (competes AND lifecycle IN (1, 3) AND known_to = forever())', missing.shard);
+    END LOOP;
 END $$;
