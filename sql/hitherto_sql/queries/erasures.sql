@@ -30,7 +30,7 @@ WITH e AS (
 SELECT count(*) FROM erasure WHERE coalesce(requested_by = :by, true);
 
 -- name: find_erasure
-SELECT find_erasure(:id);
+SELECT hitherto.find_erasure(:id);
 
 -- name: waits_for_scrub
 SELECT waits_for_scrub FROM erasure WHERE erasure_id = :id;
