@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents
+.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents test-models platforms
 
 install: $(READY)
 
@@ -27,6 +27,20 @@ test: $(READY)
 test-agents: $(READY)
 	npm install --prefix .agents --no-save --no-package-lock --silent @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 	$(BIN)/pytest tests/agents/real_agents.py $(ARGS)
+
+# The multilingual embedder, and a small chat model in llama.cpp. It fetches about 1.5 GB.
+test-models: $(READY)
+	$(BIN)/pytest -s tests/features/real_models.py $(ARGS)
+
+# Whether every dependency has a wheel for each platform. Nothing is run there.
+platforms: | $(BIN)/uv
+	@set -e; for platform in x86_64-pc-windows-msvc x86_64-apple-darwin aarch64-apple-darwin aarch64-manylinux_2_28; do \
+		for python in 3.11 3.13; do \
+			MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet --only-binary :all: --constraints constraints.txt \
+				--python-platform $$platform --python-version $$python --extra langchain --extra langgraph \
+				pyproject.toml >/dev/null; \
+			echo "$$platform, Python $$python: resolved"; \
+		done; done
 
 lint: $(READY)
 	$(BIN)/ruff check .

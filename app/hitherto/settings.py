@@ -5,7 +5,7 @@ import secrets
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -21,6 +21,15 @@ class Endpoint(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     api_key: str | None = None
     models: list[str] | None = None  # those that tenants may pick; by default any
     timeout: Annotated[float, Meta(gt=0)] = 120
+    headers: dict[str, str] = {}
+    body: dict[str, Any] = {}  # fields for every request; null takes one out
+
+    def __post_init__(self) -> None:
+        if taken := self.body.keys() & {"model", "messages", "input", "stream"}:
+            raise ValueError(f"`body` cannot set {min(taken)}")
+        sent = [(self.api_key or "").strip(), *self.headers, *self.headers.values()]
+        if not all(text.isascii() and text.isprintable() for text in sent):
+            raise ValueError("`api_key` and `headers` must be printable ASCII")
 
 
 class Settings(msgspec.Struct, kw_only=True, frozen=True):
@@ -102,7 +111,8 @@ def _variable(name: str) -> str:
 def _folder(chosen: str | None, system: str, xdg: str, in_home: str) -> Path:
     if chosen:
         return Path(chosen).expanduser().resolve()
-    if os.geteuid() == 0:  # the servers then run as another user, who cannot enter root's home
+    # Under root, the servers run as another user, who cannot enter root's home.
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
         return Path(system, "hitherto")
     return Path(os.environ.get(xdg) or Path.home() / in_home, "hitherto")
 

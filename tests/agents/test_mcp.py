@@ -8,6 +8,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from hitherto.agents.mcp.offered import offered
+from hitherto.agents.mcp.schemas import describe
 from tests.support.api import claim, observation
 from tests.support.deployment import clean_environment
 
@@ -86,3 +88,21 @@ def test_plain_http_clients_are_served_too(space):
         send("tools/call", {"name": "memory_memory_md", "arguments": {"space": space.space}})["content"][0]["text"]
         == "# Memory\n"
     )
+
+
+def schemas_in(schema):
+    yield schema
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ()), schema.get("items")]
+    for part in filter(None, inner):
+        yield from schemas_in(part)
+
+
+@pytest.mark.parametrize("everything", [False, True])
+def test_every_schema_is_one_that_strict_clients_take(everything):
+    for action in offered(everything=everything, bound=False):
+        whole = describe(action, None, short=not everything, bound=False).input_schema
+        assert len(json.dumps(whole, separators=(",", ":"))) <= 5000, action.name
+        for schema in schemas_in(whole):
+            assert "type" in schema or ("anyOf" in schema and "enum" not in schema), action.name
+            assert schema.get("type") != "array" or schema["items"], action.name
+            assert not {"exclusiveMinimum", "exclusiveMaximum", "$ref", "const", "prefixItems"} & schema.keys()

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 import socket
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+import hitherto
 from hitherto.embedded import folder, keeper
 from tests.support.api import Api, claim, observation
 from tests.support.deployment import HITHERTO, OPERATOR_KEY, clean_environment, eventually, free_port
@@ -53,6 +55,18 @@ def test_keyless_requests_must_come_from_this_machine_and_end_with_the_first_key
     with serving(tmp_path / "data") as server:
         assert Api(server.url).refused("spaces")["status"] == 401
         assert Api(server.url, key).spaces()["items"][0]["space"] == "s"
+
+
+async def test_clients_of_a_folder_go_on_after_its_server_restarts(tmp_path):
+    with serving(tmp_path / "data"):
+        blocking, awaited = hitherto.connect(tmp_path / "data"), await hitherto.connect_async(tmp_path / "data")
+        blocking.execute("s", "create")
+    with serving(tmp_path / "data"), blocking:
+        assert blocking.execute("s", "inspect")["state"]["space"] == "s"
+    async with awaited:  # with no server, it starts a stack of its own
+        answers = await asyncio.gather(*(awaited.execute("s", "inspect") for _ in range(3)))
+        assert [answer["state"]["space"] for answer in answers] == ["s"] * 3
+    assert not folder.running(tmp_path / "data")
 
 
 def test_a_taken_port_is_explained(tmp_path):

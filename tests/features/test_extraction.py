@@ -83,12 +83,12 @@ def test_long_text_is_split_further_when_replies_are_cut_off_and_nothing_is_drop
     "fault",
     [
         lambda _: time.sleep(0.6) or completion(GOOD),
-        lambda _: (429, {}, {"Retry-After": "1"}),
+        lambda _: (500, {}),
         lambda _: completion(None, refusal="I cannot."),
         lambda _: completion('{"claims": [{'),
         lambda _: (200, b"<html>"),
     ],
-    ids=["timeout", "429", "refusal", "malformed", "not an API"],
+    ids=["timeout", "500", "refusal", "malformed", "not an API"],
 )
 def test_a_fault_fails_visibly_keeps_the_evidence_and_can_be_retried(tenant, endpoint, fault):
     model = replying(endpoint, fault, provider="impatient")
@@ -159,8 +159,13 @@ def test_an_endpoint_that_knows_only_max_tokens_still_gets_the_schema(tenant, en
         )
 
     space = managed(tenant, replying(endpoint, script), max_attempts=1)
-    receipt = space.observe(evidence=[{"id": "e", "text": TEXT, "timezone": "Europe/Berlinn"}])
-    assert receipt["result"]["claims"] == 1 and "evidence[0].timezone" in receipt["warnings"][0]
+    assert space.observe(evidence=[{"id": "e", "text": TEXT}])["result"]["claims"] == 1
+
+
+def test_an_unknown_zone_is_refused(tenant, endpoint):
+    evidence = [{"id": "e", "text": TEXT, "timezone": "Europe/Berlinn"}]
+    refusal = managed(tenant, replying(endpoint, GOOD)).refused("observe", {"evidence": evidence})
+    assert (refusal["status"], refusal["field"]) == (400, "evidence[0].timezone")
 
 
 def test_a_claim_quoted_after_a_redaction_is_kept_without_a_span(tenant, endpoint):

@@ -28,7 +28,7 @@ EXEMPT = """
     save_upload_cursor delay_upload_job start_upload_job
     pgvector_has_sound_hnsw count_indexes request_indexes drop_index_statements index_statements
     insert_job due_queues lease_job leased hold_job renew_lease save_job delete_chore tenant_limits release_job
-        retry_job lock_space_if_free
+        retry_job lock_space_if_free put_off_jobs
     save_space space_by_name lock_space space_by_id lock_space_by_id
     insert_audit read_audit service_statistics server_facts owns_tables vector_schema backend_pid
     start_move move_state hold_move hold_moving_space note_other_shard switch_shard call_off_move mark_cleared end_move

@@ -62,3 +62,11 @@ async def test_filters_scores_and_retrievers(store):
     assert [found.page_content for found in await close.ainvoke("b")] == ["b"]
     varied = await store.as_retriever(search_type="mmr", search_kwargs={"k": 2}).ainvoke("c")
     assert (len(varied), varied[0].page_content) == (2, "c")
+
+
+def test_what_a_pdf_loader_gives_is_stored_and_an_impossible_id_is_not_found(store):
+    store.add_texts(["a\0b\ud83d"], [{"ti\0tle": ["c\0"]}], ids=["page"])
+    [found] = store.get_by_ids(["x" * 300, "", "a\nb", "page"])
+    assert (found.page_content, found.metadata) == ("ab", {"title": ["c"]})
+    assert texts(store, filter={"title": "c\0"}) == {"ab"}
+    assert store.delete(["x" * 300, "page"]) and texts(store) == set()

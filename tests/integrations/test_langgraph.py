@@ -1,9 +1,11 @@
+import json
 import random
 
 import pytest
 from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
 
+from hitherto.integrations.graph_records import Entry, below
 from hitherto.integrations.langgraph import HithertoStore
 
 NAMESPACES = [("u",), ("u", "a"), ("u", "ab"), ("u", "a", "x"), ("v", "a"), ("v/é", "x"), ("u", *"abcdefghijklmn")]
@@ -16,6 +18,10 @@ FILTERS = [
     {"tags": {"$ne": []}},
     {"inner": {"on": True}},
     {"absent": None},
+    {"n": 2.0, "inner": {"on": 1}},
+    {"n": {"$gt": "2", "$ne": 4}},
+    {"inner": {"$eq": {"on": False}}},
+    {"inner": {"$ne": None}, "tags": ("x", "y")},
 ]
 
 
@@ -91,3 +97,32 @@ def test_a_batch_reads_before_it_writes_and_another_store_sees_it(open_store):
     [after] = open_store().search(("u",), query="no index", filter={"n": {"$gt": 0}})
     assert (before.value, after.value, after.score) == ({"n": 1}, {"n": 2}, None)
     assert before.created_at == after.created_at < after.updated_at
+
+
+def test_a_large_value_with_many_vectors_is_stored_once_and_leaves_none_behind(open_store, service, tenant):
+    store = open_store({"dims": 8, "embed": embed, "fields": ["notes[*]"]})
+    value = {"notes": [f"{n} {'x' * 500}" for n in range(300)]}
+    store.put(("u",), "big", value)
+    store.put(("u",), "small", {"notes": ["other"]})
+    found = store.search(("u",), query=value["notes"][299], limit=2)
+    assert [item.key for item in found] == ["big", "small"]
+    assert (found[0].value, found[0].score) == (value, pytest.approx(1, abs=0.001))
+    assert len(tenant.but(space="langgraph").list_records()["items"]) == 2
+    store.delete(("u",), "big")
+    assert [item.key for item in store.search(("u",), query=value["notes"][299])] == ["small"]
+
+
+def test_the_server_filters_and_what_the_release_stored_is_still_found(open_store, tenant, monkeypatch):
+    store = open_store({"dims": 8, "embed": embed, "fields": ["text"]})
+    store.batch([PutOp(("u",), f"k{n}", {"text": f"t{n}", "n": n, "odd": n % 2 == 1}) for n in range(20)])
+    old = Entry(("u",), "old", {"n": 99, "odd": True}, 2, 1, 1, 1)
+    metadata = {"entry": json.dumps(old), "below": [below(()), below(("u",))]}
+    copies = [{"id": id, "metadata": metadata, "embedding": embed([id])[0]} for id in old.ids()]
+    tenant.but(space="langgraph").put_records(records=copies)
+    read, of = set(), Entry.of
+    monkeypatch.setattr(Entry, "of", lambda record: read.add(of(record).key) or of(record))
+    for query in (None, "any"):
+        found = store.search(("u",), query=query, filter={"n": {"$gte": 16}, "odd": True})
+        assert {item.key for item in found} == read == {"k17", "k19", "old"}
+    store.delete(("u",), "old")
+    assert len(tenant.but(space="langgraph").list_records()["items"]) == 20

@@ -3,6 +3,8 @@
 import json
 import threading
 from collections import defaultdict
+from collections.abc import Generator
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from string import ascii_lowercase
 
@@ -21,30 +23,51 @@ def count_letters(body):
 
 
 class ScriptedEndpoint:
-    """`scripts[model]` takes a request's body and returns a status, a body, and optionally headers."""
+    """`scripts[model]` takes a request's body and returns a status, a body, and optionally headers.
+
+    A body that is a generator is sent as it yields. `sent[model]` is the path and headers of the last request.
+    """
 
     def __init__(self):
         self.scripts = defaultdict(lambda: count_letters)
+        self.sent = {}
         endpoint = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-                allowed = self.headers["authorization"] == "Bearer endpoint-key"
-                status, answer, *headers = endpoint.scripts[body["model"]](body) if allowed else (401, {})
-                content = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
-                self.send_response(status)
-                for header in {"Content-Length": str(len(content)), **dict(*headers)}.items():
-                    self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(content)
+                endpoint.sent[body["model"]] = self.path, self.headers
+                self.answer(*endpoint.scripts[body["model"]](body) if self.is_allowed() else (401, {}))
+
+            def do_GET(self):
+                listing = (200, {"data": [{"id": "letters:latest"}]}) if self.path == "/v1/models" else (404, {})
+                self.answer(*listing if self.is_allowed() else (401, {}))
+
+            def do_HEAD(self):
+                """As a model hub that is asked too often."""
+                self.answer(429, b"")
+
+            def is_allowed(self):
+                return self.headers["authorization"] == "Bearer endpoint-key"
+
+            def answer(self, status, body, headers=()):
+                content = body if isinstance(body, bytes | Generator) else json.dumps(body).encode()
+                length = {"Content-Length": str(len(content))} if isinstance(content, bytes) else {}
+                with suppress(ConnectionError):  # the caller has given up
+                    self.send_response(status)
+                    for header in (length | dict(headers)).items():
+                        self.send_header(*header)
+                    self.end_headers()
+                    self.wfile.writelines([content] if length else content)
 
             def log_message(self, *_):
                 pass
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        named = {"url": f"http://127.0.0.1:{self.server.server_port}/v1", "api_key": "endpoint-key"}
-        self.setting = json.dumps({"scripted": named, "impatient": named | {"timeout": 0.3}})
+        self.url = f"http://127.0.0.1:{self.server.server_port}/v1"
+        named = {"url": self.url, "api_key": "endpoint-key"}
+        limited = named | {"body": {"max_tokens": 99}}
+        self.setting = json.dumps({"scripted": named, "impatient": named | {"timeout": 0.3}, "limited": limited})
 
     def __enter__(self):
         threading.Thread(target=self.server.serve_forever, daemon=True).start()

@@ -31,13 +31,14 @@ def create_app(settings: Settings, queues: Sequence[str]) -> Celery:
     @cache
     def process() -> tuple[asyncio.AbstractEventLoop, Runner]:
         """One loop and one pool for each child process, made after the fork."""
-        loop = asyncio.new_event_loop()
+        loop = asyncio.new_event_loop()  # it runs between tasks too, for the jobs that wait for a model
+        threading.Thread(target=loop.run_forever, name="jobs", daemon=True).start()
         return loop, Runner(Service(settings, FOLLOW_UPS), JOB_KINDS)
 
     @app.task(name=WORK, shared=False)
     def work(queue: str) -> None:
         loop, runner = process()
-        loop.run_until_complete(_work(runner, queue))
+        asyncio.run_coroutine_threadsafe(_work(runner, queue), loop).result()
 
     def start_sweeper(**_: object) -> None:
         log.info("worker_ready", queues=queues)

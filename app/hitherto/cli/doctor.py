@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable
 
 from hitherto.agents.coding.checks import Finding, examine_agents
+from hitherto.cli.model_checks import examine_models
 from hitherto.embedded import folder
 from hitherto.embedded.stack import settings_for
 from hitherto.features.embedding import indexing
@@ -44,7 +45,7 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         yield _judge(
             settings.operator_key, "the operator's key is set", "set HITHERTO_OPERATOR_KEY to create tenants", "warn"
         )
-    for part in (_database, _broker, _maintenance):
+    for part in (_database, _broker, _maintenance, examine_models):
         try:
             async for finding in part(settings):
                 yield finding

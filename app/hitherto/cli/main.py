@@ -21,6 +21,7 @@ _MODULES = {
     "agents": "setup hook precedents",
     "tenants": "tenant key",
     "demo": "demo",
+    "models": "fetch-model",
 }
 _MODULE_OF = {command: module for module, commands in _MODULES.items() for command in commands.split()}
 

@@ -13,8 +13,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-import uvloop
-
 from hitherto.cli.shell import say
 from hitherto.embedded import folder
 from hitherto.embedded.sharing import Share, take_if_unused
@@ -94,6 +92,8 @@ async def _prepare(settings: Settings) -> bool:
 def _run(
     settings: Settings, sockets: list[socket.socket], local: bool, on_ready: Callable[[Callable[[], None]], None]
 ) -> None:
+    import uvloop  # late too, so that Windows, which lacks it, is first told what to do
+
     from hitherto.features.erasure.ledger_file import catch_up
     from hitherto.server.http.app import create_app
 

@@ -5,19 +5,21 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hitherto.client import flows
 from hitherto.client.binding import Over, runs
 from hitherto.client.flows import Flow, Target
 from hitherto.client.space import Handle, Space
 from hitherto.client.transport import DEFAULT_URL, AsyncTransport, Transport
-from hitherto.embedded.sharing import Share
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.erasure import Erasure
 from hitherto.wire.errors import Code, ConflictError, NotFoundError, setup_error
 from hitherto.wire.spaces import IN_PASSING
+
+if TYPE_CHECKING:
+    from hitherto.embedded.sharing import Share
 
 Where = str | os.PathLike[str] | None
 THROWAWAY = ":temporary:"
@@ -69,7 +71,7 @@ class MemoryActions(_ByName[Over]):
 class Client(_ByName[Over]):
     """Made by `connect`, `create` or `connect_async`."""
 
-    _share: Share | None = None
+    _share: "Share | None" = None
 
     @runs
     def space(self, /, name: str, **config: Any) -> Flow[Space[Over]]:
@@ -119,14 +121,20 @@ class Client(_ByName[Over]):
         await self.aclose()
 
 
-def _join(where: Where) -> tuple[str, Share | None]:
+def _join(where: Where) -> tuple[str, "Share | None"]:
     where = os.fspath(where or os.environ.get("HITHERTO_URL") or DEFAULT_URL)
-    return (where, None) if "://" in where else ("http://localhost", Share(None if where == THROWAWAY else where))
+    if "://" in where:
+        return where, None
+    from hitherto.embedded.sharing import Share  # which Windows cannot import
+
+    return "http://localhost", Share(None if where == THROWAWAY else where)
 
 
-def _client(kind: type[Over], url: str, share: Share | None, api_key: str | None, patience: float) -> Client[Over]:
+def _client(kind: type[Over], url: str, share: "Share | None", api_key: str | None, patience: float) -> Client[Over]:
     key = api_key or (None if share else os.environ.get("HITHERTO_API_KEY"))
-    client = Client(kind(url, key, socket=share.socket if share else None), Target(), patience)
+    client = Client(
+        kind(url, key, socket=share.socket, refind=share.rejoin) if share else kind(url, key), Target(), patience
+    )
     client._share = share
     return client
 

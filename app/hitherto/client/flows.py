@@ -75,10 +75,15 @@ def call(
     answer = yield from _send(exchange, patience, repeatable, upload)
     if exchange.method == "GET" or not wait or not isinstance(answer, dict):
         return answer
-    pause = 0.02
+    pause, hopeful_at = 0.02, time.monotonic()
     while answer.get("phase") in UNFINISHED:
         if on_progress:
             on_progress(answer)
+        if answer.get("error_code") != Code.MODEL_UNAVAILABLE:
+            hopeful_at = time.monotonic()
+        elif time.monotonic() > hopeful_at + patience:  # the job waits for its model for as long as it takes
+            message = f"{answer['error_message']}; the request is stored, and its job keeps trying"
+            raise Code.MODEL_UNAVAILABLE.error(message, operation_id=answer["id"])
         yield (pause := min(pause * 1.5, 0.5))
         answer = yield from _send(Exchange("GET", exchange.url), patience, repeatable=True)
     if answer.get("phase") in ("failed", "cancelled"):

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import aclosing
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import httpx
 
@@ -12,6 +13,7 @@ from hitherto.client.flows import Exchange, Flow
 from hitherto.wire.errors import setup_error
 
 T = TypeVar("T")
+C = TypeVar("C", httpx.Client, httpx.AsyncClient)
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 
@@ -33,10 +35,36 @@ def _request(client: httpx.Client | httpx.AsyncClient, exchange: Exchange) -> ht
     )
 
 
-class Transport:
-    def __init__(self, url: str, api_key: str | None, *, timeout: float = 120, socket: str | None = None) -> None:
-        transport = httpx.HTTPTransport(uds=socket, verify=False) if socket else None
-        self._client = httpx.Client(transport=transport, **_options(url, api_key, timeout))
+class _Connected(ABC, Generic[C]):
+    """`refind` gives the socket again once it stops answering, for a stack that has restarted has a new one."""
+
+    def __init__(
+        self,
+        url: str,
+        api_key: str | None,
+        *,
+        timeout: float = 120,
+        socket: str | None = None,
+        refind: Callable[[], str] | None = None,
+    ) -> None:
+        self._options, self._socket, self._refind = _options(url, api_key, timeout), socket, refind
+        self._client: C = self._open()
+        self._retired: list[C] = []  # closed with the last, as other threads or tasks may still be in them
+
+    @abstractmethod
+    def _open(self) -> C: ...
+
+    def _move_to(self, socket: str) -> None:
+        if socket != self._socket:
+            self._retired.append(self._client)
+            self._socket = socket
+            self._client = self._open()
+
+
+class Transport(_Connected[httpx.Client]):
+    def _open(self) -> httpx.Client:
+        transport = httpx.HTTPTransport(uds=self._socket, verify=False) if self._socket else None
+        return httpx.Client(transport=transport, **self._options)
 
     def run(self, flow: Flow[T]) -> T:
         outcome = None
@@ -60,6 +88,8 @@ class Transport:
             finally:
                 response.close()
         except httpx.TransportError as failure:
+            if self._refind and isinstance(failure, httpx.ConnectError):
+                self._move_to(self._refind())
             return failure
         return response
 
@@ -71,13 +101,14 @@ class Transport:
             yield from items
 
     def close(self) -> None:
-        self._client.close()
+        for client in (*self._retired, self._client):
+            client.close()
 
 
-class AsyncTransport:
-    def __init__(self, url: str, api_key: str | None, *, timeout: float = 120, socket: str | None = None) -> None:
-        transport = httpx.AsyncHTTPTransport(uds=socket, verify=False) if socket else None
-        self._client = httpx.AsyncClient(transport=transport, **_options(url, api_key, timeout))
+class AsyncTransport(_Connected[httpx.AsyncClient]):
+    def _open(self) -> httpx.AsyncClient:
+        transport = httpx.AsyncHTTPTransport(uds=self._socket, verify=False) if self._socket else None
+        return httpx.AsyncClient(transport=transport, **self._options)
 
     async def run(self, flow: Flow[T]) -> T:
         outcome = None
@@ -98,6 +129,8 @@ class AsyncTransport:
                 else:
                     await response.aread()
         except httpx.TransportError as failure:
+            if self._refind and isinstance(failure, httpx.ConnectError):
+                self._move_to(await asyncio.to_thread(self._refind))
             return failure
         return response
 
@@ -111,4 +144,5 @@ class AsyncTransport:
                 return
 
     async def close(self) -> None:
-        await self._client.aclose()
+        for client in (*self._retired, self._client):
+            await client.aclose()

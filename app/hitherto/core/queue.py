@@ -20,6 +20,7 @@ class JobCursor(Struct):
 
     queue: ClassVar[str] = JOBS
     gives_up: ClassVar[bool] = True
+    asks_model: ClassVar[bool] = False  # and so may wait for long, which it does beside other jobs
     filtered: ClassVar[bool] = True  # it reads only what its caller may
 
 

@@ -9,13 +9,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from hitherto.embedded import folder
-from hitherto.wire.errors import setup_error
+from hitherto.wire.errors import HithertoError, setup_error
 
 _USERS = "users.lock"
 _SERVER_ONLY = ("HITHERTO_DATABASE_URL", "HITHERTO_BROKER_URL", "HITHERTO_MAINTENANCE_URL", "HITHERTO_OPERATOR_KEY")
@@ -42,18 +43,34 @@ class Share:
             raise setup_error(f"cannot use {self.data} for data: {failure.strerror}") from None
         fcntl.flock(self._users, fcntl.LOCK_SH)
         self._process: subprocess.Popen[bytes] | None = None
-        self._stack = self._await_stack(throwaway=where is None)
-        self.socket = self._stack["api"]
+        self._throwaway, self._joining = where is None, threading.Lock()
+        try:
+            self._stack = self._await_stack()
+        except HithertoError:
+            self._users.close()
+            raise
 
-    def _await_stack(self, *, throwaway: bool) -> dict[str, str]:
-        log = self.data / "logs" / "api.log"
+    @property
+    def socket(self) -> str:
+        return self._stack["api"]
+
+    def rejoin(self) -> str:
+        """The socket of the stack that is on the folder now. If the last one has stopped, another is started."""
+        with self._joining:
+            if not self._users.closed and (self.data / "logs").exists():
+                self._stack = self._await_stack()
+        return self.socket
+
+    def _await_stack(self) -> dict[str, str]:
+        log, started = self.data / "logs" / "api.log", False
         while "api" not in (stack := folder.running(self.data) or {}):
-            if not stack and not self._process:
+            if not stack and not started:
+                started = True
                 environment = {name: value for name, value in os.environ.items() if name not in _SERVER_ONLY}
                 command = [sys.executable, "-P", "-m", "hitherto", "serve", f"--data-dir={self.data}", "--for-clients"]
                 with log.open("ab") as output:
                     self._process = subprocess.Popen(
-                        [*command, "throwaway" if throwaway else "kept"],
+                        [*command, "throwaway" if self._throwaway else "kept"],
                         env=environment,
                         stdin=subprocess.DEVNULL,
                         stdout=output,
@@ -61,7 +78,6 @@ class Share:
                         start_new_session=True,
                     )
             elif not stack and self._process and self._process.poll() is not None:
-                self._users.close()
                 raise setup_error(
                     f"the embedded stack did not start: {log.read_text().rpartition('Error: ')[2][-800:]}"
                 )

@@ -1,10 +1,11 @@
-"""LangGraph's items as records: one for the item and its first vector, and a copy for each further vector."""
+"""LangGraph's items as records, each with all of its vectors."""
 
 import hashlib
 import json
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 
+from hitherto.integrations.graph_facts import facts_of
 from hitherto.wire.base import Json
 
 Namespace = tuple[str, ...]
@@ -43,14 +44,16 @@ class Entry(NamedTuple):
         return cls(tuple(namespace), *rest)
 
     def ids(self) -> list[str]:
+        """An item that version 0.1.0 stored has a copy for each further vector."""
         first = record_id(self.namespace, self.key)
         return [first, *(f"vector/{_digest(first, 32)}/{index}" for index in range(1, self.vectors))]
 
-    def records(self, vectors: list[list[float]]) -> list[Json]:
+    def record(self, vectors: list[list[float]]) -> Json:
         prefixes = [below(self.namespace[:depth]) for depth in range(min(len(self.namespace), _DEPTH) + 1)]
         metadata = {"entry": json.dumps(self), "below": prefixes}  # as text, a value keeps its key order
-        embeddings = [{"embedding": vector} for vector in vectors] or [{}]
-        return [{"id": id, "metadata": metadata, **more} for id, more in zip(self.ids(), embeddings, strict=True)]
+        summary = {} if (facts := facts_of(self.value)) is None else {"facts": facts}
+        embeddings = {"embedding": vectors[0], "more_embeddings": vectors[1:]} if vectors else {}
+        return {"id": record_id(self.namespace, self.key), "metadata": metadata | summary, **embeddings}
 
     def fields(self) -> dict[str, Any]:
         created, updated = (datetime.fromtimestamp(time / 1e6, UTC) for time in (self.created, self.updated))

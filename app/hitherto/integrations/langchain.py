@@ -15,7 +15,8 @@ from langchain_core.vectorstores.utils import maximal_marginal_relevance
 from hitherto.client.connection import Where
 from hitherto.integrations.agent_records import floats
 from hitherto.integrations.backing import Backing
-from hitherto.wire.base import Json
+from hitherto.wire.base import Json, check_id
+from hitherto.wire.errors import InvalidError
 
 _BATCH = 200  # so many of the longest texts and vectors still fit in one request
 
@@ -65,14 +66,14 @@ class HithertoVectorStore(VectorStore):
         **kwargs: Any,
     ) -> list[str]:
         self._require_present()
-        texts = list(texts)
+        texts = [_storable(text) for text in texts]
         names = [given or str(uuid.uuid4()) for given in ids or [None] * len(texts)]
         metadatas = metadatas or [{} for _ in texts]
         if not len(texts) == len(names) == len(metadatas):
             raise ValueError("ids and metadatas: must have one entry for each text")
         vectors = self.embedding.embed_documents(texts) if texts else []
         records = [
-            {"id": name, "text": text, "metadata": metadata or {}, "embedding": self._checked(vector)}
+            {"id": name, "text": text, "metadata": _storable(metadata or {}), "embedding": self._checked(vector)}
             for name, text, metadata, vector in zip(names, texts, metadatas, vectors, strict=True)
         ]
         for start in range(0, len(records), _BATCH):
@@ -82,13 +83,13 @@ class HithertoVectorStore(VectorStore):
     def delete(self, ids: list[str] | None = None, **kwargs: Any) -> bool:
         """With no ids, nothing is deleted."""
         self._require_present()
-        ids = list(ids or ())
-        for start in range(0, len(ids), _BATCH):
-            self._backing.do("put_records", delete=ids[start : start + _BATCH])
+        possible = list(filter(_is_id, ids or ()))
+        for start in range(0, len(possible), _BATCH):
+            self._backing.do("put_records", delete=possible[start : start + _BATCH])
         return bool(ids)
 
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
-        return [_document(found) for id in ids if id and (found := self._backing.record(id, self._as_of))]
+        return [_document(found) for id in ids if _is_id(id) and (found := self._backing.record(id, self._as_of))]
 
     def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
         return self.similarity_search_by_vector(self.embedding.embed_query(query), k, **kwargs)
@@ -177,9 +178,31 @@ class HithertoVectorStore(VectorStore):
     ) -> list[Json]:
         if filter is not None and not isinstance(filter, dict):
             raise TypeError('filter: must be a dict, such as {"lang": "en"}')
-        asked = {"embedding": self._checked(vector), "k": k, "where": filter or None, "include_embedding": with_vectors}
+        asked = {"embedding": self._checked(vector), "k": k, "include_embedding": with_vectors}
+        asked["where"] = _storable(filter) or None
         as_of = self._as_of if as_of is None else as_of
         return self._backing.do("search_records", as_of=as_of, **asked)["items"] if k else []
+
+
+def _storable(value: Any) -> Any:
+    """Without the NULs and half characters that loaders find in PDFs, and that PostgreSQL cannot hold."""
+    match value:
+        case str():
+            return value.replace("\0", "").encode(errors="ignore").decode()
+        case dict():
+            return {_storable(name): _storable(member) for name, member in value.items()}
+        case list() | tuple():
+            return list(map(_storable, value))
+    return value
+
+
+def _is_id(text: str) -> bool:
+    """No document has an id that cannot be stored, so none is found or deleted by it."""
+    try:
+        check_id("id", text or "")
+    except (InvalidError, UnicodeError):
+        return False
+    return True
 
 
 def _document(record: Json) -> Document:

@@ -23,6 +23,7 @@ from langgraph.store.base import (
 from hitherto.client.connection import Where
 from hitherto.integrations.agent_records import floats
 from hitherto.integrations.backing import Backing
+from hitherto.integrations.graph_facts import conditions_for
 from hitherto.integrations.graph_matching import meets, passes
 from hitherto.integrations.graph_records import Entry, Namespace, below, record_id, within
 from hitherto.wire.base import Json
@@ -113,15 +114,16 @@ class HithertoStore(BaseStore):
         record = self._backing.record(record_id(namespace, key))
         return Entry.of(record) if record else None
 
-    def _entries(self, prefix: Namespace) -> Iterable[Entry]:
-        return map(Entry.of, self._backing.each("list_records", prefix=below(prefix)))
+    def _entries(self, prefix: Namespace, wanted: Json | None = None) -> Iterable[Entry]:
+        where = conditions_for(wanted) or None
+        return map(Entry.of, self._backing.each("list_records", prefix=below(prefix), where=where))
 
     def _matching(self, op: SearchOp) -> list[Entry]:
-        found = (entry for entry in self._entries(op.namespace_prefix) if _wanted(entry, op))
+        found = (entry for entry in self._entries(op.namespace_prefix, op.filter) if _wanted(entry, op))
         return sorted(found, key=lambda entry: (entry.opened, entry.created))
 
     def _ranked(self, op: SearchOp, vector: list[float]) -> list[SearchItem]:
-        end, where = op.offset + op.limit, {"below": below(op.namespace_prefix)}
+        end, where = op.offset + op.limit, {"below": below(op.namespace_prefix), **conditions_for(op.filter)}
         k = min(max(2 * end, 32), MAX_BATCH)
         while True:
             nearest = self._backing.do("search_records", embedding=vector, k=k, where=where)["items"]
@@ -152,7 +154,7 @@ class HithertoStore(BaseStore):
                 opened[op.namespace] = old.opened if old else self._opened(op.namespace) or now
             vectors = [self._checked(of_texts[text]) for text in self._texts(op)]
             times = opened[op.namespace], old.created if old else now, now
-            records += Entry(op.namespace, op.key, dict(op.value), len(vectors), *times).records(vectors)
+            records.append(Entry(op.namespace, op.key, dict(op.value), len(vectors), *times).record(vectors))
         if records or stale:
             self._backing.do("put_records", records=records, delete=stale)
 

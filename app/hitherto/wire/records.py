@@ -28,6 +28,9 @@ class Record(ForUser, kw_only=True):
     id: str = ""
     text: str = ""
     embedding: Vector | None = None
+    more_embeddings: Annotated[
+        list[Vector], Meta(max_length=MAX_BATCH, description="Further vectors. A search takes the nearest.")
+    ] = []
     metadata: Json = {}
     data_subjects: Ids = []
 
@@ -36,6 +39,8 @@ class Record(ForUser, kw_only=True):
         check_id(f"{at}user_id", self.user_id)
         check_text(f"{at}text", self.text, least=0)
         check_ids(f"{at}data_subjects", self.data_subjects)
+        if self.more_embeddings and self.embedding is None:
+            raise Code.INVALID_REQUEST.at(f"{at}more_embeddings", "needs a first vector in embedding")
 
 
 class PutRecords(ForUser, kw_only=True):

@@ -193,6 +193,7 @@ class Capabilities(Struct, kw_only=True):
 class Inspection(Struct, kw_only=True):
     state: SpaceState
     capabilities: Capabilities
+    warnings: list[str] = []
 
 
 class SpaceSummary(Struct, kw_only=True):

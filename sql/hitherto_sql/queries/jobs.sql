@@ -43,6 +43,15 @@ UPDATE job SET phase = :phase, run_at = now_ms() + :delay, attempts = :attempts,
                error = :error, result = coalesce(:details, result)
 WHERE {leased};
 
+-- name: put_off_jobs
+-- The leased job, and those of its space and kind that are due.
+UPDATE job SET phase = 'pending', run_at = now_ms() + :delay
+WHERE job_id = ANY (ARRAY(
+    SELECT job_id FROM job
+    WHERE space_id = :space_id AND kind = :kind AND phase IN ('pending', 'running')
+      AND ({leased} OR phase = 'pending' AND run_at <= now_ms())
+    FOR UPDATE SKIP LOCKED));
+
 -- name: retry_job
 UPDATE job SET phase = 'pending', run_at = now_ms(), attempts = 0, error_code = NULL, error = NULL,
                result = result - 'clashes' - 'conflicts_total'

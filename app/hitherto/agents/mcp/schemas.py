@@ -1,5 +1,8 @@
 """What a model is told of each tool."""
 
+import json
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,6 +15,9 @@ from hitherto.wire.base import Json
 from hitherto.wire.codec import time_schema
 
 _KEPT_WHEN_SHORT = ("type", "enum", "description", "anyOf", "items", "properties", "required")
+_MOST_BYTES = 5000  # Codex strips every description from a larger schema
+# What a schema that is too large gives up, in this order. The server still checks it all, and says what is wrong.
+_SPARED = ("additionalProperties minLength maxLength minItems maxItems minimum maximum", "default pattern")
 
 
 def describe(action: AnyAction, default_space: str | None, *, short: bool, bound: bool) -> types.Tool:
@@ -32,6 +38,7 @@ def describe(action: AnyAction, default_space: str | None, *, short: bool, bound
         properties["idempotency_key"] = {"type": "string", "description": "Send the same one to retry safely."}
     schema["properties"] = {k: v for k, v in properties.items() if not (bound and k in ("user_id", "all_users"))}
     schema["required"] = [name for name in dict.fromkeys(required) if name not in FILLED_IN.get(action, ())]
+    schema = _fitted(schema)
     hints = types.ToolAnnotations(
         read_only_hint=action.reads_only, destructive_hint=action.destructive, open_world_hint=False
     )
@@ -49,9 +56,49 @@ def _inlined(request: type) -> Json:
             return node
         fields = whole["$defs"][node["$ref"].rpartition("/")[2]] | node if "$ref" in node else node
         fields = fields | ({"properties": antfly.in_use(fields["properties"])} if "properties" in fields else {})
-        return {name: inlined(value) for name, value in fields.items() if name not in ("$ref", "$defs", "title")}
+        return {name: inlined(value) for name, value in fields.items() if name not in ("$ref", "$defs")}
 
-    schema: Json = inlined(whole)
+    return _each(inlined(whole), _plain)
+
+
+def _each(schema: Json, change: Callable[[Json], Json]) -> Json:
+    """With `change` applied to it and to every schema inside it."""
+    inner: Json = {}
+    if "properties" in schema:
+        inner["properties"] = {name: _each(part, change) for name, part in schema["properties"].items()}
+    if "anyOf" in schema:
+        inner["anyOf"] = [_each(part, change) for part in schema["anyOf"]]
+    inner |= {key: _each(schema[key], change) for key in ("items", "additionalProperties") if schema.get(key)}
+    return change(schema | inner)
+
+
+def _without(keywords: list[str], schema: Json) -> Json:
+    return {keyword: value for keyword, value in schema.items() if keyword not in keywords}
+
+
+def _plain(schema: Json) -> Json:
+    """In the forms that strict clients take. One that meets another form refuses the whole server."""
+    plain = _without(["title", "exclusiveMinimum", "exclusiveMaximum"], schema)
+    step = schema.get("type") == "integer"
+    if "exclusiveMinimum" in schema:
+        plain["minimum"] = schema["exclusiveMinimum"] + step
+    if "exclusiveMaximum" in schema:
+        plain["maximum"] = schema["exclusiveMaximum"] - step
+    if "enum" in schema:
+        plain["type"] = "string" if isinstance(schema["enum"][0], str) else "integer"
+    return plain
+
+
+def _without_null(schema: Json) -> Json:
+    choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
+    return _without(["anyOf"], schema) | (choices[0] if len(choices) == 1 else {"anyOf": choices} if choices else {})
+
+
+def _fitted(schema: Json) -> Json:
+    changes: list[Callable[[Json], Json]] = [partial(_without, keywords.split()) for keywords in _SPARED]
+    for change in (*changes, _without_null):
+        if len(json.dumps(schema, separators=(",", ":"))) > _MOST_BYTES:
+            schema = _each(schema, change)
     return schema
 
 
@@ -59,10 +106,8 @@ def _shortened(schema: Json, paths: list[str]) -> Json:
     """Only the fields at these paths, with no nulls, defaults or bounds, and no word against other fields."""
     choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
     if len(choices) == 1:
-        return _shortened({name: part for name, part in schema.items() if name != "anyOf"} | choices[0], paths)
+        return _shortened(_without_null(schema), paths)
     short = {name: schema[name] for name in _KEPT_WHEN_SHORT if name in schema}
-    if "enum" in short:  # some clients refuse a field with no type
-        short["type"] = "string"
     if "items" in short:
         short["items"] = _shortened(short["items"], paths)
     if "properties" in short:

@@ -17,6 +17,9 @@ async def serve(
     connecting = asyncio.create_task(connect_async(where, api_key=api_key))
 
     async def perform(_context: Any, call: ToolCall) -> Any:
+        nonlocal connecting
+        if connecting.done() and connecting.exception():  # its cause may have been mended since
+            connecting = asyncio.create_task(connect_async(where, api_key=api_key))
         client = await asyncio.shield(connecting)
         answer = await client.execute(
             call.space, call.action.name, body=call.body, idempotency_key=call.key, branch=call.branch

@@ -2,14 +2,16 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from typing import Any
 
 from hitherto.core.call import Service
 from hitherto.core.caller import Caller
 from hitherto.core.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
 from hitherto.infra import metrics
+from hitherto.infra.endpoints import ModelError
 from hitherto.infra.logs import log
 from hitherto.infra.waiting import LockedError
 from hitherto.wire.codec import convert
@@ -18,12 +20,24 @@ from hitherto.wire.errors import Code, HithertoError
 SLICE_SECONDS = 0.5  # then the job goes back in line, behind other tenants'
 MAX_BACKOFF_MS = 300_000
 _LOCKED_MS = 500  # before a job that found its space locked is due again
+_WATCH_SECONDS = 0.25  # then a job that asks a model goes on beside the next ones
+_MOST_ASKING, _MOST_IN_LINE = 2, 6  # of one tenant's jobs of one kind, in one process
+_CROWDED_MS = 1000
+
+
+class _Line:
+    """One tenant's jobs of a kind that asks a model. None reads its text before its turn, lest it be erased."""
+
+    def __init__(self) -> None:
+        self.turns = asyncio.Semaphore(_MOST_ASKING)
+        self.tasks: set[asyncio.Task[None]] = set()
 
 
 class Runner:
     def __init__(self, service: Service, kinds: Iterable[JobKind[Any]]) -> None:
         self.service = service
         self.kinds = {kind.cursor.__struct_config__.tag: kind for kind in kinds}
+        self._lines = defaultdict[tuple[int, str], _Line](_Line)
 
     async def sweep(self) -> list[str]:
         """The queues with a job that is due, or whose worker has stopped renewing its lease."""
@@ -36,12 +50,43 @@ class Runner:
         return Job(self.service, **dict(row, caller=convert(row["caller"], Caller))) if row else None
 
     async def run_one(self, queue: str) -> bool:
-        """Give one job a slice. False if none is due."""
+        """Give one job a slice. False if none is due.
+
+        A slow model holds up no other job: its slice is left to end by itself, so the event loop must keep running.
+        """
         if not (job := await self.lease(queue)):
             return False
+        if job.kind not in self.kinds or not self.kinds[job.kind].cursor.asks_model:
+            await self._run(job, nullcontext())
+        elif len((line := self._lines[job.tenant_id, job.kind]).tasks) < _MOST_IN_LINE:
+            line.tasks.add(task := asyncio.create_task(self._run_in_line(job, line)))
+            if not (await asyncio.wait([task], timeout=_WATCH_SECONDS))[0]:
+                task.add_done_callback(lambda _: self.service.bell.ring(queue))
+        else:
+            await self._put_off(job)
+        return True
+
+    async def _run_in_line(self, job: Job[Any], line: _Line) -> None:
+        try:
+            await self._run(job, line.turns)
+        except HithertoError as failure:  # the lease lapses, and the sweeper finds the job again
+            log.warning("work_interrupted", code=failure.code)
+        finally:
+            line.tasks.discard(asyncio.current_task())
+            if not line.tasks:
+                del self._lines[job.tenant_id, job.kind]
+
+    async def _put_off(self, job: Job[Any]) -> None:
+        """With all like it, or a long backlog would be leased and given back without end."""
+        async with self.service.database.transaction(job.tenant_id) as session:
+            alike = {"space_id": job.space_id, "kind": job.kind, "job_id": job.job_id, "lease": job.lease}
+            await session.fetch("put_off_jobs", delay=_CROWDED_MS, **alike)
+
+    async def _run(self, job: Job[Any], turn: AbstractAsyncContextManager[None]) -> None:
         heartbeat = asyncio.create_task(self._renew(job))
         try:
-            await self._advance(job)
+            async with turn:
+                await self._advance(job)
         except LeaseLostError:
             log.info("job_lease_lost", job=job.job_id, kind=job.kind)
         except SpaceGoneError:
@@ -57,7 +102,6 @@ class Runner:
         finally:
             heartbeat.cancel()
             await asyncio.wait([heartbeat])
-        return True
 
     async def _advance(self, job: Job[Any]) -> None:
         kind = self.kinds[job.kind]
@@ -76,11 +120,13 @@ class Runner:
             log.info("job_succeeded", job=job.job_id, kind=job.kind)
 
     async def _fail(self, job: Job[Any], failure: HithertoError) -> None:
-        job.attempts += 1
+        fault = failure.fault if isinstance(failure, ModelError) else None
+        job.attempts += fault != "outage"
         metrics.FAILURES.labels(job.kind, failure.code).inc()
         most = job.max_attempts if job.kind in self.kinds else None  # a newer kind waits for a worker that knows it
-        # An outage of the database says nothing about the job, so it never uses up the attempts.
-        hopeless = most is not None and job.attempts >= most and failure.code != Code.UNAVAILABLE
+        # An outage, of the database or of a model, says nothing about the job, so it never ends it.
+        is_outage = failure.code == Code.UNAVAILABLE or fault == "outage"
+        hopeless = most is not None and not is_outage and (job.attempts >= most or fault == "lasting")
         final = hopeless or not (failure.retryable or failure.status == 500)
         backoff = max(250 * 2 ** min(job.attempts, 12), int((failure.retry_after or 0) * 1000))
         log.warning("job_failed", job=job.job_id, kind=job.kind, code=failure.code, final=final)

@@ -10,7 +10,7 @@ from hitherto_sql.names import BETWEEN_CLAIMS, Relation
 
 # With the field of a claim that lists each.
 CLAIM_RELATIONS = {r: r.name.lower() for r in sorted(BETWEEN_CLAIMS)}
-_HELD_ELSEWHERE = {"id", "visibility", "evidence", "support_sets", "embedding", "embedding_model"}
+_HELD_ELSEWHERE = {"id", "visibility", "evidence", "support_sets", "embedding", "more_embeddings", "embedding_model"}
 _HELD_ELSEWHERE |= {"used_memory_ids", "expected_revision", *(relation.name.lower() for relation in Relation)}
 
 

@@ -218,7 +218,8 @@ class Embedding(Struct, kw_only=True):
     model: Model | None = None
     dimensions: int | None = None  # with no model, those of the first record's vector
     waiting: int = 0  # about how many items lack one; above 0 exactly while a job is at work
-    done_to: int = 0  # every item up to this id has one
+    done_to: int = 0  # every item up to this id has one, or was refused
+    refused: int = 0  # texts that the model would not take
 
 
 class Vectors(Struct, kw_only=True):

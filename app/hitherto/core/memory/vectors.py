@@ -7,6 +7,7 @@ from typing import Any
 from pgvector import HalfVector
 
 from hitherto.core.embedders import BUILTIN, EXTERNAL
+from hitherto.core.embedders.builtin import in_full
 from hitherto.core.memory.model import Embedding
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
@@ -16,7 +17,7 @@ from hitherto.wire.spaces import Config, Model
 
 
 def embedder_of(config: Config) -> Model | None:
-    return (config.models.embedder or BUILTIN) if config.features.semantic_recall else None
+    return in_full(config.models.embedder or BUILTIN) if config.features.semantic_recall else None
 
 
 def embeds_on_server(embedding: Embedding) -> bool:
@@ -38,7 +39,7 @@ def check_offered(scope: Scope, vector: Sequence[float] | None, model: Model | N
         return
     if not embedder:
         raise Code.CAPABILITY_UNAVAILABLE.at(f"{at}embedding", "needs features.semantic_recall in the space")
-    if model != embedder:
+    if not model or in_full(model) != embedder:
         problem = f"must equal the space's embedder, {encode(embedder).decode()}"
         raise Code.EMBEDDING_MISMATCH.at(f"{at}embedding_model", problem)
     if vector is not None:
@@ -61,8 +62,13 @@ async def insert_vectors(
     *,
     scale: Callable[[Any], HalfVector] = unit,
     within_quota: bool = True,
+    first_part: int = 0,
 ) -> None:
-    rows = [(item_id, part, scale(vector)) for item_id, some in parts.items() for part, vector in enumerate(some)]
+    rows = [
+        (item_id, part, scale(vector))
+        for item_id, some in parts.items()
+        for part, vector in enumerate(some, first_part)
+    ]
     if rows:
         ids, numbers, vectors = zip(*rows, strict=True)
         sizes = await write.column("insert_vectors", generation=generation, ids=ids, parts=numbers, vectors=vectors)

@@ -3,19 +3,25 @@
 from msgspec.structs import replace
 
 from hitherto.core.embedders import BUILTIN, EXTERNAL, embed
+from hitherto.core.embedders.builtin import SOURCES
+from hitherto.core.embedders.remote import learned_of
 from hitherto.core.jobs.job import Job
 from hitherto.core.memory.model import Embedding, Vectors
 from hitherto.core.memory.postings import document
+from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.vectors import embedder_of, embeds_on_server, insert_vectors
 from hitherto.core.memory.write import Write
 from hitherto.core.queue import Upkeep
+from hitherto.infra.logs import log
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Config
 
-_BATCH_ITEMS, _BATCH_BYTES = 64, 32_768
+_BATCH_BYTES = 32_768
 
 
 class Embed(Upkeep, tag="embed"):
+    asks_model = True
+
     generation: int
 
 
@@ -49,6 +55,13 @@ def pending_config(config: Config, vectors: Vectors) -> Config | None:
     return replace(config, models=models, embedding_generation=vectors.next.generation)
 
 
+def warn_of_refused(scope: Scope) -> list[str]:
+    """Only an admin is told, as the count takes in private items."""
+    if not (refused := scope.space.vectors.active.refused) or scope.caller.reader or scope.caller.user_key:
+        return []
+    return [f"the embedder has refused {refused} of the space's texts, which are found by words only"]
+
+
 async def change_embedder(write: Write, wanted: Config) -> Config:
     """Start moving the space to the embedder of `wanted`. Returns the config that applies meanwhile."""
     vectors, model = write.space.vectors, embedder_of(wanted)
@@ -74,10 +87,10 @@ async def change_embedder(write: Write, wanted: Config) -> Config:
 
 async def _check_change(write: Write, wanted: Config) -> None:
     model, path = embedder_of(wanted), "config.models.embedder"
+    if model and model.provider == BUILTIN.provider and model not in [source.model for source in SOURCES.values()]:
+        raise Code.INVALID_CONFIG.at(path, f"give only the name of a built-in model: {' or '.join(SOURCES)}")
     if model and not model.dimensions:
         raise Code.INVALID_CONFIG.at(f"{path}.dimensions", "is required")
-    if model and model.provider == BUILTIN.provider and model != BUILTIN:
-        raise Code.INVALID_CONFIG.at(path, "set it to null to use the built-in model")
     if model and model.provider not in (BUILTIN.provider, EXTERNAL):
         write.call.service.endpoints.check(model, path)
     if not write.space.usage.documents:
@@ -110,7 +123,9 @@ async def step(job: Job[Embed]) -> None:
     """Items are embedded in the order of their ids, so one number says how far a space has come."""
     async with job.reading() as scope:
         target = _target(job, scope.space.vectors)
-        limits = {"limit": _BATCH_ITEMS, "bytes": _BATCH_BYTES, "generation": job.cursor.generation}
+        # A step is about one call, so that an endpoint which allows few calls a minute is never asked twice.
+        batch = learned_of(target.model).batch if target and target.model else 1
+        limits = {"limit": batch, "bytes": _BATCH_BYTES, "generation": job.cursor.generation}
         rows = await scope.fetch("unembedded", after=target.done_to, **limits) if target else []
     parts = (
         await embed(job.service, target.model, [row["text"] for row in rows])
@@ -124,6 +139,9 @@ async def step(job: Job[Embed]) -> None:
             made = {row["item_id"]: vectors for row, vectors in zip(rows, parts, strict=True)}
             await insert_vectors(write, target.generation, made, within_quota=False)  # their items were let in
             target.done_to, target.waiting = rows[-1]["item_id"], max(target.waiting - len(rows), 1)
+            if refused := sum(not vectors for vectors in parts):
+                target.refused += refused
+                log.warning("texts_refused", job=job.job_id, count=refused)
             job.done += len(rows)
             job.total = job.done + target.waiting
         # Under the space's lock, so that no write can add an item between this look and the end of the job.

@@ -7,10 +7,9 @@ from hitherto.core.memory.model import Item
 from hitherto.core.memory.scope import Scope, require_open
 from hitherto.core.memory.selectors import running_erasures
 from hitherto.core.memory.write import Write
-from hitherto.core.queue import JobCursor
 from hitherto.features.extraction import claims as of_claims
 from hitherto.features.extraction import entities as of_entities
-from hitherto.features.extraction.chat import CutOffError, ask, strict_object, unusable
+from hitherto.features.extraction.chat import Asking, TooLongError, ask, strict_object, unusable
 from hitherto.features.intake.admission import Intake, parts_of
 from hitherto.features.recall.arms import by_words, query_terms
 from hitherto.features.recall.selection import Selection
@@ -27,11 +26,10 @@ _MAX_CLAIMS = 256
 _CONTEXT = 1000  # characters of each neighbouring turn
 
 
-class Extracting(JobCursor, tag="extract"):
+class Extracting(Asking, tag="extract"):
     ids: list[int]  # of evidence; the job's `done` counts through them
     offset: int = 0  # in the present one
     size: int = _PART
-    plainness: int = 0
 
 
 async def follow_up(write: Write) -> None:
@@ -109,9 +107,9 @@ async def step(job: Job[Extracting]) -> None:
     if evidence and model:
         try:
             reply = await _ask(job, model, scope.config.features, data)
-        except CutOffError:
+        except TooLongError:
             if part[1] - start <= _SMALLEST_PART:
-                raise unusable("it was cut off, even for a short text") from None
+                raise
             async with job.step():
                 cursor.size = (part[1] - start) // 2
             return

@@ -7,8 +7,7 @@ from hitherto.core.memory.model import Draft, Item, Link, State
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.storing import store
 from hitherto.core.memory.write import Write
-from hitherto.core.queue import JobCursor
-from hitherto.features.extraction.chat import CutOffError, ask, strict_object, unusable
+from hitherto.features.extraction.chat import Asking, ask, strict_object, unusable
 from hitherto.features.extraction.proposals import VERDICTS, apply_verdict
 from hitherto.text.words import terms
 from hitherto.wire.base import Json
@@ -25,9 +24,8 @@ _SIMILAR = 0.3
 _PLACE = ("scope", "environment", "task", "modality")
 
 
-class Judging(JobCursor, tag="judge"):
+class Judging(Asking, tag="judge"):
     ids: list[int]  # of claims; the job's `done` counts through them
-    plainness: int = 0
 
 
 async def follow_up(write: Write) -> None:
@@ -89,10 +87,7 @@ async def step(job: Job[Judging]) -> None:
     replies = []
     for other in claims[1:] if model else ():
         assert model
-        try:
-            reply = await ask(job, model, _INSTRUCTIONS, {"first": _shown(claims[0]), "second": _shown(other)}, _SCHEMA)
-        except CutOffError:
-            raise unusable("it was cut off") from None
+        reply = await ask(job, model, _INSTRUCTIONS, {"first": _shown(claims[0]), "second": _shown(other)}, _SCHEMA)
         if reply.get("verdict") not in VERDICTS or not isinstance(reply.get("reason"), str):
             raise unusable("it has no verdict and reason")
         reason = reply["reason"][:1000].replace("\0", "").encode(errors="replace").decode()

@@ -26,7 +26,7 @@ async def admit(write: Write, observation: Observation) -> Intake:
 
 def _check(write: Write, observation: Observation) -> None:
     write.check_size(write.call.size)
-    vet(observation, write.config, write.report)
+    vet(observation, write.config)
 
 
 async def add_claims(write: Write, request: AddClaims) -> None:

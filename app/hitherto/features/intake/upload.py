@@ -95,7 +95,6 @@ class _Upload:
         self.line += 1
         if line is not None and not line.strip():
             return None
-        warned = len(self.report.warnings)
         try:
             if line is None:
                 raise Code.INPUT_TOO_LARGE.error("is longer than the space's max_input_bytes")
@@ -103,12 +102,11 @@ class _Upload:
             adopt(observation, self.user_id)
             observation.check()
             self.erasing.refuse(parts_of(observation))
-            vet(observation, config := self.space.config, self.report)
+            vet(observation, config := self.space.config)
             body = self.waiting[self.line] = encode(screen(observation, config.intake_screening, self.report.screening))
         except HithertoError as invalid:
             self.checksum.update(line or b"\n")
             return self.problems.add(self.line, invalid)
-        self.report.warnings[warned:] = [f"line {self.line}: {text}" for text in self.report.warnings[warned:]]
         self.checksum.update(body)
         self.waiting_bytes += len(body)
         if len(self.waiting) >= self.batch_size or self.waiting_bytes >= _CHUNK_BYTES:

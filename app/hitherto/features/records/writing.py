@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from hitherto.core.memory.bodies import body_of
 from hitherto.core.memory.model import Draft
 from hitherto.core.memory.storing import store
-from hitherto.core.memory.vectors import check_vector
+from hitherto.core.memory.vectors import check_vector, insert_vectors
 from hitherto.core.memory.write import Write
 from hitherto.core.users import adopt
 from hitherto.wire.base import NamedForUser
@@ -50,6 +50,9 @@ async def _write(write: Write, records: dict[str, Record], deletes: list[str]) -
         if name in drafts:
             drafts[name].state.recorded_from = state.recorded_from
     await store(write, list(drafts.values()), gone)
+    latest = {record.id: record for record in records.values()}
+    more = {draft.item.item_id: latest[draft.item.name].more_embeddings for draft in write.stored}
+    await insert_vectors(write, write.space.vectors.active.generation, more, first_part=1)
 
 
 def _draft(write: Write, record: Record, at: str) -> Draft:
@@ -59,5 +62,7 @@ def _draft(write: Write, record: Record, at: str) -> Draft:
         if vectors.next and not record.text:
             raise Code.CONFIGURATION_TRANSITION.at(f"{at}text", "is needed while the space changes its embedder")
         vectors.active.dimensions = len(record.embedding)
+    for index, vector in enumerate(record.more_embeddings):
+        check_vector(vector, vectors.active.dimensions, f"{at}more_embeddings[{index}]")
     item = write.new_item(Kind.RECORD, record.id, body_of(record), private=False, said=record, user_id=record.user_id)
     return Draft(item, write.first_state(item), record.embedding)

@@ -9,7 +9,7 @@ from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.model import Branch, Space, parse_config
 from hitherto.core.memory.scope import Scope, check_space_allowed
 from hitherto.core.memory.write import Write
-from hitherto.features.embedding.job import pending_config
+from hitherto.features.embedding.job import pending_config, warn_of_refused
 from hitherto.features.spaces.configure import adopt
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
@@ -82,9 +82,8 @@ async def inspect(scope: Scope, _request: Read) -> Inspection:
         owner=space.owner,
         created_at=space.created_at,
     )
-    return Inspection(
-        state=state, capabilities=Capabilities(generator_available=bool(scope.call.service.endpoints.named))
-    )
+    capabilities = Capabilities(generator_available=bool(scope.call.service.endpoints.named))
+    return Inspection(state=state, capabilities=capabilities, warnings=warn_of_refused(scope))
 
 
 async def list_spaces(call: Call, request: Page) -> Spaces:

@@ -1,0 +1,85 @@
+"""From tokens to a vector: the sum of the last layer's outputs, as only its direction counts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+Encoder = Callable[[list[int]], list[float]]
+_Matrix = NDArray[Any]
+
+
+def encoder_of(weights: str) -> Encoder:
+    return _onnx(weights) if weights.endswith(".onnx") else _MiniLM(weights).encode
+
+
+def _onnx(path: str) -> Encoder:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 2
+    # Its threads spin between the steps of a text, but not after it, when the database needs those cores.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.enable_cpu_mem_arena = False
+    session = onnxruntime.InferenceSession(path, options)
+
+    def encode(ids: list[int]) -> list[float]:
+        tokens = numpy.array([ids], dtype=numpy.int64)
+        inputs = {"input_ids": tokens, "attention_mask": numpy.ones_like(tokens), "token_type_ids": tokens * 0}
+        return list(session.run(None, inputs)[0][0].sum(axis=0).tolist())
+
+    return encode
+
+
+class _MiniLM:
+    """A small BERT, run from its plain weights.
+
+    Most of a multilingual model is its table of words. That stays on disk, where ONNX would load it in each process.
+    """
+
+    _HEADS, _EPSILON = 12, 1e-12
+    _WORDS = "embeddings.word_embeddings.weight"
+
+    def __init__(self, path: str) -> None:
+        from safetensors import safe_open
+
+        self._file: Any = safe_open(path, "numpy")
+        self._weights = {name: self._file.get_tensor(name) for name in set(self._file.keys()) - {self._WORDS}}
+        self._layers = sum(name.endswith("query.weight") for name in self._weights)
+
+    def encode(self, ids: list[int]) -> list[float]:
+        words = self._file.get_slice(self._WORDS)
+        state = numpy.concatenate([words[id : id + 1] for id in ids])
+        state += self._weights["embeddings.position_embeddings.weight"][: len(ids)]
+        state = self._normed("embeddings", state + self._weights["embeddings.token_type_embeddings.weight"][0])
+        for layer in (f"encoder.layer.{number}" for number in range(self._layers)):
+            state = self._added(f"{layer}.attention.output", state, self._attend(f"{layer}.attention.self", state))
+            state = self._added(f"{layer}.output", state, _gelu(self._linear(f"{layer}.intermediate.dense", state)))
+        return list(state.sum(axis=0).tolist())
+
+    def _attend(self, name: str, state: _Matrix) -> _Matrix:
+        query, key, value = (
+            self._linear(f"{name}.{part}", state).reshape(len(state), self._HEADS, -1).swapaxes(0, 1)
+            for part in ("query", "key", "value")
+        )
+        scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
+        shares = numpy.exp(scores - scores.max(axis=-1, keepdims=True))
+        mixed: _Matrix = shares / shares.sum(axis=-1, keepdims=True) @ value
+        return mixed.swapaxes(0, 1).reshape(state.shape)
+
+    def _added(self, name: str, state: _Matrix, update: _Matrix) -> _Matrix:
+        return self._normed(name, state + self._linear(f"{name}.dense", update))
+
+    def _linear(self, name: str, state: _Matrix) -> _Matrix:
+        return numpy.asarray(state @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"])
+
+    def _normed(self, name: str, state: _Matrix) -> _Matrix:
+        spread = numpy.sqrt(state.var(axis=-1, keepdims=True) + self._EPSILON)
+        scaled = (state - state.mean(axis=-1, keepdims=True)) / spread * self._weights[f"{name}.LayerNorm.weight"]
+        return numpy.asarray(scaled + self._weights[f"{name}.LayerNorm.bias"])
+
+
+def _gelu(x: _Matrix) -> _Matrix:
+    """Its usual approximation, as numpy has no error function."""
+    return numpy.asarray(x * (1 + numpy.tanh(0.7978846 * (x + 0.044715 * x * x * x))) / 2)
