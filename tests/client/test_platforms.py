@@ -12,13 +12,21 @@ from tests.support.deployment import HITHERTO
 
 # Python runs this at every start, so it reaches the courier too. The standard library has chosen its ways by then.
 NO_UNIX = """
-import asyncio, os, shutil, signal, socket, subprocess, sys, zoneinfo
+import asyncio, builtins, fcntl, os, shutil, signal, socket, subprocess, sys, zoneinfo
 for name in "fcntl pwd grp resource termios tty pty uvloop".split():
     sys.modules[name] = None
 for name in "geteuid getuid getgid getegid fork setsid killpg getpgid chown fchown fchmod nice uname".split():
     delattr(os, name)
+socket.socketpair = lambda pair=socket.socketpair, family=socket.AF_UNIX: pair(family)
 del signal.SIGKILL, signal.SIGHUP, signal.alarm, socket.AF_UNIX
 zoneinfo.reset_tzpath([])
+
+def load(name, importer=None, *rest, real=builtins.__import__, **named):
+    # The MCP library has another way for Windows, which it picks by sys.platform.
+    if name == "fcntl" and (importer or {}).get("__name__", "").startswith("mcp."):
+        return fcntl
+    return real(name, importer or named.pop("globals", None), *rest, **named)
+builtins.__import__ = load
 """
 EVERYDAY = """
 import hitherto, hitherto.integrations.langchain, hitherto.integrations.langgraph

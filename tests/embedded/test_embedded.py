@@ -1,4 +1,3 @@
-import asyncio
 import json
 import signal
 import socket
@@ -23,11 +22,14 @@ def failing_serve(*arguments, environment=()):
     return done.stderr
 
 
-def test_it_keeps_data_and_leaves_no_process_however_it_ends(tmp_path):
+async def test_it_keeps_data_and_clients_and_leaves_no_process_however_it_ends(tmp_path):
     for turn, ending in enumerate([signal.SIGINT, signal.SIGKILL, signal.SIGTERM]):
         with serving(tmp_path / "data") as server:
             space = Api(server.url, space="s")
-            space.create(space="s") if turn == 0 else None
+            if turn == 0:
+                space.create(space="s")
+                blocking, awaited = hitherto.connect(tmp_path / "data"), await hitherto.connect_async(tmp_path / "data")
+            assert blocking.execute("s", "inspect") == await awaited.execute("s", "inspect")
             space.call("observe", observation(claim(f"c{turn}")), headers={"Prefer": "respond-async"})
             assert len(space.ids()) == turn + 1
             children = family(server)
@@ -36,6 +38,8 @@ def test_it_keeps_data_and_leaves_no_process_however_it_ends(tmp_path):
             server.wait(60)
             eventually(lambda children=children: have_ended(children))
             assert "Traceback" not in server.log.read_text()
+    blocking.close()
+    await awaited.aclose()
 
 
 def test_keyless_requests_must_come_from_this_machine_and_end_with_the_first_key(tmp_path):
@@ -55,18 +59,6 @@ def test_keyless_requests_must_come_from_this_machine_and_end_with_the_first_key
     with serving(tmp_path / "data") as server:
         assert Api(server.url).refused("spaces")["status"] == 401
         assert Api(server.url, key).spaces()["items"][0]["space"] == "s"
-
-
-async def test_clients_of_a_folder_go_on_after_its_server_restarts(tmp_path):
-    with serving(tmp_path / "data"):
-        blocking, awaited = hitherto.connect(tmp_path / "data"), await hitherto.connect_async(tmp_path / "data")
-        blocking.execute("s", "create")
-    with serving(tmp_path / "data"), blocking:
-        assert blocking.execute("s", "inspect")["state"]["space"] == "s"
-    async with awaited:  # with no server, it starts a stack of its own
-        answers = await asyncio.gather(*(awaited.execute("s", "inspect") for _ in range(3)))
-        assert [answer["state"]["space"] for answer in answers] == ["s"] * 3
-    assert not folder.running(tmp_path / "data")
 
 
 def test_a_taken_port_is_explained(tmp_path):

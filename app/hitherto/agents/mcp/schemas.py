@@ -94,9 +94,14 @@ def _without_null(schema: Json) -> Json:
     return _without(["anyOf"], schema) | (choices[0] if len(choices) == 1 else {"anyOf": choices} if choices else {})
 
 
+def _without_summary(schema: Json) -> Json:
+    """An object's fields say more than its own description."""
+    return _without(["description"], schema) if "properties" in schema else schema
+
+
 def _fitted(schema: Json) -> Json:
     changes: list[Callable[[Json], Json]] = [partial(_without, keywords.split()) for keywords in _SPARED]
-    for change in (*changes, _without_null):
+    for change in (*changes, _without_null, _without_summary):
         if len(json.dumps(schema, separators=(",", ":"))) > _MOST_BYTES:
             schema = _each(schema, change)
     return schema
