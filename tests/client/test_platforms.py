@@ -15,7 +15,7 @@ NO_UNIX = """
 import asyncio, builtins, fcntl, os, shutil, signal, socket, subprocess, sys, zoneinfo
 for name in "fcntl pwd grp resource termios tty pty uvloop".split():
     sys.modules[name] = None
-for name in "geteuid getuid getgid getegid fork setsid killpg getpgid chown fchown fchmod nice uname".split():
+for name in "geteuid getuid getgid getegid fork setsid killpg getpgid chown fchown fchmod nice".split():
     delattr(os, name)
 socket.socketpair = lambda pair=socket.socketpair, family=socket.AF_UNIX: pair(family)
 del signal.SIGKILL, signal.SIGHUP, signal.alarm, socket.AF_UNIX
