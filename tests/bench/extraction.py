@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 
 from hitherto.wire.receipts import UNFINISHED
 from hitherto.wire.times import format_day
@@ -32,6 +33,11 @@ PAIRS = [
 ]
 
 
+def wait_for_jobs(space):
+    """It asks seldom, as the model may need these cores."""
+    eventually(lambda: time.sleep(1) or all(o["phase"] not in UNFINISHED for o in space.operations()["items"]), 900)
+
+
 def measure_extraction(tenant, model):
     """Prints what the model got right. Returns the errors of the operations that failed, and how many were tried."""
     config = {"processing": "hybrid", "features": {"assertion_distillation": True}, "max_attempts": 1}
@@ -40,7 +46,9 @@ def measure_extraction(tenant, model):
     before, failures, found, dated, extra, dropped = space.get("bystander"), [], 0, 0, 0, 0
     for number, (text, expected) in enumerate(PASSAGES):
         evidence = {"id": f"e{number}", "text": text, "managed": True, "event_time": "2026-03-10T12:00Z"}
-        receipt = space.attempt("observe", {"evidence": [evidence]}, headers={"Prefer": "wait=0"}).json()
+        id = space.send("observe", {"evidence": [evidence]}, headers={"Prefer": "respond-async"}).json()["id"]
+        wait_for_jobs(space)
+        receipt = space.operation(id)
         failures += [receipt["error_message"]] * (receipt["phase"] == "failed")
         dropped += (receipt["result"] or {}).get("dropped", 0)
         stored = (memory["assertion"] for memory in space.memories().values())
@@ -63,7 +71,7 @@ def measure_judging(tenant, model):
     for *statements, _ in PAIRS:
         space = tenant.new_space(**config, models={"decider": model})
         space.add(*(claim(f"c{n}", subject="Dana", predicate="is", statement=s) for n, s in enumerate(statements)))
-        eventually(lambda space=space: not any(o["phase"] in UNFINISHED for o in space.operations()["items"]), 180)
+        wait_for_jobs(space)
         errors = [operation["error_message"] for operation in space.operations(phase="failed")["items"]]
         proposed = [proposal["verdict"] for proposal in space.supersession_proposals()["items"]]
         assert len(errors + proposed) == 1

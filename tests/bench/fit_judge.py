@@ -3,13 +3,14 @@
 It prints how each set fares under weights that were fitted on the others. The held-out sets take no part.
 """
 
+import asyncio
 import sys
 from functools import cache
 from pathlib import Path
 
 import numpy
 
-from hitherto.core.embedders import _embed_locally
+from hitherto.core.embedders import BUILTIN, builtin
 from hitherto.features.hints import weights
 from hitherto.features.hints.judge import LIKELY, Rival, chance, signs
 from hitherto.features.hints.wording import read_wording
@@ -24,7 +25,7 @@ HEADER = '"""The judge\'s weights, as `python -m tests.bench.fit_judge` writes t
 
 @cache
 def vector(text):
-    found = numpy.array(_embed_locally([text])[0][0])
+    found = numpy.array(asyncio.run(builtin.embed(BUILTIN.model, [text], hurried=False))[0][0])
     return found / numpy.linalg.norm(found)
 
 

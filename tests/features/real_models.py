@@ -58,7 +58,7 @@ def test_the_multilingual_model_finds_across_languages(servers):
 
 def test_extraction_and_judging_speak_to_llama_cpp(servers, tmp_path):
     with llama_server(tmp_path) as url:
-        endpoints = json.dumps({"own": {"url": url, "timeout": 170, "body": {"max_tokens": 350}}})
+        endpoints = json.dumps({"own": {"url": url, "timeout": 600, "body": {"max_tokens": 300}}})
         with tenant_of(servers, endpoints=endpoints) as (deployment, tenant):
             assert "ok   the endpoint own answers" in deployment.run("doctor").stdout
             model = {"provider": "own", "model": MODEL}

@@ -1,6 +1,7 @@
 """llama.cpp's server on loopback, with a small chat model from Hugging Face."""
 
 import json
+import os
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ from huggingface_hub import hf_hub_download
 
 from tests.support.deployment import eventually, free_port, programs
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODEL = os.environ.get("CHAT_MODEL", "HuggingFaceTB/SmolLM2-360M-Instruct")  # or another size of it
 
 
 def _read(name):
@@ -68,7 +69,9 @@ def llama_server(folder):
     program = programs("llama.cpp", ["llama.cpp * cpu*"]) / "llama-server"
     options = f"--port {port} --threads 1 --parallel 1 --ctx-size 2048 --temp 0".split()
     with (folder / "llama.log").open("w") as log:
-        server = subprocess.Popen([program, "--model", weights, *options], stdout=log, stderr=log)
+        server = subprocess.Popen(
+            [program, "--model", weights, *options], stdout=log, stderr=log, start_new_session=True
+        )
 
     def is_ready():
         assert server.poll() is None, (folder / "llama.log").read_text()
