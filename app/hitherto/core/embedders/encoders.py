@@ -1,7 +1,7 @@
 """From tokens to a vector: the sum of the last layer's outputs, as only its direction counts."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ class _MiniLM:
     def __init__(self, path: str) -> None:
         from safetensors import safe_open
 
-        self._file: Any = safe_open(path, "numpy")
+        self._file = cast(Any, safe_open(path, "numpy"))  # its methods have no types
         self._weights = {name: self._file.get_tensor(name) for name in set(self._file.keys()) - {self._WORDS}}
         self._layers = sum(name.endswith("query.weight") for name in self._weights)
 
