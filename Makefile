@@ -28,7 +28,7 @@ test-agents: $(READY)
 	npm install --prefix .agents --no-save --no-package-lock --silent @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 	$(BIN)/pytest tests/agents/real_agents.py $(ARGS)
 
-# The multilingual embedder, and a small chat model in llama.cpp. It fetches about 1.5 GB.
+# The multilingual embedder, and a small chat model in llama.cpp. It fetches about 1.5 GB of models.
 test-models: $(READY)
 	$(BIN)/pytest -s tests/features/real_models.py $(ARGS)
 
