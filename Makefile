@@ -6,7 +6,7 @@ JS_TOOLS := @biomejs/biome@2.6.12 typescript@7.1.2
 JS_READY := .venv/js/.installed
 WITH_NODE := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.venv/js/node_modules/.bin:$$PATH"
 
-.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents test-postgres-17
+.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents test-postgres-17 test-models platforms
 
 install: $(READY)
 
@@ -40,6 +40,20 @@ test-postgres-17: $(READY)
 test-agents: $(READY)
 	npm install --prefix .agents --no-save --no-package-lock --silent @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 	$(BIN)/pytest tests/agents/real_agents.py $(ARGS)
+
+# The multilingual embedder, and a small chat model in llama.cpp. It fetches about 1.5 GB of models.
+test-models: $(READY)
+	$(BIN)/pytest -s tests/features/real_models.py $(ARGS)
+
+# Whether every dependency has a wheel for each platform. Nothing is run there.
+platforms: | $(BIN)/uv
+	@set -e; for platform in x86_64-pc-windows-msvc x86_64-apple-darwin aarch64-apple-darwin aarch64-manylinux_2_28; do \
+		for python in 3.11 3.13; do \
+			MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet --only-binary :all: --constraints constraints.txt \
+				--python-platform $$platform --python-version $$python --extra langchain --extra langgraph \
+				pyproject.toml >/dev/null; \
+			echo "$$platform, Python $$python: resolved"; \
+		done; done
 
 lint: $(READY) $(JS_READY)
 	$(BIN)/ruff check .

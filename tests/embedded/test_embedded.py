@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+import hitherto
 from hitherto.embedded import folder, keeper
 from tests.support.api import Api, claim, observation
 from tests.support.deployment import HITHERTO, OPERATOR_KEY, clean_environment, eventually, free_port
@@ -21,11 +22,14 @@ def failing_serve(*arguments, environment=()):
     return done.stderr
 
 
-def test_it_keeps_data_and_leaves_no_process_however_it_ends(tmp_path):
+async def test_it_keeps_data_and_clients_and_leaves_no_process_however_it_ends(tmp_path):
     for turn, ending in enumerate([signal.SIGINT, signal.SIGKILL, signal.SIGTERM]):
         with serving(tmp_path / "data") as server:
             space = Api(server.url, space="s")
-            space.create(space="s") if turn == 0 else None
+            if turn == 0:
+                space.create(space="s")
+                blocking, awaited = hitherto.connect(tmp_path / "data"), await hitherto.connect_async(tmp_path / "data")
+            assert blocking.execute("s", "inspect") == await awaited.execute("s", "inspect")
             space.call("observe", observation(claim(f"c{turn}")), headers={"Prefer": "respond-async"})
             assert len(space.ids()) == turn + 1
             children = family(server)
@@ -34,6 +38,8 @@ def test_it_keeps_data_and_leaves_no_process_however_it_ends(tmp_path):
             server.wait(60)
             eventually(lambda children=children: have_ended(children))
             assert "Traceback" not in server.log.read_text()
+    blocking.close()
+    await awaited.aclose()
 
 
 def test_keyless_requests_must_come_from_this_machine_and_end_with_the_first_key(tmp_path):

@@ -52,13 +52,15 @@ def _keep_our_logs(**_: object) -> None:
 def _process() -> tuple[asyncio.AbstractEventLoop, Runner]:
     """One loop and one pool for each child process, made in that process."""
     collector.calm()
-    return asyncio.new_event_loop(), Runner(Service(Settings.load(), FOLLOW_UPS), JOB_KINDS)
+    loop = asyncio.new_event_loop()  # it runs between tasks too, for the jobs that wait for a model
+    threading.Thread(target=loop.run_forever, name="jobs", daemon=True).start()
+    return loop, Runner(Service(Settings.load(), FOLLOW_UPS), JOB_KINDS)
 
 
 @shared_task(name=WORK)
 def work(queue: str) -> None:
     loop, runner = _process()
-    loop.run_until_complete(_work(runner, queue))
+    asyncio.run_coroutine_threadsafe(_work(runner, queue), loop).result()
 
 
 async def _work(runner: Runner, queue: str) -> None:

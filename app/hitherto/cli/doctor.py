@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable
 import httpx
 
 from hitherto.agents.coding.checks import Finding, examine_agents
+from hitherto.cli.model_checks import examine_models
 from hitherto.embedded import folder
 from hitherto.embedded.stack import settings_for
 from hitherto.features.embedding import indexing
@@ -56,7 +57,7 @@ async def examine(settings: Settings, server: str | None = None) -> AsyncIterato
         yield _judge(
             settings.operator_key, "the operator's key is set", "set HITHERTO_OPERATOR_KEY to create tenants", "warn"
         )
-    for part in (_database, _broker, _maintenance):
+    for part in (_database, _broker, _maintenance, examine_models):
         try:
             async for finding in part(settings):
                 yield finding
