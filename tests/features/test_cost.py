@@ -5,6 +5,8 @@ from random import Random
 
 import pytest
 
+from hitherto.features.recall import selection
+from tests.bench.quality import judged
 from tests.support.api import claim, new_tenant, observation
 from tests.support.deployment import eventually
 from tests.support.tracing import tracing
@@ -20,7 +22,7 @@ async def trace(service, space):
     ("action", "body", "most_statements", "most_rows"),
     [
         ("recall", {"subject": "production"}, 3, 3),
-        ("recall", {"query": "deploys"}, 4, 4),
+        ("recall", {"query": "deploys"}, 6, 6),
         ("search_records", {"embedding": [1, 0], "k": 3}, 3, 5),
         ("observe", observation(claim("new", "new", 10**6)), 8, 5),
         ("observe", observation(claim("backfill", "new", 1505)), 8, 11),
@@ -36,16 +38,18 @@ async def test_statements_and_rows_grow_with_neither_slot_nor_batch(
     assert len(ran) <= most_statements and sum(len(statement.rows) for statement in ran) <= most_rows
 
 
-async def test_a_common_word_costs_no_more_in_a_larger_space(trace, space):
-    async def postings_read(count):
-        for start in range(0, count, 2000):
-            space.put_records(records=[{"id": f"r{start + n}", "text": f"common w{start + n}"} for n in range(2000)])
-        [_, _, search] = await trace("search_records", {"query": "common w7"})
-        assert search.rows[0]["name"] == "r7"
-        read = [scan for scan in await trace.scans(search) if scan["Relation Name"].startswith("posting")]
-        return sum(scan["Actual Rows"] * scan["Actual Loops"] for scan in read)
+async def test_a_common_word_is_read_once_and_again_only_after_an_erasure(trace, space):
+    async def search():
+        ran = await trace("search_records", {"query": "common", "k": 1})
+        read = sum(len(row[1] or b"") // 8 for one in ran if one.name == "postings_after" for row in one.rows)
+        return trace.answer["items"][0]["id"], read
 
-    assert await postings_read(4000) * 1.1 >= await postings_read(12_000) > 0
+    space.put_records(records=[{"id": f"r{n}", "text": f"common w{n}"} for n in range(500)])
+    assert [await search(), await search()] == [("r499", 500), ("r499", 0)]
+    space.put_record("best", text="common")
+    assert await search() == ("best", 1)
+    space.erase(record_ids=["best"], scrub=False)
+    assert await search() == ("r499", 500)
 
 
 def test_a_word_of_recent_items_alone_is_not_taken_for_common(space):
@@ -65,7 +69,7 @@ async def test_a_word_is_weighed_rightly_after_most_ids_have_gone(trace, space, 
     space.put_records(records=[{"id": "first", "text": "usual"}])
     await asyncio.to_thread(service.sql, "UPDATE space SET last_id = last_id + 1000000 WHERE name = $1", space.space)
     space.put_records(records=[{"id": f"r{n}", "text": "usual"} for n in range(2000)])
-    [_, _, search] = await trace("search_records", {"query": "usual"})
+    *_, search = await trace("search_records", {"query": "usual"})
     assert search.rows[0]["full_score"] < 0.01
 
 
@@ -126,3 +130,35 @@ def test_a_large_space_gets_an_index_that_changes_no_answer_and_outlives_a_scrub
     assert "1 of 1 spaces" in diagnosis()
     space.erase(record_ids=["none"])
     assert answers() == exact and eventually(lambda: deployment.sql(index))[0]["indexrelid"] != first
+
+
+async def test_a_large_space_is_briefed_and_recalled_as_a_small_one_is_without_reading_it_all(
+    trace, service, space, monkeypatch
+):
+    kinds = ["semantic"] * 6 + ["episodic", "lesson"]
+    made = [
+        claim(f"c{n * 37 % 400:03}", f"v{n % 3}", subject=f"s{n % 130}", predicate="p", kind=kinds[n % 8])
+        for n in range(400)
+    ]
+    await asyncio.to_thread(space.load, [observation(one | {"valid_from": n + 1}) for n, one in enumerate(made)])
+    space.remember(text="The queue is Redis."), space.remember(text="The queue is now NATS.")
+    space.pin("c222"), space.outcome("o", task_id="t", success=True, used_memory_ids=["c000"])
+    await asyncio.to_thread(judged, service, space)
+
+    async def answers():
+        found, scanned = [], []
+        for body in ({}, {"include_history": True, "kind": "lesson"}, {"predicate": "note"}):
+            cursor = None
+            while cursor is not False:
+                await trace("recall", body | {"limit": 40, "token_budget": 8192, "cursor": cursor})
+                found.append(trace.answer["context"]), scanned.append(trace.answer["scanned"])
+                cursor = trace.answer["next_cursor"] or False
+        for body in ({"limit": 64}, {"kind": "semantic"}):
+            await trace("brief", body | {"token_budget": 8192})
+            found.append(trace.answer["context"])
+        return found, scanned[0], trace.answer["scanned"]
+
+    whole, *read = await answers()
+    monkeypatch.setattr(selection, "MOST_READ", 100)
+    bounded, *read_then = await answers()
+    assert bounded == whole and "likely outdated" in whole[-3] and read == [402, 302] and max(read_then) < 140

@@ -39,10 +39,9 @@ EXEMPT = """
     try_scrub_lock scrub_state note_erasure horizon_holders scrub_sharers shard_tables table_files rewrite_statements
         may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
         checkpoint_now segments_through finish_scrubs add_shard_if_full
-    common_weight
     lock_tenant insert_space count_spaces list_spaces
     find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
-        set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users
+        set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users tenant_name
 """.split()
 
 

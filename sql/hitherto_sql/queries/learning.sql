@@ -57,6 +57,28 @@ SELECT s.item_id FROM (
     WHERE l.shard = :shard AND l.target_id = :id AND l.relation = @Relation.USED OFFSET 0
 ) s {outcome_page};
 
+-- name: brief_candidates
+SELECT s.* FROM (
+    SELECT p.item_id FROM pin p WHERE p.shard = :shard AND p.branch_id = :branch_id
+    UNION
+    SELECT l.target_id FROM (
+        SELECT p.item_id FROM (SELECT :outcome_term::bigint AS term) t, LATERAL ({newest_of_term}) p
+        WHERE (SELECT o.owner FROM item o WHERE o.shard = :shard AND o.item_id = p.item_id) = :principal LIMIT :newest
+    ) o, LATERAL (SELECT l.target_id FROM link l WHERE l.shard = :shard AND l.item_id = o.item_id OFFSET 0) l
+    UNION
+    SELECT c.item_id FROM unnest(:kind_terms::bigint[]) t (term), LATERAL (
+        SELECT c.item_id FROM ({newest_of_term}) c, {admitted}
+        WHERE :doubtful OR (NOT s.provisional AND s.lifecycle <> @Lifecycle.DISPUTED) LIMIT :newest
+    ) c
+) c, {admitted}
+
+-- name: newest_of_term
+SELECT p.item_id FROM posting p WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id
+ORDER BY p.item_id DESC OFFSET 0
+
+-- name: of_subject_or_space
+{subject_keys?of_subject|of_space}
+
 -- name: brief
 -- A tier is worth 2, more than being settled and any utility together; a pin outweighs every tier.
 WITH matches AS (
@@ -64,7 +86,7 @@ WITH matches AS (
            (p.item_id IS NOT NULL)::integer * 8 + (NOT s.provisional AND s.lifecycle <> @Lifecycle.DISPUTED)::integer * 0.5 + u.utility / 2
            + CASE WHEN i.kind IN ('constraint', 'preference') THEN 7 WHEN i.kind IN ('procedural', 'lesson') THEN 5
                   WHEN i.kind IN ('decision', 'semantic') THEN 3 ELSE 1 END AS score
-    FROM ({of_space}) s
+    FROM ({kind_terms?brief_candidates|of_subject_or_space}) s
     CROSS JOIN LATERAL (
         SELECT i.body ->> 'subject' AS subject, coalesce(i.body ->> 'kind', 'semantic') AS kind
         FROM item i WHERE i.shard = :shard AND i.item_id = s.item_id OFFSET 0

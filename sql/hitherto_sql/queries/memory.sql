@@ -117,6 +117,7 @@ ORDER BY created_at DESC LIMIT 1;
 -- name: space_columns
 space_id, shard, other_shard, uid, name, salt, owner, created_at, config AS config_text, generation, settled, revision,
 revised_at, last_id, purged_revision, purged_at, usage, vectors, now_ms() AS now,
+tableoid::bigint # (date_part('epoch', pg_postmaster_start_time()) * 1e6)::bigint AS incarnation,
 EXISTS (SELECT FROM erasure e WHERE e.tenant_id = space.tenant_id AND e.level IS NULL AND e.kind = 'erasure') AS erasing
 
 -- name: space_by_name

@@ -99,6 +99,7 @@ facts AS (
 page AS (
     SELECT *, count(*) OVER () AS remaining FROM facts
     WHERE (outdated, -score, name) > (:after_outdated::boolean, -:after_score::float8, :after) AND score >= coalesce(:min_score, score)
+      {until?within_window}
     ORDER BY outdated, score DESC, name LIMIT :limit
 )
 SELECT {state_and_item}, page.members, page.score, page.outdated, page.remaining, (SELECT sum(cardinality(members)) FROM facts) AS scanned,
@@ -114,3 +115,18 @@ WITH matches AS (SELECT {match_columns} FROM ({of_subject}) s), {fold_matches};
 
 -- name: recall_space
 WITH matches AS (SELECT {match_columns} FROM ({of_space}) s), {fold_matches};
+
+-- name: within_window
+AND name <= :until AND outdated = :after_outdated
+
+-- name: recall_window
+-- Among the claims with names up to :until, given as :facts if they fold and else as :ids. A fact counts where its
+-- first claim is.
+WITH matches AS (
+    SELECT {match_columns} FROM (
+        SELECT s.* FROM unnest(:facts::bigint[]) f (key), LATERAL (SELECT * FROM {visible} s WHERE s.fact_key = f.key OFFSET 0) s
+        WHERE {selected}
+        UNION ALL
+        SELECT s.* FROM unnest(:ids::bigint[]) c (item_id), {admitted}
+    ) s
+), {fold_matches};

@@ -65,64 +65,31 @@ LATERAL (
     SELECT * FROM (SELECT * FROM {visible} s WHERE s.item_id = c.item_id OFFSET 0) s WHERE s.kind = :kind AND {selected}
 ) s
 
--- name: best_by_words
--- BM25 with k1 = 1.2 and b = 0.3. Items are scored, and then checked in order until there are enough.
--- The union is in order already, and is not sorted again, which would check every item.
--- A common term offers only its newest :offered postings. Its older ones are looked up for as many of the best items.
-WITH totals AS MATERIALIZED (
-    SELECT documents, greatest(words / greatest(documents, 1), 1) AS mean_length,
-           CASE WHEN documents < :small::bigint THEN 'Infinity' ELSE greatest(documents * :common_share::float8, :least_common::float8) END AS common
-    FROM ({counts_less?totals_of_corpora|totals_of_space}) t
-), weighted AS MATERIALIZED (
-    SELECT t.term, f.common, CASE WHEN f.common THEN newest.first ELSE :main_id END AS first,
-           t.weight * ln(1 + (greatest((SELECT documents FROM totals) - {with_word}, 0) + 0.5) / ({with_word} + 0.5)) AS weight
-    FROM unnest(:terms::bigint[], :weights::float8[]) WITH ORDINALITY t (term, weight), LATERAL (
-        SELECT count(*) AS items, min(item_id) AS first
-        FROM (SELECT p.item_id FROM {postings_of_term} BETWEEN :main_id AND :end_id ORDER BY 1 DESC LIMIT :offered) p
-    ) newest, LATERAL (
-        SELECT CASE WHEN newest.items = :offered::bigint THEN ({sampled_items}) END AS items OFFSET 0
-    ) sampled, LATERAL (
-        SELECT coalesce(sampled.items >= (SELECT common FROM totals), false) AS common, newest.items + CASE
-            WHEN sampled.items IS NULL THEN 0
-            WHEN sampled.items >= (SELECT common FROM totals) THEN sampled.items
-            ELSE (SELECT count(*) FROM {postings_of_term} BETWEEN :main_id AND newest.first - 1)
-        END AS items OFFSET 0
-    ) f
-), scored AS MATERIALIZED (
-    SELECT p.item_id, sum({term_score}) AS score FROM weighted t, LATERAL (
-        SELECT p.item_id, p.count, p.length FROM {matches_of_term} BETWEEN t.first AND :end_id OFFSET 0
-    ) p
-    WHERE true {subject_keys?posted_for_subject}
-    GROUP BY p.item_id ORDER BY score DESC, p.item_id DESC
-)
-SELECT {candidate}, c.score, (SELECT sum(weight) FROM weighted) / :spellings::integer AS full_score, {common_weight} AS common_weight,
-       (SELECT common FROM totals)
-FROM (
-    (SELECT item_id, score + ({older_score}) AS score
-     FROM (SELECT * FROM scored LIMIT {rescored_items}) scored ORDER BY 2 DESC, 1 DESC)
-    UNION ALL
-    (SELECT * FROM scored OFFSET {rescored_items})
-) c, {admitted}, {its_item}
-LIMIT :limit;
+-- name: postings_after
+-- Each is packed as recall/bm25.py reads it: 36 bits of id, 12 of count and 15 of length.
+SELECT t.term, (
+    SELECT string_agg(int8send((p.item_id - :main_id << 27) + (least(p.count, 4095) << 15) + p.length), '')
+    FROM (
+        SELECT p.item_id, p.count::integer, p.length FROM posting p
+        WHERE p.shard = :shard AND p.term = t.term AND p.item_id > :main_id + t.after AND p.item_id <= :last_id {corpora?in_corpora}
+        ORDER BY p.item_id
+    ) p)
+FROM unnest(:terms::bigint[], :afters::bigint[]) t (term, after);
+
+-- name: ids_of_subject
+SELECT ARRAY(SELECT s.item_id FROM ({of_subject}) s), NULL::bigint[] AS dependents;
+
+-- name: first_admitted
+-- The items are checked in the order given, and no further than is needed.
+SELECT {candidate}, c.score, :full_score::float8 AS full_score
+FROM unnest(:ids::bigint[], :scores::float8[]) WITH ORDINALITY c (item_id, score, place), {admitted}, {its_item}
+ORDER BY c.place LIMIT :limit;
 
 -- name: posted_terms
 -- Those of :terms that some item has, among those that the reader counts.
 SELECT t.term FROM unnest(:terms::bigint[]) t (term), LATERAL (
     SELECT FROM {matches_of_term} BETWEEN :main_id AND :end_id LIMIT 1
 ) p;
-
--- name: with_word
--- How many items have the word. Its spellings (see memory/postings.py) stand next to each other among the terms.
-{spelt_twice?with_either_term|with_term}
-
--- name: with_term
-f.items
-
--- name: with_either_term
-sum(f.items) OVER (PARTITION BY (t.ordinality + 1) / 2)
-
--- name: postings_of_term
-posting p WHERE p.shard = :shard {corpora?in_corpora} AND p.term = t.term AND p.item_id
 
 -- name: matches_of_term
 -- A branch may inherit from a private one, whose corpus its reader does not count but does see.
@@ -137,41 +104,9 @@ AND true
 -- name: in_corpora
 AND corpus = ANY (:corpora::integer[])
 
--- name: totals_of_space
-SELECT :documents::float8 AS documents, :words::float8 AS words
-
 -- name: totals_of_corpora
-SELECT coalesce(sum(documents), 0)::float8 AS documents, coalesce(sum(words), 0)::float8 AS words FROM corpus
-WHERE shard = :shard AND space_id = :space_id {corpora?in_corpora} {users?among_users}
-
--- name: sampled_items
--- About how many older items have the term, from 32 runs of 64 ids spread among them. The fullest run is left out,
--- so that one burst does not make a term common. Too low a guess only leads to a count.
-SELECT coalesce((sum(run.items) - max(run.items))::float8 * max(older.stride) / 64 * 32 / 31, 0)
-FROM (
-    SELECT p.item_id AS first, greatest((newest.first - p.item_id) / 32, 64) AS stride
-    FROM {postings_of_term} BETWEEN :main_id AND newest.first ORDER BY 1 LIMIT 1
-) older, generate_series(older.first + older.stride / 2, newest.first - 64, older.stride) start, LATERAL (
-    SELECT count(*) AS items FROM {postings_of_term} BETWEEN start AND start + 63
-) run
-
--- name: common_weight
--- What an item that was not offered would score if it had every common term once. Null if all were offered.
-(SELECT sum(weight) FROM weighted WHERE common)
-
--- name: rescored_items
-CASE WHEN {common_weight} IS NULL THEN 0 ELSE :offered::bigint END
-
--- name: term_score
-t.weight * p.count * 2.2::float8 / (p.count + 0.84::float8 + 0.36::float8 * p.length / (SELECT mean_length FROM totals))
-
--- name: posted_for_subject
-AND p.item_id IN (SELECT s.item_id FROM {visible} s WHERE s.subject_key = ANY (:subject_keys::bigint[]) {users?among_users})
-
--- name: older_score
-SELECT coalesce(sum({term_score}), 0) FROM weighted t, LATERAL (
-    SELECT p.count, p.length FROM {matches_of_term} = scored.item_id AND scored.item_id < t.first OFFSET 0
-) p
+SELECT coalesce(sum(documents), 0)::bigint, coalesce(sum(words), 0)::bigint FROM corpus
+WHERE shard = :shard AND space_id = :space_id {corpora?in_corpora} {users?among_users};
 
 -- name: cosine_distance
 e.vector <=> (SELECT :vector::halfvec)

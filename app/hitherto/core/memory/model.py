@@ -1,5 +1,6 @@
 """The rows of the memory, as the operations see them."""
 
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 from uuid import UUID
@@ -198,6 +199,7 @@ class Usage(Struct, kw_only=True):
     user_documents: int = 0  # those of them that belong to an end user
     words: int = 0  # the sum of their lengths, for BM25
     removals: int = 0  # counts the steps that deleted rows, so that an export can notice one
+    reposts: int = 0  # and those that changed the postings of stored items
     exports: dict[str, int] = {}  # until when each running export wants nothing removed
     has_tombstones: bool = False
     has_hints: bool = False
@@ -247,12 +249,21 @@ class Space(Struct, kw_only=True):
     vectors: Vectors
     erasing: bool  # an erasure of the tenant is still finding rows
     now: int  # the database's clock when the row was read
+    incarnation: int  # changes when the database is restored or fails over, after which ids may be used again
+    committed: tuple[Hashable, int] = (None, 0)  # `postings_version` and `last_id` when the row was read
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
         fields: dict[str, Any] = {**row, "usage": msgspec.convert(row["usage"], Usage)}
         fields["vectors"] = msgspec.convert(row["vectors"], Vectors)
-        return cls(**fields)
+        space = cls(**fields)
+        space.committed = space.postings_version, space.last_id
+        return space
+
+    @property
+    def postings_version(self) -> Hashable:
+        """While this stays the same, postings are only added, each with a higher id than those before."""
+        return self.incarnation, self.usage.removals, self.usage.reposts
 
     @property
     def is_being_exported(self) -> bool:

@@ -11,6 +11,7 @@ from hitherto.text.words import terms
 from hitherto.wire.base import Json
 from hitherto_sql.names import Kind
 
+OUTCOME = "outcome"  # beside the kinds of claim
 _ANY_USER = -1  # stands for a user's key
 _NAME_LENGTH = 48  # a subject or value this short may be a name made of stop words, such as "The Who"
 _STAND_INS = ("note", "memory_entry")  # the predicates of claims that were given none
@@ -78,6 +79,7 @@ class Indexer:
     def __init__(self, scope: Scope) -> None:
         self._key, self._language = scope.hasher.key, scope.config.language
         self._term_key = cache(partial(self._key, "term"))
+        self.kind_key = cache(partial(self._key, "kind"))
 
     def postings(self, item: Item) -> Json:
         """As the query `insert_postings` reads them. A selector is posted like a word that is said no times."""
@@ -90,6 +92,8 @@ class Indexer:
             posted = {term ^ user: count for user in (item.user_key, _ANY_USER) for term, count in posted.items()}
         for tag in tags(item.kind, item.name, item.body):
             posted[self._key(*tag)] = 0
+        if item.kind in (Kind.CLAIM, Kind.OUTCOME):  # so that a brief can find the newest of each kind
+            posted[self.kind_key(item.body.get("kind", "semantic") if item.kind == Kind.CLAIM else OUTCOME)] = 0
         return {
             "item_id": item.item_id,
             "terms": [*posted],

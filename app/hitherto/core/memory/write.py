@@ -186,6 +186,7 @@ class Write(Scope):
         ids = [state.item_id for state in arrived if state.kind in SEARCHED and state.reader is None]
         if ids and not self.branch.private and (shared := await self.column("share_items", ids=ids)):
             await self.stream("share_postings", ({"id": item_id} for item_id in shared))
+            self.space.usage.reposts += 1
 
     async def put_states(self, states: Sequence[State], *, replaces: bool) -> None:
         """Make `states` current. `replaces` says whether the branch sees any of their items already."""

@@ -2,11 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Self
+
+import numpy as np
 
 from hitherto.core.memory.postings import corpora_parameters, spellings
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.vectors import unit
+from hitherto.features.recall.bm25 import Scorer, Term, rarity
+from hitherto.features.recall.posting_lists import postings_of
 from hitherto.features.recall.selection import Selection
 from hitherto.infra.database import Row
 from hitherto.text.finer_terms import finer_terms, hyphenated
@@ -16,10 +21,9 @@ MAX_TERMS = 256
 _SIDE_WEIGHT, _TIE_WEIGHT = 0.2, 0.01
 _POOL_FACTOR = 4
 _MOST_COUNTED = 1000
-_COMMON_SHARE = 1 / 20
-_OFFERED = 256  # postings of a common term, at first
-_SMALL = 1000  # items; so few are all scored
-_NEARLY = 0.9  # an item with every term scores about their weight, and less if it is long
+_TRIED_FACTOR = 8  # most items of a slot with a history are not current
+_MOST_TRIED = 1024
+_WEIGHT_A_TRY = 20
 _LEAST_BREADTH, _MOST_BREADTH = 40, 1000  # of a search in a graph: pgvector's default, and its limit
 
 
@@ -54,42 +58,58 @@ async def within_bound(scope: Scope, weights: dict[int, float]) -> tuple[dict[in
     return {term: weights[term] for term in matching[:MAX_TERMS]}, len(matching) <= MAX_TERMS
 
 
-async def by_words(selection: Selection, weights: dict[int, float], limit: int, *, widens: bool = True) -> list[Row]:
-    """Best first. A common term offers only its newest items.
+class WordSearch:
+    """The terms of one question, weighed once for any number of selections."""
 
-    If it `widens`, it offers more for as long as too few are admitted. It also does, up to a twentieth of the space,
-    while an item that was not offered could well come first.
-    """
-    usage = selection.scope.space.usage
-    if not weights or not usage.documents:
-        return []
-    spelt = [spellings(selection.scope, term) for term in weights]
-    values: dict[str, Any] = {
-        "terms": [key for keys in spelt for key in keys],
-        "weights": [weight for weight in weights.values() for _ in spelt[0]],
-        "spellings": len(spelt[0]),
-        "spelt_twice": len(spelt[0]) > 1,
-        "limit": limit,
-        "documents": usage.documents,
-        "words": usage.words,
-        "small": _SMALL,
-        "common_share": _COMMON_SHARE,
-        "least_common": _OFFERED,
-    }
-    everything = usage.documents + 1
-    small = usage.documents < _SMALL or selection.filters.subject
-    offered = everything if small else max(_OFFERED, 4 * limit)
-    while True:
-        rows = await selection.fetch("best_by_words", offered=offered, **values)
-        if not widens or offered >= everything or (rows and rows[0]["common_weight"] is None):
-            return rows
-        common = rows[0]["common"] if rows else 0
-        if len(rows) < limit:
-            offered = offered * 8 if rows else everything
-        elif rows[0]["score"] < _NEARLY * rows[0]["common_weight"] and offered < max(common, _SMALL):
-            offered = min(offered * 8, int(max(common, _SMALL)) + 1)
-        else:
-            return rows
+    def __init__(self, terms: list[Term], mean_length: float, full_score: float) -> None:
+        self._terms, self._mean_length, self._full_score = terms, mean_length, full_score
+
+    @classmethod
+    async def of(cls, scope: Scope, weights: dict[int, float]) -> Self:
+        """Words are counted only in what the reader may see, or a score would tell of the rest."""
+        usage, seen = scope.space.usage, corpora_parameters(scope)
+        if not weights or not usage.documents:
+            return cls([], 1, 0)
+        documents, words = usage.documents, usage.words
+        if seen["counts_less"]:
+            [(documents, words)] = await scope.fetch("totals_of_corpora", **seen)
+        spelt = {term: spellings(scope, term) for term in weights}
+        keys = [key for keys in spelt.values() for key in keys]
+        counted = matching = await postings_of(scope, keys, seen["corpora"])
+        if seen["corpora"] and scope.branch.ancestors:  # it may inherit from a private branch, which it does not count
+            matching = await postings_of(scope, keys, None)
+        rarities = {term: rarity(documents, sum(len(counted[key].packed) for key in spelt[term])) for term in weights}
+        terms = [Term(matching[key], weights[term] * rarities[term]) for term in weights for key in spelt[term]]
+        return cls(terms, max(words / max(documents, 1), 1), sum(weights[term] * rarities[term] for term in weights))
+
+    async def best(self, selection: Selection, limit: int, *, widens: bool = True) -> list[Row]:
+        """The best matches that the selection admits, in order. Unless it `widens`, only the best few are tried."""
+        main_id, terms = selection.scope.space.main_id, self._terms
+        if before := selection.parameters["before"]:
+            terms = [term._replace(postings=term.postings.up_to(before - main_id - 1)) for term in terms]
+        best = (scorer := Scorer(terms, self._mean_length)).best
+        if terms and selection.filters.subject:
+            [(ids, _)] = await selection.fetch("ids_of_subject")
+            best = partial(scorer.best_among, np.unique(np.array(ids, np.int64)) - main_id)
+        rows, tried, count = list[Row](), 0, limit * _TRIED_FACTOR
+        while True:
+            ids, scores = best(count)
+            selection.scope.weigh(len(ids) * _WEIGHT_A_TRY)
+            if len(ids) > tried:
+                rows += await selection.fetch(
+                    "first_admitted",
+                    ids=(ids[tried:] + main_id).tolist(),
+                    scores=scores[tried:].tolist(),
+                    full_score=self._full_score,
+                    limit=limit - len(rows),
+                )
+            if len(rows) == limit or len(ids) < count or (count >= _MOST_TRIED and not widens):
+                return rows
+            tried, count = count, count * 8 if widens else _MOST_TRIED
+
+
+async def by_words(selection: Selection, weights: dict[int, float], limit: int, *, widens: bool = True) -> list[Row]:
+    return await (await WordSearch.of(selection.scope, weights)).best(selection, limit, widens=widens)
 
 
 async def count_unembedded(scope: Scope) -> int:

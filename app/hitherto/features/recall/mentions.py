@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hitherto.core.memory.identity import Names, edge_of, load_names, may_be_name
 from hitherto.core.memory.scope import Scope
 from hitherto.text.words import UNSPACED, terms
+from hitherto.wire.recall import Recall
 
 _MOST_WORDS = 64  # of a question
 _LONGEST_NAME = 10
@@ -83,3 +84,9 @@ async def read_aliases(scope: Scope, query: str, seeds: Iterable[str] = ()) -> A
     members = {member for mention in found if mention not in shared for member in names.members(mention.name)}
     others = members - {names.spelt(mention.name) for mention in found}
     return Aliases(names, members, [name for name in written if names.spelt(name) in others], shared)
+
+
+def shared_aliases(request: Recall, names: Names) -> list[str]:
+    given = [("subject", request.subject), ("value", request.value)]
+    given += [("graph.entity_seeds", seed) for seed in (request.graph.entity_seeds if request.graph else ())]
+    return [shared_alias(field, name) for field, name in given if name and names.is_shared(name)]

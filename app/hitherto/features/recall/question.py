@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope
-from hitherto.features.recall.arms import by_meaning, by_words, query_terms, within_bound
+from hitherto.features.recall.arms import WordSearch, by_meaning, query_terms, within_bound
 from hitherto.features.recall.mentions import Aliases
 from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.page import Hit
@@ -63,8 +63,9 @@ class Question:
         if others := self.aliases.other_names:
             weights = query_terms(scope, " ".join(others)) | weights
         weights, self.has_every_term = await within_bound(scope, weights)
-        rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
-        self.ranking.add_words(rows + await by_replaced_words(scope, self.request, weights))
+        search = await WordSearch.of(scope, weights)
+        rows, _ = await self._gather(scope, search.best)
+        self.ranking.add_words(rows + await by_replaced_words(scope, self.request, search))
 
     async def search_meaning(self, scope: Scope, vector: Sequence[float]) -> None:
         rows, cut = await self._gather(scope, lambda selection, limit: by_meaning(selection, vector, limit))

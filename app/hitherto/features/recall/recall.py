@@ -1,23 +1,19 @@
 """Recall, by a question or by filters alone."""
 
 from contextlib import AsyncExitStack
-from typing import Any
 
 from hitherto.core.call import Call
 from hitherto.core.memory.cursors import next_cursor, resume
-from hitherto.core.memory.identity import Names
-from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope, reading
 from hitherto.core.memory.vectors import check_offered
 from hitherto.features.recall.arms import MAX_TERMS
+from hitherto.features.recall.filtering import by_filters
 from hitherto.features.recall.following import best_paths, follow, in_path_order, paths_shown
 from hitherto.features.recall.graph import as_graph
 from hitherto.features.recall.meaning import embed_question
-from hitherto.features.recall.mentions import read_aliases, shared_alias
-from hitherto.features.recall.outdated import Outdated, hint_parameters
-from hitherto.features.recall.page import Hit, answer, token_budget
+from hitherto.features.recall.mentions import read_aliases, shared_alias, shared_aliases
+from hitherto.features.recall.page import answer, token_budget
 from hitherto.features.recall.question import MAX_RANKED, Question
-from hitherto.features.recall.selection import Selection
 from hitherto.wire.recall import Recall, Recollection
 
 
@@ -31,11 +27,11 @@ async def recall(call: Call, request: Recall) -> Recollection:
         request = scope.screened(request)
         scope, position = await resume(scope, request, request.cursor, None)
         if not request.query.strip() and request.embedding is None and not request.seeds:
-            return await _by_filters(scope, request, position)
+            return await by_filters(scope, request, position)
         aliases = await read_aliases(
             scope, request.query, [*request.seeds, *filter(None, [request.subject, request.value])]
         )
-        warnings += _shared_aliases(request, aliases.names)
+        warnings += shared_aliases(request, aliases.names)
         warnings += [shared_alias("query", mention.name) for mention in aliases.shared]
         question = Question(request, scope.now, position or (), aliases)
         await question.search_words(scope)
@@ -43,12 +39,6 @@ async def recall(call: Call, request: Recall) -> Recollection:
         if not vector and request.query.strip() and scope.space.vectors.active.model:
             scope, vector = await embed_question(transaction, scope, question.ranking.text_to_embed(), warnings)
         return await _by_question(scope, question, vector, warnings)
-
-
-def _shared_aliases(request: Recall, names: Names) -> list[str]:
-    given = [("subject", request.subject), ("value", request.value)]
-    given += [("graph.entity_seeds", seed) for seed in (request.graph.entity_seeds if request.graph else ())]
-    return [shared_alias(field, name) for field, name in given if name and names.is_shared(name)]
 
 
 async def _by_question(
@@ -82,35 +72,4 @@ async def _by_question(
         if request.graph:
             shown = [hit.item for hit in hits if hit.mark in page]
             await as_graph(scope, request, found, walk, [path.trail for path in paths], shown)
-    return found
-
-
-async def _by_filters(scope: Scope, request: Recall, after: Any) -> Recollection:
-    """Every match scores 1, plus its weighted utility. Equal scores go by id, and the likely outdated last."""
-    score, name, *among_outdated = after or (3.0, "")
-    selection = Selection(scope, request)
-    rows = await selection.fetch(
-        "recall_subject" if request.subject else "recall_space",
-        after=name,
-        after_score=score,
-        after_outdated=any(among_outdated),
-        hinted=scope.shows_hints,
-        limit=request.limit,
-        utility_weight=request.utility_weight,
-        min_score=request.min_score,
-        **hint_parameters(selection),
-    )
-    hits = [Hit(*state_and_item(row), row["members"][1:], 0, row["score"]) for row in rows]
-    outdated = await Outdated.among(selection, [row["item_id"] for row in rows if row["outdated"]])
-    for hit in hits:
-        hit.outdated_by = outdated.by(hit.state.item_id)
-        hit.signals = {"filters": 1.0, "utility": hit.score - 1}
-    remaining, scanned = (rows[0]["remaining"], rows[0]["scanned"]) if rows else (0, 0)
-    found, passed = await answer(scope, request, hits, remaining, scanned)
-    found.warnings += _shared_aliases(request, selection.names)
-    if request.graph:
-        found.warnings.append("graph: has no query, subject or entity_seeds to start from, so no link was followed")
-    if remaining > passed:
-        last = hits[passed - 1]
-        found.next_cursor = next_cursor(scope, request, [last.score, last.state.name, rows[passed - 1]["outdated"]])
     return found

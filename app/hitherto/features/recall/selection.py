@@ -20,6 +20,7 @@ from hitherto.wire.moments import counted_from
 from hitherto.wire.recall import Filters, Period
 from hitherto_sql.names import Kind, Lifecycle, Relation
 
+MOST_READ = 5000  # claims and records
 _DEFAULTS = {
     "value": None,
     "kind": "semantic",
@@ -64,6 +65,12 @@ class Selection:
         }
         self._use(plain_names(scope))
         self._names_unknown = scope.space.usage.regroups and bool(filters.subject or filters.predicate or filters.value)
+
+    @property
+    def is_too_large_to_read(self) -> bool:
+        """Whether a read that would look at every claim has to go by an index instead."""
+        narrow = self.filters.subject or self.scope.leaves_out_users
+        return not narrow and self.scope.space.usage.documents > MOST_READ
 
     def _thread_keys(self, thread_id: str | None) -> list[int] | None:
         if thread_id is None:

@@ -115,6 +115,7 @@ async def _index_again(write: Write, after: int, until: int) -> int:
     ids = [item.item_id for item in items]
     await write.stream("delete_postings", ({"id": item_id} for item_id in ids))
     await write.fetch("post_again", items=list(map(Indexer(write).postings, items)))
+    write.space.usage.reposts += 1
     return ids[-1] if ids else until
 
 
