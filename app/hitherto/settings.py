@@ -43,7 +43,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     scrub_delay_ms: Positive = 3_600_000
     hook_wait_ms: Annotated[int, Meta(ge=1, le=6000)] = 1000
     idle_ms: Positive = 1_800_000
-    postings_cache_mb: Annotated[int, Meta(ge=0)] = 64
+    search_cache_mb: Annotated[int, Meta(ge=0)] = 192
     hnsw: Literal["auto", "on", "off"] = "auto"
     hnsw_items: Positive = 20_000
     shard_items: Positive = 200_000

@@ -15,7 +15,8 @@ from tests.support.tracing import tracing
 # The best score of all, and that of the claim $3. The fifth version of each subject is the one that holds.
 FULL_SCORING = """
     WITH totals AS (
-        SELECT (usage -> 'documents')::float8 AS items, (usage -> 'words')::float8 AS words FROM space WHERE space_id = $2
+        SELECT (usage -> 'documents')::float8 AS items, (usage -> 'words')::float8 AS words
+        FROM space WHERE space_id = $2
     ), matches AS (
         SELECT *, count(*) OVER (PARTITION BY term)::float8 AS with_term FROM posting WHERE term = ANY ($1)
     ), best AS (
@@ -38,7 +39,9 @@ async def share_best_first(deployment, space, count=40):
             scope, terms, _ = asked.call_args.args
             if items := trace.answer["items"]:
                 first = items[0]["memory"]["assertion"]["id"]
-                [(best, found)] = await asyncio.to_thread(deployment.sql, SCORES, terms, scope.space.space_id, first)
+                [(best, found)] = await asyncio.to_thread(
+                    deployment.sql, FULL_SCORING, terms, scope.space.space_id, first
+                )
                 right.append(found >= best * (1 - 1e-9))
     return mean(right)
 

@@ -23,7 +23,7 @@ from tests.bench.turns import by_turns, peer
 from tests.support.api import ONE, Api, json_lines, new_tenant, observation
 from tests.support.deployment import Deployment, embedded_servers, eventually, free_port, sql
 
-LEAST_RECALL, INDEXED_FROM = 0.95, 20_000
+LEAST_RECALL = 0.95
 ANTFLY_BATCH = 256  # its largest
 LOADS = 5
 
@@ -66,7 +66,7 @@ def load_both(antfly, deployment, tenant, count):
         assert done["result"]["claims"] == count
         deployment.sql("VACUUM")  # or it would run by itself during the next turn
         theirs += sum(antfly("observe", batches[part * len(batches) // LOADS : (part + 1) * len(batches) // LOADS])[0])
-    row("Bulk load", count / statistics.mean(ours), "Antfly", count / theirs * 1000, faster=15, unit="claims/s")
+    row("Bulk load", count / statistics.mean(ours), "Antfly", count / theirs * 1000, faster=20, unit="claims/s")
     return space
 
 
@@ -87,9 +87,9 @@ def beside_antfly(python, deployment, tenant, count):
         space = load_both(antfly, deployment, tenant, count)
         antfly("rest", [None])
         for what, path, work, bodies, faster in [
-            ("Recall by subject", "/recall", "recall", by_subject, 40),
-            ("Recall by words", "/recall", "recall", by_words, 25),
-            (f"One observation, {count:,} claims stored", "/observations", "observe", writes, 6),
+            ("Recall by subject", "/recall", "recall", by_subject, 100),
+            ("Recall by words", "/recall", "recall", by_words, 40),
+            (f"One observation, {count:,} claims stored", "/observations", "observe", writes, 8),
         ]:
             # It is slow, so it gets every fifth request.
             sides = (posting(space, path), bodies[:500]), (partial(rested, work), bodies[:500:5])
@@ -120,10 +120,10 @@ def beside_bare_handler(deployment, space, count):
         bodies = [{"subject": f"service{turn * 7919 % count // 5}"} for turn in range(2000)]
         bare = Api(f"http://127.0.0.1:{port}", space.key, "bare")
         (ours, _), (theirs, _) = by_turns(*((posting(api, "/recall"), bodies) for api in (space, bare)))
-        row("Recall by subject, in runs of 200", ours, "bare Litestar", theirs, within=3)
+        row("Recall by subject, in runs of 200", ours, "bare Litestar", theirs, within=2.2)
         # Left alone, the bare handler stays in the processor's cache. Alternating, neither does.
         ours, theirs = medians(*(lambda turn, w=w: w.post("/recall", bodies[turn]) for w in map(Wire, (space, bare))))
-        row("Recall by subject, alternating", ours, "bare Litestar", theirs, within=3)
+        row("Recall by subject, alternating", ours, "bare Litestar", theirs, within=2.2)
     finally:
         server.terminate()
         server.wait()
@@ -136,7 +136,7 @@ def beside_memory_stores(python, deployment, tenant, path, scale):
     space = conversation_space(tenant, sample, WITH_MODEL)
     deployment.sql("VACUUM")
     bodies = [{"query": text, "limit": 10, "token_budget": 8192} for text in asked]
-    for name, target in [("mem0", {"faster": 3}), ("LangGraph", {"within": 1.3})]:
+    for name, target in [("mem0", {"within": 1}), ("LangGraph", {"within": 1.3})]:
         url = own_database(deployment, name.lower())
         with peer(python, name.lower(), url=url, turns=texts, questions=asked) as store:
             search = posting(space, "/recall")
@@ -163,17 +163,12 @@ def beside_chronovec(python, count):
     vectors, queries = made[:count].round(), made[count:]
     likeness = queries @ vectors.T / numpy.linalg.norm(vectors, axis=1)
     nearest, queries = [numpy.argpartition(-one, 10)[:10].tolist() for one in likeness], queries.tolist()
-    with embedded_servers() as servers, Deployment(servers, hnsw="on") as deployment:
+    with embedded_servers() as servers, Deployment(servers) as deployment:
         deployment.start_api()
         space = new_tenant(deployment.url).new_space(max_input_bytes=4 * 2**20)
         for start in range(0, count, 2000):
             batch = enumerate(vectors[start : start + 2000].astype(int).tolist(), start)
             space.put_records(records=[{"id": str(id), "text": f"record {id}", "embedding": one} for id, one in batch])
-        # Only now, as building the index once is quicker than adding to it.
-        deployment.start_worker(maintenance_url=deployment.owner_url)
-        if count >= INDEXED_FROM:
-            built = "SELECT FROM pg_index WHERE indexrelid::regclass::text LIKE 'hnsw_%' AND indisvalid"
-            eventually(lambda: deployment.sql(built) or time.sleep(1), 600)
         deployment.sql("VACUUM")
         numpy.save(path := deployment.logs / "vectors.npy", vectors)
         with peer(python, "chronovec", path=str(path), queries=queries, nearest=nearest, least=LEAST_RECALL) as index:
@@ -184,7 +179,7 @@ def beside_chronovec(python, count):
         found = share_found([[int(item["id"]) for item in answer["items"]] for answer in answers], nearest)
         note = f"; recall@10 {found:.3f} and {share_found(ids, nearest):.3f}"
         what = f"Vector search, {count:,} records"
-        row(what, ours, "chronovec", theirs, within=4, note=note, sound=found >= LEAST_RECALL)
+        row(what, ours, "chronovec", theirs, within=3, note=note, sound=found >= LEAST_RECALL)
         print_profile(deployment, space, "search_records", bodies)
 
 

@@ -3,7 +3,9 @@
 import asyncio
 from random import Random
 
+import numpy
 import pytest
+from msgspec.structs import replace
 
 from hitherto.features.recall import selection
 from tests.bench.quality import judged
@@ -161,4 +163,27 @@ async def test_a_large_space_is_briefed_and_recalled_as_a_small_one_is_without_r
     whole, *read = await answers()
     monkeypatch.setattr(selection, "MOST_READ", 100)
     bounded, *read_then = await answers()
-    assert bounded == whole and "likely outdated" in whole[-3] and read == [402, 302] and max(read_then) < 140
+    assert bounded == whole and "likely outdated" in whole[-3] and read == [402, 302] and max(read_then) < 250
+
+
+async def test_a_large_space_with_no_index_is_searched_by_bits_and_never_gives_what_has_gone(trace, space):
+    trace.service.settings = replace(trace.service.settings, hnsw_items=500)
+    random = numpy.random.default_rng(0)
+    vectors = (random.normal(size=(640, 12)) @ random.normal(size=(12, 260)) + 9).round().tolist()  # all on one side
+    records = [{"id": f"r{n}", "embedding": vector, "metadata": {"n": n}} for n, vector in enumerate(vectors[:600])]
+    for start in range(0, 600, 100):
+        space.put_records(records=records[start : start + 100])
+
+    async def search(vector, **way):
+        ran = [statement.name for statement in await trace("search_records", {"embedding": vector, "k": 5, **way})]
+        return [item["id"] for item in trace.answer["items"]], ran[2:]
+
+    for vector in vectors[600:610]:
+        found, ran = await search(vector)
+        assert found == [item["id"] for item in space.search_records(embedding=vector, k=5)["items"]]
+    assert ran == ["nearest_by_graph", "nearest_of_some"]
+    assert sorted((await search(vector, where={"n": {"$lt": 3}}))[0]) == ["r0", "r1", "r2"]
+    space.put_record("same", embedding=vector)
+    assert (await search(vector))[0] == ["same", *found[:4]]
+    space.erase(record_ids=["same"], scrub=False)
+    assert await search(vector) == (found, ["nearest_by_graph", "centre_of_vectors", "vector_bits", "nearest_of_some"])

@@ -22,8 +22,8 @@ KEYS = """
            s.subject_key, s.slot, s.value_key, s.fact_key
     FROM item i JOIN state s USING (tenant_id, item_id) JOIN tenant t USING (tenant_id) WHERE t.name = $1
 """
-# Terms that workers add to stored claims: those of the predicate, and a value's folded form if folding is turned on.
-ADDED_TERMS = {"helm": 2, "terraform": 2, "office": 1, "rollback": 3}
+# Terms that workers add to stored claims: those of the kind and the predicate, and a value's folded form.
+ADDED_TERMS = {"helm": 3, "terraform": 3, "office": 2, "rollback": 4, "o": 1}
 
 
 @pytest.fixture

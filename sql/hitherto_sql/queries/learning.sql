@@ -58,19 +58,22 @@ SELECT s.item_id FROM (
 ) s {outcome_page};
 
 -- name: brief_candidates
-SELECT s.* FROM (
-    SELECT p.item_id FROM pin p WHERE p.shard = :shard AND p.branch_id = :branch_id
-    UNION
-    SELECT l.target_id FROM (
-        SELECT p.item_id FROM (SELECT :outcome_term::bigint AS term) t, LATERAL ({newest_of_term}) p
-        WHERE (SELECT o.owner FROM item o WHERE o.shard = :shard AND o.item_id = p.item_id) = :principal LIMIT :newest
-    ) o, LATERAL (SELECT l.target_id FROM link l WHERE l.shard = :shard AND l.item_id = o.item_id OFFSET 0) l
-    UNION
-    SELECT c.item_id FROM unnest(:kind_terms::bigint[]) t (term), LATERAL (
-        SELECT c.item_id FROM ({newest_of_term}) c, {admitted}
-        WHERE :doubtful OR (NOT s.provisional AND s.lifecycle <> @Lifecycle.DISPUTED) LIMIT :newest
-    ) c
-) c, {admitted}
+-- With their restatements, as a fact is shown by the earliest.
+SELECT s.* FROM (SELECT DISTINCT s.fact_key FROM ({worth_a_brief}) c, {admitted}) f,
+LATERAL (SELECT * FROM {visible} s WHERE s.fact_key = f.fact_key OFFSET 0) s WHERE {selected}
+
+-- name: worth_a_brief
+SELECT p.item_id FROM pin p WHERE p.shard = :shard AND p.branch_id = :branch_id
+UNION
+SELECT l.target_id FROM (
+    SELECT p.item_id FROM (SELECT :outcome_term::bigint AS term) t, LATERAL ({newest_of_term}) p
+    WHERE (SELECT o.owner FROM item o WHERE o.shard = :shard AND o.item_id = p.item_id) = :principal LIMIT :newest
+) o, LATERAL (SELECT l.target_id FROM link l WHERE l.shard = :shard AND l.item_id = o.item_id OFFSET 0) l
+UNION
+SELECT c.item_id FROM unnest(:kind_terms::bigint[]) t (term), LATERAL (
+    SELECT c.item_id FROM ({newest_of_term}) c, {admitted}
+    WHERE :doubtful OR (NOT s.provisional AND s.lifecycle <> @Lifecycle.DISPUTED) LIMIT :newest
+) c
 
 -- name: newest_of_term
 SELECT p.item_id FROM posting p WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id

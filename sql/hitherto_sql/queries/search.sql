@@ -71,7 +71,7 @@ SELECT t.term, (
     SELECT string_agg(int8send((p.item_id - :main_id << 27) + (least(p.count, 4095) << 15) + p.length), '')
     FROM (
         SELECT p.item_id, p.count::integer, p.length FROM posting p
-        WHERE p.shard = :shard AND p.term = t.term AND p.item_id > :main_id + t.after AND p.item_id <= :last_id {corpora?in_corpora}
+        WHERE p.shard = :shard AND p.term = t.term AND p.item_id > t.after AND p.item_id <= :last_id {corpora?in_corpora}
         ORDER BY p.item_id
     ) p)
 FROM unnest(:terms::bigint[], :afters::bigint[]) t (term, after);
@@ -117,6 +117,31 @@ FROM (
     SELECT e.item_id, {cosine_distance} AS distance FROM embedding e
     WHERE e.shard = :shard AND e.item_id BETWEEN :main_id AND :end_id AND e.generation = :generation
     ORDER BY distance LIMIT :pool
+) c, {admitted}, {its_item}
+ORDER BY c.distance LIMIT :limit;
+
+-- name: centre_of_vectors
+SELECT avg(e.vector) FROM (
+    SELECT e.vector FROM embedding e
+    WHERE e.shard = :shard AND e.item_id BETWEEN :main_id AND :end_id AND e.generation = :generation
+    ORDER BY e.item_id DESC LIMIT :limit
+) e;
+
+-- name: vector_bits
+-- In their binary form, bits follow four bytes of length.
+SELECT string_agg(int8send(e.item_id), ''), string_agg(substr(bit_send(binary_quantize(e.vector - (SELECT :centre::halfvec))), 5), '')
+FROM (
+    SELECT e.item_id, e.vector FROM embedding e
+    WHERE e.shard = :shard AND e.item_id > :after AND e.item_id <= :until AND e.generation = :generation
+    ORDER BY e.item_id
+) e;
+
+-- name: nearest_of_some
+SELECT {candidate}, 1 - c.distance AS score
+FROM (
+    SELECT e.item_id, {cosine_distance} AS distance FROM embedding e
+    WHERE e.shard = :shard AND e.item_id = ANY (:ids::bigint[]) AND e.generation = :generation
+    ORDER BY distance OFFSET 0
 ) c, {admitted}, {its_item}
 ORDER BY c.distance LIMIT :limit;
 

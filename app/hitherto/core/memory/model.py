@@ -250,19 +250,20 @@ class Space(Struct, kw_only=True):
     erasing: bool  # an erasure of the tenant is still finding rows
     now: int  # the database's clock when the row was read
     incarnation: int  # changes when the database is restored or fails over, after which ids may be used again
-    committed: tuple[Hashable, int] = (None, 0)  # `postings_version` and `last_id` when the row was read
+    committed_version: Hashable = None  # `index_version` when the row was read
+    committed_id: int = 0  # and `last_id`
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
         fields: dict[str, Any] = {**row, "usage": msgspec.convert(row["usage"], Usage)}
         fields["vectors"] = msgspec.convert(row["vectors"], Vectors)
         space = cls(**fields)
-        space.committed = space.postings_version, space.last_id
+        space.committed_version, space.committed_id = space.index_version, space.last_id
         return space
 
     @property
-    def postings_version(self) -> Hashable:
-        """While this stays the same, postings are only added, each with a higher id than those before."""
+    def index_version(self) -> Hashable:
+        """While this stays the same, postings and vectors are only added, each with a higher id than those before."""
         return self.incarnation, self.usage.removals, self.usage.reposts
 
     @property

@@ -13,9 +13,11 @@ from hitherto.core.memory.vectors import unit
 from hitherto.features.recall.bm25 import Scorer, Term, rarity
 from hitherto.features.recall.posting_lists import postings_of
 from hitherto.features.recall.selection import Selection
+from hitherto.features.recall.sketches import sketch_of
 from hitherto.infra.database import Row
 from hitherto.text.finer_terms import finer_terms, hyphenated
 from hitherto.text.words import terms
+from hitherto.wire.base import Json
 
 MAX_TERMS = 256
 _SIDE_WEIGHT, _TIE_WEIGHT = 0.2, 0.01
@@ -24,6 +26,7 @@ _MOST_COUNTED = 1000
 _TRIED_FACTOR = 8  # most items of a slot with a history are not current
 _MOST_TRIED = 1024
 _WEIGHT_A_TRY = 20
+_LEAST_SKETCHED = 64
 _LEAST_BREADTH, _MOST_BREADTH = 40, 1000  # of a search in a graph: pgvector's default, and its limit
 
 
@@ -129,17 +132,35 @@ async def by_meaning(selection: Selection, vector: Sequence[float], limit: int) 
     """
     scope = selection.scope
     space, embedding = scope.space, scope.space.vectors.active
-    values = {"vector": unit(vector), "generation": embedding.generation, "limit": limit}
+    values: Json = {"vector": unit(vector), "generation": embedding.generation, "limit": limit}
     if selection.filters.subject:
         return await selection.fetch("nearest_of_subject", **values)
     if scope.leaves_out_users and space.usage.user_documents * 2 > space.usage.documents:  # most is other people's
         return await selection.fetch("nearest_of_space", **values)
     pool, rows = limit * _POOL_FACTOR, []
-    large = space.usage.documents >= scope.call.service.settings.hnsw_items
-    if large and pool <= _MOST_BREADTH and embedding.dimensions:
-        for breadth in sorted({min(max(pool, _LEAST_BREADTH) * factor, _MOST_BREADTH) for factor in (1, 5, 25)}):
-            rows = await selection.fetch("nearest_by_graph", pool=breadth, dimensions=embedding.dimensions, **values)
-            if len(rows) == limit:
-                break
+    if space.usage.documents >= scope.call.service.settings.hnsw_items and embedding.dimensions:
+        rows = await _by_graph(selection, pool, values) or await _by_sketch(selection, pool, values)
     rows = rows or await selection.fetch("nearest_in_pool", pool=pool, **values)
     return rows if len(rows) == limit else await selection.fetch("nearest_of_space", **values)
+
+
+async def _by_graph(selection: Selection, pool: int, values: Json) -> list[Row]:
+    """Nothing, if the space has no HNSW index."""
+    rows, dimensions = [], selection.scope.space.vectors.active.dimensions
+    breadths = {min(max(pool, _LEAST_BREADTH) * factor, _MOST_BREADTH) for factor in (1, 5, 25)}
+    for breadth in sorted(breadths) if pool <= _MOST_BREADTH else ():
+        rows = await selection.fetch("nearest_by_graph", pool=breadth, dimensions=dimensions, **values)
+        if len(rows) in (0, values["limit"]):
+            break
+    return rows
+
+
+async def _by_sketch(selection: Selection, pool: int, values: Json) -> list[Row]:
+    rows = list[Row]()
+    if pool <= _MOST_BREADTH and (sketch := await sketch_of(selection.scope)):
+        for factor in (1, 8):
+            ids = sketch.nearest(values["vector"].to_numpy(), max(pool, _LEAST_SKETCHED) * factor)
+            rows = await selection.fetch("nearest_of_some", ids=ids, **values)
+            if len(rows) == values["limit"]:
+                break
+    return rows

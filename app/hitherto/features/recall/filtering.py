@@ -61,7 +61,7 @@ async def _by_windows(selection: Selection, wanted: int, values: Json) -> tuple[
             window = {"facts": facts, "ids": ids, "until": states[-1].name, "limit": wanted - len(rows)}
             rows += await selection.fetch("recall_window", **values, **window)
         if len(states) == size:
-            values["after"], size = states[-1].name, min(size * 4, _WIDEST)
+            values["after"], size = states[-1].name, min(size * 2, _WIDEST)
         elif values["hinted"] and not values["after_outdated"]:
             values |= {"after": "", "after_outdated": True}
         else:
