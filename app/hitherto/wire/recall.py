@@ -92,6 +92,7 @@ class Recall(Filters, kw_only=True):
     min_score: float | None = None
     utility_weight: Annotated[float, Meta(ge=0, le=1)] = 0
     interpret_dates: bool = True
+    rerank: Annotated[bool, Meta(description="Have a slower model look at the best matches again.")] = False
     debug: bool = False
     hops: Hops | None = None
     graph: Graph | None = None
@@ -107,6 +108,8 @@ class Recall(Filters, kw_only=True):
         super().check()
         check_query(self.query)
         check_ids("graph.entity_seeds", self.seeds)
+        if self.rerank and not self.query.strip():
+            raise Code.INVALID_REQUEST.at("rerank", "needs a query")
         if self.hops and self.graph:
             raise Code.INVALID_REQUEST.at("hops", "cannot go with graph, which has max_hops")
         if isinstance(self.hops, int) and not self.query.strip():
@@ -131,6 +134,14 @@ class Period(Struct):
     text: str
     valid_from: int
     valid_to: int
+
+
+class Reranked(Struct):
+    """What `rerank` cost."""
+
+    model: str
+    items: int
+    milliseconds: int
 
 
 class Path(Struct):
@@ -163,6 +174,7 @@ class Recollection(Struct, kw_only=True):
     config_generation: int
     retrieval: Literal["lexical", "lexical_vector", "graph"] = "lexical"
     interpreted_date: Period | None = None
+    reranked: Reranked | None = None
     unembedded: int = 0
     warnings: list[str] = []
     paths: list[Path] = []

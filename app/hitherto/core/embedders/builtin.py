@@ -4,8 +4,9 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from hitherto.core.embedders import reranker
 from hitherto.core.embedders.remote import Parts
 from hitherto.infra.endpoints import ModelError
 from hitherto.wire.spaces import Model
@@ -15,6 +16,7 @@ BUILTIN = Model(provider="builtin", model="Xenova/all-MiniLM-L6-v2", revision="m
 MULTILINGUAL = Model(
     provider="builtin", model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", dimensions=384
 )
+RERANKER = Model(provider="builtin", model="cross-encoder/ms-marco-MiniLM-L6-v2")
 
 
 class Source(NamedTuple):
@@ -26,6 +28,9 @@ class Source(NamedTuple):
 SOURCES = {
     BUILTIN.model: Source(BUILTIN, "751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model.onnx"),
     MULTILINGUAL.model: Source(MULTILINGUAL, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", "model.safetensors"),
+}
+ALL_SOURCES = SOURCES | {
+    RERANKER.model: Source(RERANKER, "233902d25c440f23af6f7d6e94d2946bac0bee0a", "model.safetensors")
 }
 
 _WINDOW_TOKENS, _OVERLAP_TOKENS = 126, 24  # both were trained on 128, two of them marks
@@ -68,21 +73,21 @@ def fetch(source: Source) -> list[str]:
         raise ModelError(message, "outage", _REST_SECONDS) from failure
 
 
-def load(paths: list[str]) -> Callable[[str], Parts]:
-    """A function that gives a vector for each part of a text."""
+def load(source: Source, paths: list[str]) -> Callable[..., Any]:
     try:
-        import tokenizers
-
-        from hitherto.core.embedders.encoders import encoder_of
-
-        tokenizer = tokenizers.Tokenizer.from_file(paths[0])
-        tokenizer.padding = tokenizer.truncation = None  # the file would cut every text at 128 tokens
-        compiled, encode = tokenizer.compile(), encoder_of(paths[1])
+        return reranker.load(paths) if source.model == RERANKER else _load_embedder(paths)
     except Exception as failure:  # nor have the tokenizer and the runtime
         raise ModelError(f"the built-in model could not be loaded ({type(failure).__name__})") from failure
 
+
+def _load_embedder(paths: list[str]) -> Callable[[str], Parts]:
+    """A function that gives a vector for each part of a text."""
+    from hitherto.core.embedders.encoders import encoder_of, tokenizer_of
+
+    tokenize, encode = tokenizer_of(paths[0]), encoder_of(paths[1])
+
     def parts(text: str) -> Parts:
-        opening, *ids, closing = compiled.encode(text).ids
+        opening, *ids, closing = tokenize(text)
         starts = range(0, max(len(ids) - _OVERLAP_TOKENS, 1), _WINDOW_TOKENS - _OVERLAP_TOKENS)
         return [encode([opening, *ids[start : start + _WINDOW_TOKENS], closing]) for start in starts]
 
@@ -94,7 +99,7 @@ class _Loading:
 
     def __init__(self, source: Source, earlier: ModelError | None) -> None:
         self.failure, self.fetching = earlier, False
-        self.parts: Callable[[str], Parts] | None = None
+        self.model: Callable[..., Any] | None = None
         self.ended_at: float | None = None
         threading.Thread(target=self._run, args=[source], name="model", daemon=True).start()
 
@@ -103,7 +108,7 @@ class _Loading:
             if not (paths := cached(source)):
                 self.fetching = True
                 paths = fetch(source)
-            self.parts = load(paths)
+            self.model = load(source, paths)
         except ModelError as failure:
             self.failure = failure
         except OSError as failure:
@@ -117,20 +122,25 @@ _starting = threading.Lock()
 
 
 def _loading_of(name: str) -> _Loading:
-    if name not in SOURCES:
-        raise ModelError(f"models.embedder must name one of the built-in models: {', '.join(SOURCES)}", "lasting")
     with _starting:
         last = _loadings.get(name)
-        if not last or (last.ended_at and not last.parts and time.monotonic() > last.ended_at + _REST_SECONDS):
-            _loadings[name] = _Loading(SOURCES[name], last.failure if last else None)
+        if not last or (last.ended_at and not last.model and time.monotonic() > last.ended_at + _REST_SECONDS):
+            _loadings[name] = _Loading(ALL_SOURCES[name], last.failure if last else None)
         return _loadings[name]
 
 
 async def embed(name: str, texts: Sequence[str], *, hurried: bool) -> list[Parts]:
+    if name not in SOURCES:
+        raise ModelError(f"models.embedder must name one of the built-in models: {', '.join(SOURCES)}", "lasting")
+    parts = await loaded(name, hurried=hurried)
+    return await asyncio.to_thread(lambda: list(map(parts, texts)))
+
+
+async def loaded(name: str, *, hurried: bool) -> Callable[..., Any]:
     loading = _loading_of(name)
     while not loading.ended_at and not (hurried and loading.fetching):
         await asyncio.sleep(_GLANCE_SECONDS)
-    if parts := loading.parts:
-        return await asyncio.to_thread(lambda: list(map(parts, texts)))
+    if loading.model:
+        return loading.model
     failure = loading.failure or ModelError(f"the built-in model {name} is still being fetched", "outage", 1)
     raise ModelError(failure.message, failure.fault, failure.retry_after)

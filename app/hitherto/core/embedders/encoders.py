@@ -10,8 +10,17 @@ Encoder = Callable[[list[int]], list[float]]
 _Matrix = NDArray[Any]
 
 
+def tokenizer_of(path: str) -> Callable[[str], list[int]]:
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_file(path)
+    tokenizer.padding = tokenizer.truncation = None  # the file would cut every text at 128 tokens
+    compiled = tokenizer.compile()
+    return lambda text: list(compiled.encode(text).ids)
+
+
 def encoder_of(weights: str) -> Encoder:
-    return _onnx(weights) if weights.endswith(".onnx") else _MiniLM(weights).encode
+    return _onnx(weights) if weights.endswith(".onnx") else MiniLM(weights).encode
 
 
 def _onnx(path: str) -> Encoder:
@@ -32,7 +41,7 @@ def _onnx(path: str) -> Encoder:
     return encode
 
 
-class _MiniLM:
+class MiniLM:
     """A small BERT, run from its plain weights.
 
     Most of a multilingual model is its table of words. That stays on disk, where ONNX would load it in each process.
@@ -45,18 +54,29 @@ class _MiniLM:
         from safetensors import safe_open
 
         self._file: Any = safe_open(path, "numpy")
-        self._weights = {name: self._file.get_tensor(name) for name in set(self._file.keys()) - {self._WORDS}}
+        names = {name.removeprefix("bert."): name for name in self._file.keys()}  # noqa: SIM118 (it is no dict)
+        self._words = names.pop(self._WORDS)
+        self._weights = {name: self._file.get_tensor(stored) for name, stored in names.items()}
         self._layers = sum(name.endswith("query.weight") for name in self._weights)
 
     def encode(self, ids: list[int]) -> list[float]:
-        words = self._file.get_slice(self._WORDS)
+        return list(self._last_layer(ids, [0] * len(ids)).sum(axis=0).tolist())
+
+    def classify(self, first: list[int], second: list[int]) -> float:
+        """The one number that a model with a classifier gives to a pair of texts."""
+        [opening, *_] = self._last_layer(first + second, [0] * len(first) + [1] * len(second))
+        return float(self._linear("classifier", numpy.tanh(self._linear("pooler.dense", opening)))[0])
+
+    def _last_layer(self, ids: list[int], texts: list[int]) -> _Matrix:
+        """`texts` says which text each token is of."""
+        words = self._file.get_slice(self._words)
         state = numpy.concatenate([words[id : id + 1] for id in ids])
         state += self._weights["embeddings.position_embeddings.weight"][: len(ids)]
-        state = self._normed("embeddings", state + self._weights["embeddings.token_type_embeddings.weight"][0])
+        state = self._normed("embeddings", state + self._weights["embeddings.token_type_embeddings.weight"][texts])
         for layer in (f"encoder.layer.{number}" for number in range(self._layers)):
             state = self._added(f"{layer}.attention.output", state, self._attend(f"{layer}.attention.self", state))
             state = self._added(f"{layer}.output", state, _gelu(self._linear(f"{layer}.intermediate.dense", state)))
-        return list(state.sum(axis=0).tolist())
+        return state
 
     def _attend(self, name: str, state: _Matrix) -> _Matrix:
         query, key, value = (

@@ -71,8 +71,7 @@ class Question:
         rows, cut = await self._gather(scope, lambda selection, limit: by_meaning(selection, vector, limit))
         self.ranking.add_meaning(rows, cut=cut)
 
-    async def rank(self, scope: Scope) -> list[Candidate]:
-        """The candidates, best first, one for each fact."""
+    async def score(self, scope: Scope) -> None:
         request, ranking = self.request, self.ranking
         if sources := ranking.best_in_threads(_THREAD_SOURCES):
             neighbours = await Selection(scope, request).fetch(
@@ -90,7 +89,11 @@ class Question:
             for candidate in candidates:
                 candidate.utility = request.utility_weight * learnt[candidate.item_id].score
                 candidate.score += candidate.utility
-        lasting = [candidate.item_id for candidate in candidates if not candidate.episodic]
+
+    async def rank(self, scope: Scope) -> list[Candidate]:
+        """The candidates, best first, one for each fact."""
+        request, ranking = self.request, self.ranking
+        lasting = [candidate.item_id for candidate in ranking.candidates.values() if not candidate.episodic]
         self.outdated = await Outdated.among(Selection(scope, request), lasting, self.period)
         ranking.lift(self.outdated)
         candidates = sorted(ranking.candidates.values(), key=attrgetter("name"))

@@ -51,6 +51,7 @@ class Candidate(Struct, gc=False):
     name_boost: float = 0
     date_boost: float = 0
     utility: float = 0
+    rerank: float = 0
     lift: float = 0  # above what it likely outdates
     path: float = 0  # what its place on a path adds
     score: float = 0
@@ -167,6 +168,7 @@ class Ranking:
         signals["name"] = c.name_boost * sum(signals.values())
         signals["date"] = c.date_boost * sum(signals.values())
         added = {"utility": c.utility} | ({"hint": round(c.lift, 6)} if c.lift else {})
+        added |= {"rerank": c.rerank} if c.rerank else {}
         added |= {"path": round(c.path, 6)} if c.path else {}
         return {name: round(value * self._scale, 6) for name, value in signals.items()} | added
 

@@ -14,6 +14,7 @@ from hitherto.features.recall.meaning import embed_question
 from hitherto.features.recall.mentions import read_aliases, shared_alias, shared_aliases
 from hitherto.features.recall.page import answer, token_budget
 from hitherto.features.recall.question import MAX_RANKED, Question
+from hitherto.features.recall.reranking import rerank
 from hitherto.wire.recall import Recall, Recollection
 
 
@@ -38,15 +39,19 @@ async def recall(call: Call, request: Recall) -> Recollection:
         vector = request.embedding
         if not vector and request.query.strip() and scope.space.vectors.active.model:
             scope, vector = await embed_question(transaction, scope, question.ranking.text_to_embed(), warnings)
-        return await _by_question(scope, question, vector, warnings)
+        if vector:
+            await question.search_meaning(scope, vector)
+        await question.score(scope)
+        scope, cost = await rerank(transaction, scope, question.ranking, warnings) if request.rerank else (scope, None)
+        found = await _by_question(scope, question, vector, warnings)
+        found.reranked = cost
+        return found
 
 
 async def _by_question(
     scope: Scope, question: Question, vector: list[float] | None, warnings: list[str]
 ) -> Recollection:
     request = question.request
-    if vector:
-        await question.search_meaning(scope, vector)
     ranked = await question.rank(scope)
     walk = await follow(scope, question, vector, ranked) if request.hops or request.graph else None
     if walk:
