@@ -1,7 +1,7 @@
 """From tokens to a vector: the sum of the last layer's outputs, as only its direction counts."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy
 from numpy.typing import NDArray
@@ -53,7 +53,7 @@ class MiniLM:
     def __init__(self, path: str) -> None:
         from safetensors import safe_open
 
-        self._file: Any = safe_open(path, "numpy")
+        self._file = cast(Any, safe_open(path, "numpy"))  # its methods have no types
         names = {name.removeprefix("bert."): name for name in self._file.keys()}  # noqa: SIM118 (it is no dict)
         self._words = names.pop(self._WORDS)
         self._weights = {name: self._file.get_tensor(stored) for name, stored in names.items()}

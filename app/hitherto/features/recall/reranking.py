@@ -14,8 +14,8 @@ from hitherto.features.recall.ranking import Ranking
 from hitherto.infra.endpoints import ModelError
 from hitherto.wire.recall import Reranked
 
-DEPTH = 32
-SHARE = 1.0  # the most that it adds, as a part of the best score
+DEPTH = 24
+SHARE = 0.4  # the most that it adds, as a part of the best score
 _MOST_SECONDS = 15
 _MOST_WAITING = 4  # of one tenant
 
