@@ -8,7 +8,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
-from statistics import mean
+from statistics import mean, median
 
 from tests.bench import untidy
 from tests.bench.measure import Wire, running
@@ -54,16 +54,18 @@ def conversation_space(tenant, sample, config):
     return embedded(space)
 
 
-def score_conversations(samples, spaces):
+def score_conversations(samples, spaces, **options):
     shares = defaultdict(list)
     for sample, space in zip(samples, spaces, strict=True):
         wire = Wire(space)
         for question, gold in questions(sample):
-            answer = wire.post("/recall", {"query": question, "limit": 10, "token_budget": 8192})
+            answer = wire.post("/recall", {"query": question, "limit": 10, "token_budget": 8192, **options})
+            shares["ms"].append((answer["reranked"] or {}).get("milliseconds", 0))
             found = [item["memory"]["assertion"]["id"] for item in answer["items"]]
             for k in (5, 10):
                 shares[k].append(len(gold.intersection(found[:k])) / len(gold))
-    return f"recall@5 {mean(shares[5]):.1%}, recall@10 {mean(shares[10]):.1%}, {len(shares[5])} questions"
+    cost = f", reranked in {median(shares['ms']):.0f} ms" if options else ""
+    return f"recall@5 {mean(shares[5]):.1%}, recall@10 {mean(shares[10]):.1%}, {len(shares[5])} questions{cost}"
 
 
 def score_marriages(space, path, count=500):

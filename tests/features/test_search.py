@@ -190,3 +190,16 @@ def test_a_statement_cannot_forge_a_line_of_context(space):
 def test_remember_and_recall_from_the_shell(tenant):
     id = tenant.cli("remember", "The standup moved to ten.", "--space", "notes").stdout.strip()
     assert id in tenant.cli("recall", "When is the standup?", "--space", "notes").stdout
+
+
+def test_rerank_puts_the_answer_above_what_only_shares_its_words_and_says_what_it_cost(tenant):
+    space, question = tenant.new_space(features={"outdated_hints": False}), "How many people live in Berlin?"
+    near = space.remember(text="People live it up in Berlin, they say in the song.")["result"]["memory_id"]
+    answer = space.remember(text="About 3.6 million people live in the city of Berlin today.")["result"]["memory_id"]
+    assert space.ids(question) == [near, answer] and space.recall(query=question)["reranked"] is None
+    eventually(lambda: space.recall(query=question, rerank=True)["reranked"], 180)  # it may have to be fetched
+    found = space.recall(query=question, rerank=True, debug=True)
+    assert [item["memory"]["assertion"]["id"] for item in found["items"]] == [answer, near]
+    assert found["reranked"]["items"] == 2 and found["reranked"]["milliseconds"] > 0
+    assert sum(found["items"][0]["debug"].values()) == pytest.approx(found["items"][0]["score"], abs=1e-5)
+    assert space.refused("recall", {"rerank": True})["field"] == "rerank"

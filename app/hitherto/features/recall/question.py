@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from hitherto.core.memory.model import state_and_item
 from hitherto.core.memory.scope import Scope
-from hitherto.features.recall.arms import by_meaning, by_words, query_terms, within_bound
+from hitherto.features.recall.arms import WordSearch, by_meaning, query_terms, within_bound
 from hitherto.features.recall.mentions import Aliases
 from hitherto.features.recall.outdated import Outdated
 from hitherto.features.recall.page import Hit
@@ -62,15 +62,15 @@ class Question:
         if others := self.aliases.other_names:
             weights = query_terms(scope, " ".join(others)) | weights
         weights, self.has_every_term = await within_bound(scope, weights)
-        rows, _ = await self._gather(scope, lambda selection, limit: by_words(selection, weights, limit))
-        self.ranking.add_words(rows + await by_replaced_words(scope, self.request, weights))
+        search = await WordSearch.of(scope, weights)
+        rows, _ = await self._gather(scope, search.best)
+        self.ranking.add_words(rows + await by_replaced_words(scope, self.request, search))
 
     async def search_meaning(self, scope: Scope, vector: Sequence[float]) -> None:
         rows, cut = await self._gather(scope, lambda selection, limit: by_meaning(selection, vector, limit))
         self.ranking.add_meaning(rows, cut=cut)
 
-    async def rank(self, scope: Scope) -> list[Candidate]:
-        """The candidates, best first, one for each fact."""
+    async def score(self, scope: Scope) -> None:
         request, ranking = self.request, self.ranking
         if sources := ranking.best_in_threads(_THREAD_SOURCES):
             neighbours = await Selection(scope, request).fetch(
@@ -88,7 +88,11 @@ class Question:
             for candidate in candidates:
                 candidate.utility = request.utility_weight * learnt[candidate.item_id].score
                 candidate.score += candidate.utility
-        lasting = [candidate.item_id for candidate in candidates if not candidate.episodic]
+
+    async def rank(self, scope: Scope) -> list[Candidate]:
+        """The candidates, best first, one for each fact."""
+        request, ranking = self.request, self.ranking
+        lasting = [candidate.item_id for candidate in ranking.candidates.values() if not candidate.episodic]
         self.outdated = await Outdated.among(Selection(scope, request), lasting, self.period)
         ranking.lift(self.outdated)
         candidates = sorted(ranking.candidates.values(), key=attrgetter("name"))
