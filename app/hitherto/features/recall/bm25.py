@@ -41,11 +41,11 @@ NO_POSTINGS = Postings(np.empty(0, np.int64))
 
 
 def _counts(packed: Ids) -> Ids:
-    return (packed >> _LENGTH_BITS) & (2**_COUNT_BITS - 1)
+    return np.bitwise_and(packed >> _LENGTH_BITS, 2**_COUNT_BITS - 1)
 
 
 def _lengths(packed: Ids) -> Ids:
-    return packed & (2**_LENGTH_BITS - 1)
+    return np.bitwise_and(packed, 2**_LENGTH_BITS - 1)
 
 
 def rarity(documents: float, with_word: int) -> float:
@@ -72,7 +72,8 @@ class Scorer:
 
     def _scores(self, term: Term, packed: Ids) -> Scores:
         counts = _counts(packed)
-        return term.weight * (K1 + 1) * counts / (counts + K1 * (1 - B) + self._per_word * _lengths(packed))
+        damping: Scores = K1 * (1 - B) + self._per_word * _lengths(packed)
+        return np.divide(term.weight * (K1 + 1) * counts, counts + damping)
 
     def best(self, count: int) -> tuple[Ids, Scores]:
         """Best first, and of equals the newest.

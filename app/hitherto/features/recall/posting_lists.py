@@ -9,7 +9,7 @@ from hitherto.features.recall.kept import WEIGHT_A_BYTE, keep, kept
 
 async def postings_of(scope: Scope, terms: Collection[int], corpora: list[int] | None) -> dict[int, Postings]:
     """Of the items in these corpora, or in all. Their ids count from the start of the space."""
-    space, readers = scope.space, corpora and tuple(corpora)
+    space, readers = scope.space, tuple(corpora or ())
     known = {term: kept(scope, (readers, term), NO_POSTINGS) for term in terms}
     found = {term: postings.up_to(space.last_id - space.main_id) for term, (postings, _) in known.items()}
     if behind := {term: read_to for term, (_, read_to) in known.items() if read_to < space.last_id}:

@@ -70,7 +70,7 @@ async def sketch_of(scope: Scope) -> Sketch | None:
         if not (sample := await scope.column("newest_vectors", generation=generation, limit=_CENTRE_SAMPLE)):
             return None
         words = np.empty((-(-dimensions // 64), 0), np.uint64)
-        centre = np.mean([one.to_numpy() for one in sample], axis=0, dtype=np.float32)
+        centre = np.asarray(np.mean([one.to_numpy() for one in sample], axis=0, dtype=np.float32))
         sketch = Sketch(centre, np.empty(0, np.int64), words)
     for after in range(read_to, space.last_id, _PAGE):
         span = {"after": after, "until": min(after + _PAGE, space.last_id), "centre": HalfVector(sketch.centre)}
