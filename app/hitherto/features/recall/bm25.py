@@ -41,11 +41,11 @@ NO_POSTINGS = Postings(np.empty(0, np.int64))
 
 
 def _counts(packed: Ids) -> Ids:
-    return np.bitwise_and(packed >> _LENGTH_BITS, 2**_COUNT_BITS - 1)
+    return (packed >> _LENGTH_BITS) & ((1 << _COUNT_BITS) - 1)
 
 
 def _lengths(packed: Ids) -> Ids:
-    return np.bitwise_and(packed, 2**_LENGTH_BITS - 1)
+    return packed & ((1 << _LENGTH_BITS) - 1)
 
 
 def rarity(documents: float, with_word: int) -> float:
@@ -73,7 +73,8 @@ class Scorer:
     def _scores(self, term: Term, packed: Ids) -> Scores:
         counts = _counts(packed)
         damping: Scores = K1 * (1 - B) + self._per_word * _lengths(packed)
-        return np.divide(term.weight * (K1 + 1) * counts, counts + damping)
+        scores: Scores = term.weight * (K1 + 1) * counts / (counts + damping)
+        return scores
 
     def best(self, count: int) -> tuple[Ids, Scores]:
         """Best first, and of equals the newest.
