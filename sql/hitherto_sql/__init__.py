@@ -23,7 +23,7 @@ _COMMENT = re.compile(r"^\s*--.*\n", re.MULTILINE)
 _INCLUDE = re.compile(r"\{(?:([a-z_]+)\?)?([a-z_]+)(?:\|([a-z_]+))?\}")
 _LITERAL = re.compile(r"(?:#|:(?=shard\b))([a-z_]+)")
 _NAME = re.compile(r"@([A-Z][\w.]*)")
-_OF_PGVECTOR = re.compile(r"\b(?:halfvec(?:_cosine_ops)?|vector_dims|binary_quantize|halfvec_sub)\b")
+_OF_PGVECTOR = re.compile(r"\b(?:halfvec(?:_cosine_ops)?|vector_dims|binary_quantize|halfvec_sub|avg(?=\(vector\)))\b")
 _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]+)")
 
 
