@@ -28,7 +28,7 @@ def test_a_denial_has_one_more_than_its_claim(claim, denial):
 
 
 def test_the_migration_counts_alike(service):
-    [migration] = Path(hitherto_sql.__file__).parent.glob("migrations/*_hints.sql")
+    [migration] = Path(hitherto_sql.__file__).parent.glob("migrations/0010_recall.sql")
     pattern, texts = migration.read_text("utf-8").split("$$")[1], [text for pair in PAIRS for text in pair]
     count = "SELECT (SELECT count(*) FROM regexp_matches(text, $2, 'gix')) FROM unnest($1::text[]) text"
     assert [row[0] for row in service.sql(count, texts, pattern)] == list(map(count_denials, texts))
