@@ -104,3 +104,8 @@ def test_no_word_is_dropped_in_silence_and_what_is_read_round_trips(seed):
         for entry in document.entries:
             entry.date, entry.topic = "2026-01-05", "Topic"
         assert facts(render(document.entries)) == [entry.fact for entry in document.entries], text
+
+
+def test_a_lead_in_ends_where_a_list_of_another_kind_begins():
+    never, steps = parse("## Release\n\nNever do this:\n\n- Skip the tests\n\n1. Freeze\n2. Tag\n").entries
+    assert "Never" in never.fact and "Never" not in steps.fact

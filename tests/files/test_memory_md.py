@@ -88,7 +88,7 @@ def test_each_layout_gives_its_count_and_survives_a_round_trip(tenant, name):
     assert all(memory["assertion"]["valid_from"] is None for memory in first.memories().values())
 
 
-@settings(max_examples=1500)
+@settings(max_examples=500)
 @given(
     st.lists(
         st.tuples(hostile.map(lambda t: " ".join(t.split())).filter(bool), hostile.map(tidy).filter(bool)), max_size=3

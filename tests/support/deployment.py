@@ -47,10 +47,10 @@ def free_port():
 
 def eventually(look, seconds=60):
     """What `look` returns, once that is true."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (seen := look()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        assert (waited := time.monotonic() - began) < seconds, "waited in vain"
+        time.sleep(min(0.02 + waited / 20, 0.2))  # looking takes processor time from what is waited for
     return seen
 
 

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 import hitherto_sql
@@ -28,7 +26,8 @@ def test_a_denial_has_one_more_than_its_claim(claim, denial):
 
 
 def test_the_migration_counts_alike(service):
-    [migration] = Path(hitherto_sql.__file__).parent.glob("migrations/0010_recall.sql")
-    pattern, texts = migration.read_text("utf-8").split("$$")[1], [text for pair in PAIRS for text in pair]
+    migrations = "".join(migration.sql for migration in hitherto_sql.migrations())
+    pattern = migrations.partition("AS denials")[2].split("$$")[1]
+    texts = [text for pair in PAIRS for text in pair]
     count = "SELECT (SELECT count(*) FROM regexp_matches(text, $2, 'gix')) FROM unnest($1::text[]) text"
     assert [row[0] for row in service.sql(count, texts, pattern)] == list(map(count_denials, texts))

@@ -268,7 +268,7 @@ class _Reader:
             return False
         if self._is_bold(index):
             return self._is_bold(lead + 1) and not self._is_bold(lead)
-        list_goes_on = self._kind(index + (self._kind(index) == "fence")).endswith("_list")
+        list_goes_on = self._kind(index + (self._kind(index) == "fence")) == self._kind(lead + 1)
         return self._is_bold(lead) or (list_goes_on and self._kind(lead + 1).endswith("_list"))
 
     def _paragraph(self, index: int) -> int:
