@@ -40,7 +40,9 @@ def test_plain_weights_give_the_vectors_that_onnx_does():
     tokenizer, onnx = builtin.cached(source) or builtin.fetch(source)
     plain = hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
     text = "Production deploys with Terraform, since Helm kept drifting. " * 15
-    for ours, theirs in zip(*(builtin.load([tokenizer, weights])(text) for weights in (plain, onnx)), strict=True):
+    for ours, theirs in zip(
+        *(builtin.load(source, [tokenizer, weights])(text) for weights in (plain, onnx)), strict=True
+    ):
         assert numpy.dot(ours, theirs) / numpy.linalg.norm(ours) / numpy.linalg.norm(theirs) > 0.9999
 
 
