@@ -49,7 +49,8 @@ def eventually(look, seconds=60):
     """What `look` returns, once that is true."""
     began = time.monotonic()
     while not (seen := look()):
-        assert (waited := time.monotonic() - began) < seconds, "waited in vain"
+        waited = time.monotonic() - began
+        assert waited < seconds, "waited in vain"
         time.sleep(min(0.02 + waited / 20, 0.2))  # looking takes processor time from what is waited for
     return seen
 
