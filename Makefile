@@ -6,7 +6,7 @@ JS_TOOLS := @biomejs/biome@2.6.12 typescript@7.1.2
 JS_READY := .venv/js/.installed
 WITH_NODE := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.venv/js/node_modules/.bin:$$PATH"
 
-.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents test-postgres-17 test-models platforms
+.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents test-postgres-17 test-models test-citus platforms
 
 install: $(READY)
 
@@ -35,6 +35,10 @@ test: $(READY)
 test-postgres-17: $(READY)
 	TEST_POSTGRES=17 $(BIN)/pytest tests/infra tests/core/test_reconciliation.py tests/project/test_upgrade.py \
 		$(patsubst %,tests/features/test_%.py,erasure scrub moving search branches cost) $(ARGS)
+
+# HITHERTO_TEST_CITUS is the folder of programs of a PostgreSQL that has Citus and pgvector.
+test-citus: $(READY)
+	$(BIN)/pytest tests/infra/on_citus.py $(ARGS)
 
 # Claude Code and Codex themselves, from npm, against a stand-in model on loopback.
 test-agents: $(READY)

@@ -44,6 +44,7 @@ EXEMPT = """
         may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
         checkpoint_now segments_through finish_scrubs add_shard_if_full
     lock_tenant insert_space count_spaces list_spaces count_allowed_spaces
+    has_citus tables_of_citus has_made_shards keep_to_this_server
     find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
         set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users tenant_name
 """.split()

@@ -94,8 +94,17 @@ class Servers:
     def template(self):
         """A migrated database. Copying it is several times quicker than migrating another."""
         sql(self.url(OWNER_ROLE), "CREATE DATABASE migrated")
-        asyncio.run(schema.migrate(self.url(OWNER_ROLE, "migrated"), self.url(SERVICE_ROLE, "migrated")))
+        self.migrate("migrated")
         return "migrated"
+
+    def migrate(self, database):
+        asyncio.run(schema.migrate(self.url(OWNER_ROLE, database), self.url(SERVICE_ROLE, database)))
+
+    def create_database(self, name, migrated):
+        sql(self.url(OWNER_ROLE), f"CREATE DATABASE {name} TEMPLATE {self.template if migrated else 'template1'}")
+
+    def drop_database(self, name):
+        sql(self.url(OWNER_ROLE), f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def _docker_answers():
@@ -148,8 +157,7 @@ class Deployment:
         number = next(_numbers)
         self.servers, self.database, self.processes = servers, f"test_{number}", []
         self.logs = Path(tempfile.mkdtemp(prefix="hitherto-logs-"))
-        template = servers.template if migrated else "template1"
-        sql(servers.url(OWNER_ROLE), f"CREATE DATABASE {self.database} TEMPLATE {template}")
+        servers.create_database(self.database, migrated)
         self.owner_url = servers.url(OWNER_ROLE, self.database)
         self._broker = servers.free_brokers.pop()
         self.settings = {
@@ -168,7 +176,7 @@ class Deployment:
     def __exit__(self, *_):
         for process in self.processes:
             self.kill(process)
-        sql(self.servers.url(OWNER_ROLE), f"DROP DATABASE {self.database} WITH (FORCE)")
+        self.servers.drop_database(self.database)
         self.servers.free_brokers.append(self._broker)
         shutil.rmtree(self.logs)
 

@@ -9,7 +9,8 @@ from hitherto.cli.model_checks import examine_models
 from hitherto.embedded import folder
 from hitherto.embedded.stack import settings_for
 from hitherto.features.embedding import indexing
-from hitherto.infra import schema
+from hitherto.features.erasure.scrub import log_obstacle
+from hitherto.infra import cluster, schema
 from hitherto.infra.bell import JOBS, MAINTENANCE
 from hitherto.infra.broker import Broker, read_url
 from hitherto.infra.database import Session
@@ -91,6 +92,7 @@ async def _database(settings: Settings) -> AsyncIterator[Finding]:
         found = f"PostgreSQL {facts['version']} with pgvector {facts['pgvector']}"
         yield _judge(facts["version"] in _TESTED, found, f"{found}: only PostgreSQL 17 and 18 are tested", "warn")
         yield _judge(facts["fsync"], "commits are durable", "fsync is off, so a crash loses writes; turn it on")
+        await cluster.check_placement(session)
         yield await _passes(schema.check_role(session), "the service's role cannot bypass row-level security")
         await schema.check_migrations(session)
         yield "ok", "the schema is up to date"
@@ -154,7 +156,7 @@ async def _maintenance(settings: Settings) -> AsyncIterator[Finding]:
         yield _judge(
             await owner.value("owns_tables"), "the maintenance role owns the tables", "use the role that ran migrate"
         )
-        obstacle = await owner.value("log_obstacle")
+        obstacle = await log_obstacle(owner)
         yield _judge(not obstacle, "erasures can reach wal_cleared", f"erasures stop at scrubbed: {obstacle}", "warn")
         [(large, indexed)] = await owner.fetch("count_indexes", least=settings.hnsw_items)
         if large:

@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import asyncpg
 
 import hitherto_sql
+from hitherto.infra.cluster import check_placement
 from hitherto.infra.connecting import open_connection
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
@@ -65,6 +66,7 @@ async def migrate(owner_url: str, service_url: str) -> list[str]:
         async with owner_transaction(owner_url) as session:
             role = await _service_role(session, owner_url, service_url)
             await session.fetch("lock_migrations")
+            await check_placement(session)
             await _prepare(session)
             if missing := await _missing_migrations(session):
                 await session.fetch("interrupt_moves")
@@ -90,6 +92,7 @@ async def _prepare(session: Session) -> None:
             "the schema `hitherto` belongs to another role or application; put its owner in HITHERTO_MAINTENANCE_URL, "
             "or else rename it or use another database"
         )
+    await session.fetch("keep_to_this_server")
     await session.fetch("create_extensions")
     await session.find_pgvector()
     await session.fetch("create_migration_table")
@@ -195,6 +198,7 @@ async def check_hash_key(session: Session, hash_key: str) -> None:
 
 async def check_database(url: str, hash_key: str) -> None:
     async with visit(url) as session:
+        await check_placement(session)
         await check_role(session)
         await check_migrations(session)
         await check_pgvector(session, await session.value("current_role_name"))

@@ -8,6 +8,10 @@ WHERE current_setting(name, true) IS NOT NULL;
 -- name: lock_migrations
 SELECT pg_advisory_xact_lock(hashtext('hitherto migrations'));
 
+-- name: keep_to_this_server
+-- Citus would repeat on its workers what the migrations do, and refuses CREATE EXTENSION IF NOT EXISTS to all but its owner.
+SET LOCAL citus.enable_ddl_propagation = off;
+
 -- name: create_extensions
 -- Where the database puts extensions by default, as other applications may want them too.
 DO $$

@@ -22,6 +22,7 @@ from hitherto.features.erasure.requests import start_deleting
 from hitherto.features.erasure.scrub import NAMING_TABLES, SELECTOR_TABLE, Scrubbing
 from hitherto.features.intake.admission import Name, defined_names
 from hitherto.features.intake.staged import prune, read_staged, selected_names
+from hitherto.infra.cluster import check_placement
 from hitherto.infra.database import Session
 from hitherto.wire.codec import convert, encode
 from hitherto.wire.erasure import Selectors
@@ -215,6 +216,7 @@ async def conclude(job: Job[Erasing] | Job[Deleting], other_tables: list[int]) -
         cursor = job.cursor
         if await session.value("has_stale_rows", shards=cursor.shards):  # the move deletes them
             return job.postpone(200)
+        await check_placement(session, Code.UNAVAILABLE)
         delay = 0 if await session.value("waits_for_scrub", id=cursor.erasure) else job.service.settings.scrub_delay_ms
         scrub_id = await add_job(session, Scrubbing(cursor.erasure), SYSTEM, delay=delay)
         outcome = {"counts": cursor.counts, "unscrubbed": [*cursor.shards, *other_tables]}

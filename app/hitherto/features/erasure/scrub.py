@@ -12,6 +12,7 @@ from hitherto.core.jobs.job import Job
 from hitherto.core.queue import Upkeep
 from hitherto.features.embedding.indexing import drop_indexes
 from hitherto.infra.bell import MAINTENANCE
+from hitherto.infra.cluster import check_placement, unreached_logs
 from hitherto.infra.database import Session
 from hitherto.infra.logs import log
 from hitherto.infra.schema import connect
@@ -69,6 +70,7 @@ async def _advance(owner: Session, erasure_id: UUID) -> bool:
 async def _scrub_shard(owner: Session, shard: int, erased_xid: int) -> None:
     sharers = await owner.column("scrub_sharers", number=shard, horizon=await horizon_past(owner, erased_xid))
     await rewrite_shard(owner, shard)
+    await check_placement(owner, Code.UNAVAILABLE)
     await owner.fetch("mark_scrubbed", number=shard, ids=sharers)
     log.info("shard_scrubbed", shard=shard, erasures=len(sharers))
 
@@ -98,9 +100,14 @@ async def rewrite_shard(owner: Session, shard: int) -> None:
             raise Code.INTERNAL.error("a file that held erased rows is still there after its table was rewritten")
 
 
+async def log_obstacle(owner: Session) -> str | None:
+    """Why erasures stop at `scrubbed`, if they do."""
+    return await unreached_logs(owner) or await owner.value("log_obstacle")
+
+
 async def _clear_log(owner: Session) -> None:
     sharers = await owner.column("log_sharers")
-    if obstacle := await owner.value("log_obstacle"):
+    if obstacle := await log_obstacle(owner):
         await owner.fetch("finish_scrubs", ids=sharers, level="scrubbed", note=f"the log was not cleared: {obstacle}")
         return
     last = await owner.value("current_segment")
