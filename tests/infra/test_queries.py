@@ -44,7 +44,9 @@ EXEMPT = """
         may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
         checkpoint_now segments_through finish_scrubs add_shard_if_full
     lock_tenant insert_space count_spaces list_spaces count_allowed_spaces
-    has_citus tables_of_citus has_made_shards keep_to_this_server
+    has_citus has_made_shards keep_to_this_server is_distributed is_coordinator misplaced_tables has_stray_copies
+        workers_that_left cluster_nodes become_node node_faults placements forget_statistics_statements
+    distributing_obstacle reach_all_nodes create_cluster_routines routine_definitions distributing_statements
     find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
         set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users tenant_name
 """.split()

@@ -8,6 +8,7 @@ import pytest
 
 import hitherto_sql
 from hitherto.infra import schema
+from hitherto.settings import Settings
 from hitherto.wire.errors import HithertoError
 from tests.support.api import ONE, claim, new_tenant
 from tests.support.deployment import POSTGRES, Deployment, eventually, programs, sql
@@ -51,7 +52,7 @@ def migrate(deployment, service_url=None):
 
 
 def check(deployment):
-    asyncio.run(schema.check_database(deployment.settings["database_url"], deployment.settings["hash_key"]))
+    asyncio.run(schema.check_database(Settings(**deployment.settings)))
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def main(queues: str, concurrency: int, monitor: str, start_method: str | None) 
     try:
         settings = Settings.load()
         app = create_app(settings, queues.split(","))
-        asyncio.run(check_database(settings.require("database_url"), settings.load_hash_key()))
+        asyncio.run(check_database(settings))
     except HithertoError as failure:
         sys.exit(f"Error: {failure.message}")
     if monitor:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable
 
+import asyncpg
 import httpx
 
 from hitherto.agents.coding.checks import Finding, examine_agents
@@ -10,7 +11,7 @@ from hitherto.embedded import folder
 from hitherto.embedded.stack import settings_for
 from hitherto.features.embedding import indexing
 from hitherto.features.erasure.scrub import log_obstacle
-from hitherto.infra import cluster, schema
+from hitherto.infra import cluster, nodes, schema
 from hitherto.infra.bell import JOBS, MAINTENANCE
 from hitherto.infra.broker import Broker, read_url
 from hitherto.infra.database import Session
@@ -64,6 +65,8 @@ async def examine(settings: Settings, server: str | None = None) -> AsyncIterato
                 yield finding
         except HithertoError as failure:
             yield "FAIL", failure.message
+        except asyncpg.PostgresConnectionError as failure:
+            yield "FAIL", f"a server of the database does not answer: {failure.args[0].splitlines()[0]}"
 
 
 async def _server(url: str) -> AsyncIterator[Finding]:
@@ -93,6 +96,7 @@ async def _database(settings: Settings) -> AsyncIterator[Finding]:
         yield _judge(facts["version"] in _TESTED, found, f"{found}: only PostgreSQL 17 and 18 are tested", "warn")
         yield _judge(facts["fsync"], "commits are durable", "fsync is off, so a crash loses writes; turn it on")
         await cluster.check_placement(session)
+        cluster.check_settings(session, settings)
         yield await _passes(schema.check_role(session), "the service's role cannot bypass row-level security")
         await schema.check_migrations(session)
         yield "ok", "the schema is up to date"
@@ -156,8 +160,14 @@ async def _maintenance(settings: Settings) -> AsyncIterator[Finding]:
         yield _judge(
             await owner.value("owns_tables"), "the maintenance role owns the tables", "use the role that ran migrate"
         )
-        obstacle = await log_obstacle(owner)
+        async with nodes.visit_nodes(owner, settings.maintenance_url) as reached:
+            for node in reached:
+                faults = await nodes.faults_of(node)
+                yield _judge(not faults, f"{node.name} has the settings that a cluster needs", "; ".join(faults))
+            obstacle = await log_obstacle(owner, reached, settings)
         yield _judge(not obstacle, "erasures can reach wal_cleared", f"erasures stop at scrubbed: {obstacle}", "warn")
+        if reached:  # a cluster builds no vector indexes
+            return
         [(large, indexed)] = await owner.fetch("count_indexes", least=settings.hnsw_items)
         if large:
             found = f"{indexed} of {large} spaces with {settings.hnsw_items} items or more have an HNSW index"

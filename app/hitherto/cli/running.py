@@ -38,17 +38,21 @@ def serve(host: str, port: int, data_dir: str | None, for_clients: str | None) -
 
 
 @click.command()
-def migrate() -> None:
+@click.option("--distribute", is_flag=True, help="Then spread it over its Citus cluster, by tenant. This is for good.")
+def migrate(distribute: bool) -> None:
     """Bring the database up to date, as the role in HITHERTO_MAINTENANCE_URL.
 
     The role in HITHERTO_DATABASE_URL is created if it is missing, and given what it needs.
     """
-    from hitherto.infra import schema
+    from hitherto.infra import nodes, schema
 
     settings = load_settings()
     owner_url = settings.maintenance_url or settings.require("database_url")
     applied = asyncio.run(schema.migrate(owner_url, settings.database_url or owner_url))
     click.echo(f"Applied {', '.join(applied)}." if applied else "The database is up to date.")
+    if distribute:
+        changed = asyncio.run(nodes.distribute(owner_url))
+        click.echo("Distributed it by tenant." if changed else "It is distributed already.")
 
 
 @click.command()

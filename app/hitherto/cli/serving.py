@@ -98,7 +98,7 @@ def _run(
     from hitherto.server.http.app import create_app
 
     broker.read_url(settings.require("broker_url"))
-    asyncio.run(schema.check_database(settings.require("database_url"), settings.load_hash_key()))
+    asyncio.run(schema.check_database(settings))
     asyncio.run(catch_up(settings, say))
     api = server.create_server(create_app(settings, local=local))
     collector.calm()

@@ -17,6 +17,7 @@ from hitherto.infra.waiting import LockedError
 from hitherto.settings import Settings
 from hitherto.wire.codec import encode_stored
 from hitherto.wire.errors import Code
+from hitherto_sql.cluster import for_cluster
 
 Row = asyncpg.Record
 
@@ -40,16 +41,16 @@ _LIGHT_ALLOWANCE, _ROW_WEIGHT = 2**20, 400
 # each (see the migrations), which is made once and does not turn into a table scan while a shard is young.
 # Memoize must stay off: above a lateral subquery with a correlated InitPlan, as in `slot_windows`,
 # PostgreSQL 18.6 gave one row the values of another.
-PLANNER_SETTINGS = (
-    "plan_cache_mode = force_generic_plan",
-    "enable_seqscan = off",
-    "enable_bitmapscan = off",
-    "enable_memoize = off",
-    "jit = off",
+_PLANS = ("enable_seqscan = off", "enable_bitmapscan = off", "enable_memoize = off", "jit = off")
+PLANNER_SETTINGS = ("plan_cache_mode = force_generic_plan", *_PLANS)
+_START = ("BEGIN {mode}", "search_path = hitherto, pg_temp", "statement_timeout = {timeout:d}")
+_OF_TENANT = ("hitherto.tenant_id = {tenant_id:d}", "lock_timeout = {lock_ms:d}")
+_BEGIN = ("; SET LOCAL ".join([*_START, *_OF_TENANT, *PLANNER_SETTINGS]),)
+# Citus sends its workers each SET together with all else in its string, so those that are meant for them go apart.
+_BEGIN_ON_CLUSTER = (
+    "; SET LOCAL ".join([*_START, "plan_cache_mode = force_custom_plan", "citus.propagate_set_commands = local"]),
+    "; ".join(f"SET LOCAL {setting}" for setting in (*_OF_TENANT, *_PLANS)),
 )
-_TIMEOUTS = ("statement_timeout = {timeout:d}", "lock_timeout = {lock_ms:d}")
-_PLACE = ("search_path = hitherto, pg_temp", "hitherto.tenant_id = {tenant_id:d}")
-_BEGIN = "; SET LOCAL ".join(["BEGIN {mode}", *_PLACE, *_TIMEOUTS, *PLANNER_SETTINGS])
 
 
 class TooHeavyError(Exception):
@@ -87,6 +88,14 @@ class Session:
         self.connection.vector_schema = schema["quoted"]
         return str(schema["name"])
 
+    async def find_cluster(self) -> bool:
+        """Whether the database is distributed, which this connection's queries allow for from now on."""
+        self.connection.distributed = bool(await self.value("is_distributed"))
+        return self.connection.distributed
+
+    def text_of(self, query: hitherto_sql.Query) -> str:
+        return self.located(for_cluster(query.sql) if self.connection.distributed else query.sql)
+
     async def is_pooled(self) -> bool:
         """A pooler shows by announcing a process id of its own."""
         return bool(await self.value("backend_pid") != self.connection.get_server_pid())
@@ -94,7 +103,7 @@ class Session:
     async def fetch(self, name: str, /, **values: Any) -> list[Row]:
         values = {**self.bound, **values}
         query = hitherto_sql.query(name, values)
-        rows = await self.connection.fetch(self.located(query.sql), *[values[key] for key in query.parameters])
+        rows = await self.connection.fetch(self.text_of(query), *[values[key] for key in query.parameters])
         self.weigh(len(rows) * _ROW_WEIGHT)
         return rows
 
@@ -103,7 +112,7 @@ class Session:
         values = {**self.bound, **values}
         query = hitherto_sql.query(name, values)
         rows = ([run[key] if key in run else values[key] for key in query.parameters] for run in runs)
-        await self.connection.executemany(self.located(query.sql), rows)
+        await self.connection.executemany(self.text_of(query), rows)
 
     async def row(self, name: str, /, **values: Any) -> Row | None:
         rows = await self.fetch(name, **values)
@@ -143,7 +152,7 @@ class Database:
         Given `lock_ms`, a longer wait for a lock raises LockedError. A `light` one may raise TooHeavyError.
         """
         mode = "ISOLATION LEVEL REPEATABLE READ READ ONLY" if read_only else "ISOLATION LEVEL READ COMMITTED"
-        begin = _BEGIN.format(mode=mode, tenant_id=tenant_id, timeout=self._timeout, lock_ms=lock_ms)
+        begin = {"mode": mode, "tenant_id": tenant_id, "timeout": self._timeout, "lock_ms": lock_ms}
         return _Loan(self._pool, self._wake, tenant_id, begin, read_only, light)
 
 
@@ -154,7 +163,7 @@ class _Loan:
     _pool: Pool
     _wake: Callable[[str], None]
     _tenant_id: int
-    _begin: str = ""
+    _begin: Mapping[str, Any] | None = None
     _read_only: bool = False
     _light: bool = False
 
@@ -166,7 +175,8 @@ class _Loan:
             raise
         self._connection.allowance = _LIGHT_ALLOWANCE if self._light else math.inf
         if self._begin:
-            await self._run(self._begin)
+            for commands in _BEGIN_ON_CLUSTER if self._connection.distributed else _BEGIN:
+                await self._run(commands.format_map(self._begin))
         self._session = Session(self._connection, {"tenant_id": self._tenant_id} if self._begin else {})
         return self._session
 
@@ -202,18 +212,19 @@ def _report_outage(failure: BaseException | None) -> None:
 
 
 async def _connect(url: str, settings: Settings) -> Connection:
-    """A pooler in transaction mode may lose prepared statements."""
+    """A pooler in transaction mode may lose prepared statements, and on a cluster a plan is for one tenant."""
 
     async def connect(cached_statements: int) -> Connection:
         connection = await open_connection(url, settings.pool_timeout_ms / 1000, cached_statements)
         await _use_msgspec(connection)
+        await Session(connection, {}).find_cluster()
         if schema := await Session(connection, {}).find_pgvector():
             await register_vector(connection, schema=schema)
         return connection
 
     if settings.prepared_statements != "on":
         connection = await connect(0)
-        if settings.prepared_statements == "off" or await Session(connection, {}).is_pooled():
+        if settings.prepared_statements == "off" or connection.distributed or await Session(connection, {}).is_pooled():
             return connection
         await connection.close()
     return await connect(1024)

@@ -30,6 +30,7 @@ _IDLE_SECONDS = 300  # after which a firewall may have dropped a connection with
 class Connection(_Connection):
     allowance = math.inf  # how much more its present borrower may read, in bytes
     vector_schema = "public"  # where pgvector is, as SQL writes it
+    distributed = False  # whether its database is spread over a Citus cluster
 
 
 def _share(settings: Settings) -> int:

@@ -11,10 +11,11 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import asyncpg
 
 import hitherto_sql
-from hitherto.infra.cluster import check_placement
+from hitherto.infra.cluster import check_placement, check_settings
 from hitherto.infra.connecting import open_connection
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
+from hitherto.settings import Settings
 from hitherto.wire.errors import Code, HithertoError, setup_error
 
 _RIGHTS_NEEDED = (
@@ -35,7 +36,9 @@ async def visit(url: str, code: Code = Code.SETUP) -> AsyncIterator[Session]:
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as failure:
         raise code.error(f"cannot connect to PostgreSQL: {str(failure) or 'timed out'}") from failure
     try:
-        yield Session(connection, {})
+        session = Session(connection, {})
+        await session.find_cluster()
+        yield session
     finally:
         await connection.close()
 
@@ -69,10 +72,14 @@ async def migrate(owner_url: str, service_url: str) -> list[str]:
             await check_placement(session)
             await _prepare(session)
             if missing := await _missing_migrations(session):
+                if session.connection.distributed:
+                    raise setup_error(f"migration {missing[0].name} cannot be applied to a distributed database")
                 await session.fetch("interrupt_moves")
             for migration in missing:
                 await session.connection.execute(session.located(migration.sql))
                 await session.fetch("record_migration", name=migration.name, hash=_hash(migration))
+            if session.connection.distributed:
+                await session.fetch("reach_all_nodes")
             await session.fetch("create_partitions")
             for statement in await session.column("confine_definers"):
                 await session.connection.execute(statement)
@@ -196,10 +203,11 @@ async def check_hash_key(session: Session, hash_key: str) -> None:
         )
 
 
-async def check_database(url: str, hash_key: str) -> None:
-    async with visit(url) as session:
+async def check_database(settings: Settings) -> None:
+    async with visit(settings.require("database_url")) as session:
         await check_placement(session)
+        check_settings(session, settings)
         await check_role(session)
         await check_migrations(session)
         await check_pgvector(session, await session.value("current_role_name"))
-        await check_hash_key(session, hash_key)
+        await check_hash_key(session, settings.load_hash_key())

@@ -38,7 +38,7 @@ SELECT waits_for_scrub FROM erasure WHERE erasure_id = :id;
 -- name: conclude_erasure
 WITH forgotten AS (DELETE FROM selector WHERE erasure_id = :id)
 UPDATE erasure SET level = 'erased', counts = :counts, job_id = :scrub_id, unscrubbed = :unscrubbed, log_pending = true,
-                   erased_xid = pg_current_xact_id(), finished_at = CASE WHEN NOT waits_for_scrub THEN now_ms() END
+                   erased_xid = :xid, finished_at = (SELECT now_ms() WHERE NOT waits_for_scrub)
 WHERE erasure_id = :id;
 
 -- name: erasure_at_work
@@ -52,7 +52,7 @@ SELECT {space_columns} FROM space WHERE name IS NOT NULL AND coalesce(name = ANY
 SELECT {space_columns} FROM space WHERE name IS NULL;
 
 -- name: retire_tenant
-WITH keys AS (UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms())),
+WITH keys AS (UPDATE api_key SET revoked_at = least(revoked_at, now_ms())),
      listed AS (
          INSERT INTO ledger (tenant_id, uid, what, space_uid) SELECT tenant_id, uid, 'tenant', uid FROM tenant
          ON CONFLICT DO NOTHING

@@ -30,8 +30,9 @@ ON CONFLICT DO NOTHING;
 SELECT 1 FROM tenant t WHERE name IS NOT NULL AND EXISTS (SELECT FROM ledger l WHERE l.uid = t.uid AND l.what = 'tenant');
 
 -- name: spaces_in_ledger
-SELECT space_id, EXISTS (SELECT FROM ledger l WHERE l.uid = s.uid AND l.what = 'space') AS whole FROM space s
-WHERE name IS NOT NULL AND EXISTS (SELECT FROM ledger l WHERE l.space_uid = ANY (ARRAY[s.uid, ({tenant_uid})]) OFFSET 0);
+WITH s AS MATERIALIZED (SELECT space_id, uid FROM space WHERE name IS NOT NULL)
+SELECT space_id, EXISTS (SELECT FROM ledger l WHERE l.uid = s.uid AND l.what = 'space') AS whole FROM s
+WHERE EXISTS (SELECT FROM ledger l WHERE l.space_uid = ANY (ARRAY[s.uid, ({tenant_uid})]) OFFSET 0);
 
 -- name: record_selectors
 INSERT INTO ledger (tenant_id, uid, what, space_uid, key, words, until)

@@ -3,12 +3,8 @@
 -- name: try_scrub_lock
 SELECT pg_try_advisory_lock(hashtext('hitherto scrub'));
 
--- name: erased_by
--- One that this cluster has not reached came with a restored backup, in which the rows had gone already.
-CASE WHEN erased_xid < pg_snapshot_xmax(pg_current_snapshot()) THEN erased_xid::text::bigint ELSE 0 END
-
 -- name: scrub_state
-SELECT unscrubbed, {erased_by} AS erased_xid FROM erasure WHERE erasure_id = :id AND log_pending;
+SELECT unscrubbed, erased_xid FROM erasure WHERE erasure_id = :id AND log_pending;
 
 -- name: note_erasure
 UPDATE erasure SET note = :note WHERE erasure_id = :id AND log_pending AND note IS DISTINCT FROM :note;
@@ -23,11 +19,13 @@ FROM (
     FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND coalesce(datname = current_database(), true)
     UNION ALL
     SELECT 'a replication slot', xmin FROM pg_replication_slots
+    UNION ALL
+    SELECT 'a replication slot', catalog_xmin FROM pg_replication_slots WHERE :catalogs
 ) holders
 WHERE xid IS NOT NULL;
 
 -- name: scrub_sharers
-SELECT erasure_id FROM erasure WHERE log_pending AND :number = ANY (unscrubbed) AND {erased_by} < :horizon;
+SELECT erasure_id, erased_xid FROM erasure WHERE log_pending AND :number = ANY (unscrubbed);
 
 -- name: shard_tables
 SELECT name || '_' || :number::integer FROM sharded_table ORDER BY name;
@@ -86,7 +84,7 @@ CHECKPOINT;
 SELECT count(*) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}' AND left(name, 24) <= :segment;
 
 -- name: finish_scrubs
-UPDATE erasure SET level = :level, note = :note, log_pending = false, finished_at = coalesce(finished_at, now_ms())
+UPDATE erasure SET level = :level, note = :note, log_pending = false, finished_at = least(finished_at, now_ms())
 WHERE erasure_id = ANY (:ids::uuid[]);
 
 -- name: open_shard

@@ -5,7 +5,7 @@ SELECT name FROM tenant WHERE tenant_id = :tenant_id FOR NO KEY UPDATE;
 INSERT INTO space (tenant_id, space_id, shard, name, salt, owner, created_at, config, generation, revision,
                    revised_at, last_id)
 SELECT :tenant_id::integer, id, ({open_shard}), :name::text, :salt, :owner, now_ms(), '{}', 1, 1, 0, id << 36
-FROM (SELECT nextval('space_ids') AS id WHERE NOT EXISTS (SELECT FROM space WHERE name = :name)) new;
+FROM (SELECT nextval('space_ids') AS id WHERE NOT EXISTS (SELECT 1 FROM space WHERE name = :name)) new;
 
 -- name: count_spaces
 SELECT count(*) FROM space WHERE name IS NOT NULL;

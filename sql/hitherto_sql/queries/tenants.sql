@@ -42,12 +42,12 @@ key_id::text AS id, principal, grants, spaces, user_id, created_at, expires_at, 
 SELECT {key_columns} FROM api_key ORDER BY created_at, key_id;
 
 -- name: revoke_key
-UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms()) WHERE key_id = :id RETURNING {key_columns};
+UPDATE api_key SET revoked_at = least(revoked_at, now_ms()) WHERE key_id = :id RETURNING {key_columns};
 
 -- name: keys_of_users
 SELECT user_id, min(created_at) FROM api_key WHERE user_id IS NOT NULL GROUP BY 1;
 
 -- name: erase_keys_of_users
 -- A key that also reaches a space outside the erasure stays.
-UPDATE api_key SET revoked_at = coalesce(revoked_at, now_ms()), user_id = NULL
+UPDATE api_key SET revoked_at = least(revoked_at, now_ms()), user_id = NULL
 WHERE user_id = ANY (:user_ids::text[]) AND (:spaces::text[] IS NULL OR spaces <@ :spaces) RETURNING key_id;

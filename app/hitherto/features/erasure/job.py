@@ -22,7 +22,7 @@ from hitherto.features.erasure.requests import start_deleting
 from hitherto.features.erasure.scrub import NAMING_TABLES, SELECTOR_TABLE, Scrubbing
 from hitherto.features.intake.admission import Name, defined_names
 from hitherto.features.intake.staged import prune, read_staged, selected_names
-from hitherto.infra.cluster import check_placement
+from hitherto.infra.cluster import check_placement, has_stray_copies
 from hitherto.infra.database import Session
 from hitherto.wire.codec import convert, encode
 from hitherto.wire.erasure import Selectors
@@ -214,13 +214,14 @@ async def conclude(job: Job[Erasing] | Job[Deleting], other_tables: list[int]) -
     """The rows are gone. Drop the selectors, and leave the bytes to a scrub."""
     async with job.step() as session:
         cursor = job.cursor
-        if await session.value("has_stale_rows", shards=cursor.shards):  # the move deletes them
-            return job.postpone(200)
+        if await session.value("has_stale_rows", shards=cursor.shards) or await has_stray_copies(session):
+            return job.postpone(200)  # the move deletes them
         await check_placement(session, Code.UNAVAILABLE)
         delay = 0 if await session.value("waits_for_scrub", id=cursor.erasure) else job.service.settings.scrub_delay_ms
         scrub_id = await add_job(session, Scrubbing(cursor.erasure), SYSTEM, delay=delay)
         outcome = {"counts": cursor.counts, "unscrubbed": [*cursor.shards, *other_tables]}
-        await session.fetch("conclude_erasure", id=cursor.erasure, scrub_id=scrub_id, **outcome)
+        xid = await session.value("new_xid")
+        await session.fetch("conclude_erasure", id=cursor.erasure, scrub_id=scrub_id, xid=xid, **outcome)
         await save_ledger(session, job.service.settings)
         job.cursor = type(cursor)(erasure=cursor.erasure)
         job.finish({"counts": cursor.counts})

@@ -12,9 +12,10 @@ from hitherto.core.jobs.job import Job
 from hitherto.core.queue import Upkeep
 from hitherto.features.embedding.indexing import drop_indexes
 from hitherto.infra.bell import MAINTENANCE
-from hitherto.infra.cluster import check_placement, unreached_logs
+from hitherto.infra.cluster import check_placement, has_stray_copies, unreached_logs
 from hitherto.infra.database import Session
 from hitherto.infra.logs import log
+from hitherto.infra.nodes import Node, visit_nodes
 from hitherto.infra.schema import connect
 from hitherto.settings import Settings
 from hitherto.wire.errors import Code
@@ -28,6 +29,11 @@ LOCK_TIMEOUT = "SET lock_timeout = '1s'"  # everything on the shard queues behin
 class Scrubbing(Upkeep, tag="scrub"):
     queue = MAINTENANCE
     erasure: UUID
+    # On a cluster, each node counts its own transactions. The deletions of all erasures before the coordinator's
+    # `horizon` were made, on each node, before its one of `marks`.
+    shard: int | None = None
+    horizon: int = 0
+    marks: dict[str, int] = {}
 
 
 class HeldUpError(Exception):
@@ -40,13 +46,15 @@ async def step(job: Job[Scrubbing]) -> None:
         await owner.connection.execute(LOCK_TIMEOUT)
         try:
             if await owner.value("try_scrub_lock"):
-                finished = await _advance(owner, erasure_id)
+                finished = await _advance(owner, job.cursor, job.service.settings)
             else:
                 note = "waiting for another scrub"
         except HeldUpError as cause:
             note = cause.args[0]
         except asyncpg.LockNotAvailableError:
             note = "waiting for a transaction that is using the shard to end"
+        except asyncpg.PostgresConnectionError as failure:
+            raise Code.UNAVAILABLE.error("a server of the database is unavailable") from failure
         if not finished:
             await owner.fetch("note_erasure", id=erasure_id, note=note)
     async with job.step():
@@ -56,31 +64,39 @@ async def step(job: Job[Scrubbing]) -> None:
             job.postpone(_RETRY_MS)
 
 
-async def _advance(owner: Session, erasure_id: UUID) -> bool:
+async def _advance(owner: Session, cursor: Scrubbing, settings: Settings) -> bool:
     """Do the next piece of the work. True if none is left."""
-    if not (erasure := await owner.row("scrub_state", id=erasure_id)):
+    if not (erasure := await owner.row("scrub_state", id=cursor.erasure)):
         return True
-    if erasure["unscrubbed"]:
-        await _scrub_shard(owner, erasure["unscrubbed"][0], erasure["erased_xid"])
-    else:
-        await _clear_log(owner)
+    async with visit_nodes(owner, settings.require("maintenance_url"), Code.UNAVAILABLE) as nodes:
+        if erasure["unscrubbed"]:
+            await _scrub_shard(owner, nodes, cursor, erasure["unscrubbed"][0], erasure["erased_xid"])
+        else:
+            await _clear_logs(owner, nodes, settings)
     return False
 
 
-async def _scrub_shard(owner: Session, shard: int, erased_xid: int) -> None:
-    sharers = await owner.column("scrub_sharers", number=shard, horizon=await horizon_past(owner, erased_xid))
-    await rewrite_shard(owner, shard)
+async def _scrub_shard(owner: Session, nodes: list[Node], cursor: Scrubbing, shard: int, erased_xid: int) -> None:
+    waiting = await owner.fetch("scrub_sharers", number=shard)
+    # One that this server has not reached came with a restored backup, in which the rows had gone already.
+    now = await owner.value("new_xid")
+    horizon = await horizon_past(owner, erased_xid if erased_xid < now else 0)
+    if nodes:
+        horizon = await _rewrite_on_nodes(owner, nodes, cursor, shard, horizon)
+    else:
+        await rewrite_shard(owner, shard)
     await check_placement(owner, Code.UNAVAILABLE)
+    sharers = [id for id, xid in waiting if xid < horizon or xid > now]
     await owner.fetch("mark_scrubbed", number=shard, ids=sharers)
     log.info("shard_scrubbed", shard=shard, erasures=len(sharers))
 
 
-async def horizon_past(owner: Session, xid: int) -> int:
+async def horizon_past(owner: Session, xid: int, *, catalogs: bool = False) -> int:
     """The oldest transaction whose deleted rows are still kept, which has to be later than `xid`.
 
     Ask before a rewrite, which would silently keep every row that a snapshot can see.
     """
-    holders = await owner.fetch("horizon_holders")
+    holders = await owner.fetch("horizon_holders", catalogs=catalogs)
     if holder := next((row for row in holders if row["xid"] <= xid), None):
         raise HeldUpError(f"waiting for {holder['what']}, which can still see the erased rows")
     return int(min(row["xid"] for row in holders))
@@ -88,37 +104,84 @@ async def horizon_past(owner: Session, xid: int) -> int:
 
 async def rewrite_shard(owner: Session, shard: int) -> None:
     """The caller holds the scrub lock."""
-    tables = _OTHER_TABLES.get(shard) or await owner.column("shard_tables", number=shard)
     await drop_indexes(owner, shard)
+    await _rewrite(owner, await _tables(owner, shard))
+
+
+async def _tables(owner: Session, shard: int) -> list[str]:
+    return _OTHER_TABLES.get(shard) or await owner.column("shard_tables", number=shard)
+
+
+async def _rewrite(server: Session, tables: list[str]) -> None:
     for table in tables:
-        before = await owner.column("table_files", table=table)
-        for statement in await owner.column("rewrite_statements", table=table):
-            await owner.connection.execute(statement)
-        if set(before) & set(await owner.column("table_files", table=table)):
+        before = await server.column("table_files", table=table)
+        for statement in await server.column("rewrite_statements", table=table):
+            await server.connection.execute(statement)
+        if set(before) & set(await server.column("table_files", table=table)):
             raise Code.INTERNAL.error("a table was not rewritten; the maintenance role must own the tables")
-        if await owner.value("may_see_files") and await owner.value("files_with_bytes", paths=before):
+        if await server.value("may_see_files") and await server.value("files_with_bytes", paths=before):
             raise Code.INTERNAL.error("a file that held erased rows is still there after its table was rewritten")
 
 
-async def log_obstacle(owner: Session) -> str | None:
+async def _rewrite_on_nodes(owner: Session, nodes: list[Node], cursor: Scrubbing, shard: int, horizon: int) -> int:
+    """Returns the horizon before which all erasures have shared in it.
+
+    With no stray copy after the tables were listed, the list has all that hold erased rows. A later move copies none.
+    """
+    placed = await owner.fetch("placements", tables=await _tables(owner, shard))
+    if await has_stray_copies(owner):
+        cursor.marks = {}
+        raise HeldUpError("waiting for Citus to end a move, and to drop the old copy")
+    for node in nodes:
+        await node.session.connection.execute(LOCK_TIMEOUT)
+    if cursor.shard != shard or cursor.marks.keys() != {node.name for node in nodes}:
+        for node in nodes:
+            tables = [row["name"] for row in placed if row["groupid"] == node.number]
+            for statements in await node.session.column("forget_statistics_statements", tables=tables):
+                await node.session.connection.execute(statements)
+        cursor.marks = {node.name: await node.session.value("new_xid") for node in nodes}
+        cursor.shard, cursor.horizon = shard, horizon
+    for node in nodes:
+        # A cursor that was restored from a dump may be ahead of this server.
+        cursor.marks[node.name] = min(cursor.marks[node.name], await node.session.value("new_xid"))
+        try:
+            await horizon_past(node.session, cursor.marks[node.name], catalogs=True)
+        except HeldUpError as cause:
+            raise HeldUpError(f"{cause.args[0]}, on {node.name}") from None
+    for node in nodes:
+        tables = [row["name"] for row in placed if row["groupid"] == node.number and not row["is_parent"]]
+        await _rewrite(node.session, [*tables, "pg_statistic"])
+    cursor.marks = {}
+    return min(horizon, cursor.horizon)
+
+
+async def log_obstacle(owner: Session, nodes: list[Node], settings: Settings) -> str | None:
     """Why erasures stop at `scrubbed`, if they do."""
-    return await unreached_logs(owner) or await owner.value("log_obstacle")
+    for node in nodes:
+        if obstacle := await node.session.value("log_obstacle"):
+            return f"on {node.name}, {obstacle}"
+    return await unreached_logs(owner, settings) or await owner.value("log_obstacle")
 
 
-async def _clear_log(owner: Session) -> None:
+async def _clear_logs(owner: Session, nodes: list[Node], settings: Settings) -> None:
     sharers = await owner.column("log_sharers")
-    if obstacle := await log_obstacle(owner):
+    if obstacle := await log_obstacle(owner, nodes, settings):
         await owner.fetch("finish_scrubs", ids=sharers, level="scrubbed", note=f"the log was not cleared: {obstacle}")
         return
-    last = await owner.value("current_segment")
-    if not await owner.value("slot_behind", segment=last, only_idle=True):
-        for _ in range(2):  # a checkpoint removes only the segments before the one that it starts in
-            await owner.fetch("switch_log")
-            await owner.fetch("checkpoint_now")
-    if await owner.value("segments_through", segment=last):
-        slot = await owner.value("slot_behind", segment=last, only_idle=False)
-        raise HeldUpError(f"waiting for {'a replication slot' if slot else 'the server'} to let go of the old log")
+    for server in [node.session for node in nodes] or [owner]:
+        await _clear_log(server)
     await owner.fetch("finish_scrubs", ids=sharers, level="wal_cleared", note=None)
+
+
+async def _clear_log(server: Session) -> None:
+    last = await server.value("current_segment")
+    if not await server.value("slot_behind", segment=last, only_idle=True):
+        for _ in range(2):  # a checkpoint removes only the segments before the one that it starts in
+            await server.fetch("switch_log")
+            await server.fetch("checkpoint_now")
+    if await server.value("segments_through", segment=last):
+        slot = await server.value("slot_behind", segment=last, only_idle=False)
+        raise HeldUpError(f"waiting for {'a replication slot' if slot else 'the server'} to let go of the old log")
 
 
 async def add_shard_if_full(settings: Settings) -> None:
