@@ -38,7 +38,8 @@ test-postgres-17: $(READY)
 
 # HITHERTO_TEST_CITUS is the folder of programs of a PostgreSQL that has Citus and pgvector.
 test-citus: $(READY)
-	$(BIN)/pytest tests/infra/on_citus.py $(ARGS)
+	@test -n "$$HITHERTO_TEST_CITUS" || { echo "Set HITHERTO_TEST_CITUS to the folder of Citus's programs."; exit 1; }
+	$(BIN)/pytest tests/citus/test_*.py tests/server/test_scenarios.py $(ARGS)
 
 # Claude Code and Codex themselves, from npm, against a stand-in model on loopback.
 test-agents: $(READY)

@@ -1,7 +1,10 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.api import ONE, new_tenant
+from tests.support.citus import citus_servers
 from tests.support.deployment import Deployment, real_servers
 from tests.support.endpoint import ScriptedEndpoint
 
@@ -13,7 +16,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def servers():
-    with real_servers() as running:
+    with citus_servers() if os.environ.get("HITHERTO_TEST_CITUS") else real_servers() as running:
         yield running
 
 

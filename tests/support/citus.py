@@ -1,5 +1,6 @@
 """A coordinator and two workers on loopback, from the programs in HITHERTO_TEST_CITUS."""
 
+import asyncio
 import os
 import pwd
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 import asyncpg
 
 from hitherto.embedded.stack import OWNER_ROLE, POSTGRES_SETTINGS
+from hitherto.infra.nodes import distribute
 from tests.support.deployment import SERVICE_ROLE, Servers, eventually, free_port, programs, sql
 
 ADMINISTRATOR = "postgres"
@@ -23,6 +25,9 @@ _SETTINGS = POSTGRES_SETTINGS | {
     "shared_buffers": "128MB",
     "scram_iterations": "1",
     "citus.local_hostname": "127.0.0.1",
+    "wal_level": "logical",
+    "citus.enable_unsafe_triggers": "on",
+    "citus.defer_shard_delete_interval": "1s",
     "citus.shard_count": "4",
 }
 _OWNER_RIGHTS = "pg_switch_wal(), pg_ls_waldir(), pg_stat_file(text, boolean)"
@@ -35,8 +40,10 @@ class Node:
     def url(self, role, database="postgres"):
         return f"postgresql://{role}:test@127.0.0.1:{self.port}/{database}"
 
-    def sql(self, database, query, *values):
-        return sql(self.url(ADMINISTRATOR, database), query, *values)
+    def sql(self, database, query, *values, alone=False):
+        """As an administrator. Citus repeats DDL on the other nodes, unless this one is to run it `alone`."""
+        settings = {"search_path": "hitherto, public", "citus.enable_ddl_propagation": "off" if alone else "on"}
+        return sql(self.url(ADMINISTRATOR, database), query, *values, server_settings=settings)
 
     def create(self):
         options = "-E UTF8 --locale=C --locale-provider=builtin --builtin-locale=C.UTF-8 --no-sync --auth=scram-sha-256"
@@ -80,6 +87,7 @@ class Cluster(Servers):
         super().__init__(self.coordinator.url, broker)
 
     def create_database(self, name, migrated):
+        """A migrated one is distributed too."""
         for node in self.nodes:
             node.sql("postgres", f"CREATE DATABASE {name} OWNER {OWNER_ROLE}")
             for extension in ("citus", "vector", "btree_gist"):
@@ -90,6 +98,7 @@ class Cluster(Servers):
             self.coordinator.sql(name, "SELECT citus_add_node('127.0.0.1', $1)", worker.port)
         if migrated:
             self.migrate(name)
+            asyncio.run(distribute(self.url(OWNER_ROLE, name)))
 
     def drop_database(self, name):
         for node in self.nodes:
@@ -113,6 +122,6 @@ def citus_servers():
             node.create()
             node.start()
             cleanup.callback(node.crash)
-            node.sql("postgres", f"CREATE ROLE {OWNER_ROLE} LOGIN PASSWORD 'test' IN ROLE pg_checkpoint")
+            node.sql("postgres", f"CREATE ROLE {OWNER_ROLE} LOGIN BYPASSRLS PASSWORD 'test' IN ROLE pg_checkpoint")
             node.sql("postgres", f"CREATE ROLE {SERVICE_ROLE} LOGIN PASSWORD 'test'")
         yield cluster

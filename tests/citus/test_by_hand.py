@@ -1,9 +1,8 @@
-"""On real Citus. `make test-citus` runs these, and `make test` does not."""
+"""Tables that were distributed by hand, on real Citus. `make test-citus` runs these."""
 
 import pytest
 
 from tests.support.api import claim, new_tenant
-from tests.support.citus import citus_servers
 from tests.support.deployment import Deployment, eventually
 from tests.support.doctor import findings
 
@@ -15,10 +14,12 @@ BY_HAND = {
 }
 
 
-@pytest.fixture(scope="module")
-def servers():
-    with citus_servers() as cluster:
-        yield cluster
+@pytest.fixture
+def deployment(servers):
+    """Migrated, and not distributed."""
+    with Deployment(servers, migrated=False, lease_ms=1000) as fresh:
+        servers.migrate(fresh.database)
+        yield fresh
 
 
 def distribute_by_hand(deployment, table, call):
@@ -63,7 +64,8 @@ def test_a_running_erasure_reports_no_level_that_it_cannot_prove(deployment):
 
 def test_a_table_that_was_distributed_with_no_workers_may_have_left_statistics(servers, monkeypatch):
     monkeypatch.setattr(servers, "workers", [])
-    with Deployment(servers) as alone:
+    with Deployment(servers, migrated=False) as alone:
+        servers.migrate(alone.database)
         assert "ok erasures can reach wal_cleared" in findings(**alone.settings, maintenance_url=alone.owner_url)
         servers.coordinator.sql(alone.database, "UPDATE pg_dist_node SET shouldhaveshards = true")
         distribute_by_hand(alone, "pin", "create_distributed_table('pin', 'tenant_id')")
