@@ -203,3 +203,16 @@ def test_rerank_puts_the_answer_above_what_only_shares_its_words_and_says_what_i
     assert found["reranked"]["items"] == 2 and found["reranked"]["milliseconds"] > 0
     assert sum(found["items"][0]["debug"].values()) == pytest.approx(found["items"][0]["score"], abs=1e-5)
     assert space.refused("recall", {"rerank": True})["field"] == "rerank"
+
+
+def test_a_claim_that_waits_for_its_vector_does_not_lose_to_one_that_has_it(tenant, endpoint):
+    model = unique()
+    space = tenant.new_space(**semantic(LETTERS | {"model": model}))
+    space.add(note("old", "Dana prefers short replies."))
+    caught_up(space)
+    endpoint.scripts[model] = lambda body: (503, {}) if "annual" in str(body["input"]) else count_letters(body)
+    space.add(note("new", "Dana is on the annual plan.", predicate="plan"))
+    answer = space.recall(query="Which plan is Dana on?")
+    assert (answer["retrieval"], answer["unembedded"]) == ("lexical_vector", 1)
+    assert [item["memory"]["assertion"]["id"] for item in answer["items"]] == ["new", "old"]
+    del endpoint.scripts[model]

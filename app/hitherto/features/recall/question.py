@@ -1,5 +1,6 @@
 """Answering a question: gather candidates by words and by meaning, rank them, and take a page."""
 
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from operator import attrgetter
 
@@ -68,7 +69,8 @@ class Question:
 
     async def search_meaning(self, scope: Scope, vector: Sequence[float]) -> None:
         rows, cut = await self._gather(scope, lambda selection, limit: by_meaning(selection, vector, limit))
-        self.ranking.add_meaning(rows, cut=cut)
+        embedding = scope.space.vectors.active
+        self.ranking.add_meaning(rows, cut=cut, embedded_to=embedding.done_to if embedding.waiting else math.inf)
 
     async def score(self, scope: Scope) -> None:
         request, ranking = self.request, self.ranking

@@ -81,8 +81,12 @@ class Ranking:
             candidate.match = candidate.words = max(candidate.words, row["score"] / best)
         self._confidence = min(best / rows[0]["full_score"], 1) if rows else 0
 
-    def add_meaning(self, rows: Sequence[Row], *, cut: bool) -> None:
-        """`cut` says that farther vectors were left out. The farthest kept then counts as no match."""
+    def add_meaning(self, rows: Sequence[Row], *, cut: bool, embedded_to: float) -> None:
+        """`cut` says that farther vectors were left out. The farthest kept then counts as no match.
+
+        A claim after the id `embedded_to` may still wait for its vector. Its words stand in, or what was just written
+        would lose to any older claim.
+        """
         cosines = [row["score"] for row in rows]
         if not cosines:
             return
@@ -93,6 +97,8 @@ class Ranking:
         self._shares = words, meaning = (1 - MEANING_SHARE, MEANING_SHARE) if self._confidence else (0, 1)
         self._confidence = max(self._confidence, best, 0.01)
         for candidate in self.candidates.values():
+            if candidate.item_id > embedded_to and not candidate.meaning:
+                candidate.meaning = candidate.words
             candidate.match = words * candidate.words + meaning * candidate.meaning
 
     def best_in_threads(self, count: int) -> list[Candidate]:
