@@ -36,7 +36,7 @@ async def _profile(deployment, space, action, bodies):
     async with tracing(deployment, space) as trace:
         with (
             patch.object(asyncpg.Connection, "execute", executing),
-            patch.object(meaning, "embed", lambda *arguments: timed("the model", embed(*arguments))),
+            patch.object(meaning, "embed", lambda *given, **how: timed("the model", embed(*given, **how))),
         ):
             for body in bodies:
                 profiles.append(profile := Counter())
