@@ -46,8 +46,9 @@ def is_codex(line: Json) -> bool:
 class Codex:
     """Speech is stored twice. Only the events are read, as the model's input also holds instructions and hook text."""
 
-    def __init__(self, thread: str | None = None) -> None:
-        self.thread, self.of_subagent = thread, False
+    def __init__(self) -> None:
+        self.thread: str | None = None
+        self.of_subagent = False
 
     def __call__(self, line: Json, clock: Clock) -> Iterator[Passage]:
         payload = line["payload"]

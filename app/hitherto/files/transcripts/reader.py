@@ -24,11 +24,11 @@ Format = Callable[[Json, Clock], Iterator[Passage]]
 class TranscriptReader:
     """Reads one file. `recognised` says afterwards whether any of it was of a known format."""
 
-    def __init__(self, zone: tzinfo | None = None, codex_thread: str | None = None) -> None:
+    def __init__(self, zone: tzinfo | None = None) -> None:
         self.recognised = False
         self.unreadable_time: int | None = None  # the first line that has one
         self.first_unknown: int | None = None  # likewise, a record that is of no format and names no type
-        self.codex = coding_agents.Codex(codex_thread)
+        self._codex = coding_agents.Codex()
         self._clock = Clock(zone, self._note_time)
         self.line = 0  # of the latest record
         self._began = 0
@@ -89,7 +89,7 @@ class TranscriptReader:
         if messages.is_message(record):
             return messages.message
         if coding_agents.is_codex(record):
-            return self.codex
+            return self._codex
         return coding_agents.claude_code if coding_agents.is_claude_code(record) else None
 
 
