@@ -39,7 +39,8 @@ test-postgres-17: $(READY)
 # HITHERTO_TEST_CITUS is the folder of programs of a PostgreSQL that has Citus and pgvector.
 test-citus: $(READY)
 	@test -n "$$HITHERTO_TEST_CITUS" || { echo "Set HITHERTO_TEST_CITUS to the folder of Citus's programs."; exit 1; }
-	$(BIN)/pytest tests/citus/test_*.py tests/server/test_scenarios.py $(ARGS)
+	$(BIN)/python -m compileall -q app sql workers
+	$(BIN)/pytest -o 'norecursedirs=bench .*' --timeout 1200 $(ARGS)
 
 # Claude Code and Codex themselves, from npm, against a stand-in model on loopback.
 test-agents: $(READY)

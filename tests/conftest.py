@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.citus.left_out import reason_to_leave_out
 from tests.support.api import ONE, new_tenant
 from tests.support.citus import citus_servers
 from tests.support.deployment import Deployment, real_servers
@@ -13,10 +14,18 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+ON_CLUSTER = bool(os.environ.get("HITHERTO_TEST_CITUS"))
+
+
+def pytest_collection_modifyitems(config, items):
+    if ON_CLUSTER:
+        config.hook.pytest_deselected(items=[test for test in items if reason_to_leave_out(test)])
+        items[:] = [test for test in items if not reason_to_leave_out(test)]
+
 
 @pytest.fixture(scope="session")
 def servers():
-    with citus_servers() if os.environ.get("HITHERTO_TEST_CITUS") else real_servers() as running:
+    with citus_servers() if ON_CLUSTER else real_servers() as running:
         yield running
 
 

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import asyncpg
@@ -86,19 +87,32 @@ class Cluster(Servers):
         self.coordinator, *self.workers = self.nodes
         super().__init__(self.coordinator.url, broker)
 
+    @cached_property
+    def template(self):
+        """A migrated database is distributed too."""
+        self.create_database("migrated", migrated=False)
+        self.migrate("migrated")
+        asyncio.run(distribute(self.url(OWNER_ROLE, "migrated")))
+        for node in self.nodes:  # Citus keeps connections of its own, and a template may have none
+            node.sql("postgres", "ALTER DATABASE migrated ALLOW_CONNECTIONS false")
+            node.sql("postgres", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'migrated'")
+        return "migrated"
+
     def create_database(self, name, migrated):
-        """A migrated one is distributed too."""
+        template = self.template if migrated else "template1"
         for node in self.nodes:
-            node.sql("postgres", f"CREATE DATABASE {name} OWNER {OWNER_ROLE}")
+            node.sql("postgres", f"CREATE DATABASE {name} OWNER {OWNER_ROLE} TEMPLATE {template}")
+        if not migrated:
+            self._join_nodes(name)
+
+    def _join_nodes(self, database):
+        for node in self.nodes:
             for extension in ("citus", "vector", "btree_gist"):
-                node.sql(name, f"CREATE EXTENSION {extension}")
-            node.sql(name, f"GRANT EXECUTE ON FUNCTION {_OWNER_RIGHTS} TO {OWNER_ROLE}")
-        self.coordinator.sql(name, "SELECT citus_set_coordinator_host('127.0.0.1', $1)", self.coordinator.port)
+                node.sql(database, f"CREATE EXTENSION {extension}")
+            node.sql(database, f"GRANT EXECUTE ON FUNCTION {_OWNER_RIGHTS} TO {OWNER_ROLE}")
+        self.coordinator.sql(database, "SELECT citus_set_coordinator_host('127.0.0.1', $1)", self.coordinator.port)
         for worker in self.workers:
-            self.coordinator.sql(name, "SELECT citus_add_node('127.0.0.1', $1)", worker.port)
-        if migrated:
-            self.migrate(name)
-            asyncio.run(distribute(self.url(OWNER_ROLE, name)))
+            self.coordinator.sql(database, "SELECT citus_add_node('127.0.0.1', $1)", worker.port)
 
     def drop_database(self, name):
         for node in self.nodes:
