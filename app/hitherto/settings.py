@@ -57,6 +57,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     hnsw_items: Positive = 20_000
     shard_items: Positive = 200_000
     shard_spaces: Positive = 500
+    shard_moves: Literal["auto", "on", "off"] = "auto"
     wiped_workers: Annotated[str, Meta(pattern=r"^([1-9]\d*(,[1-9]\d*)*)?$")] = ""
 
     @classmethod

@@ -31,6 +31,11 @@ class Migration(NamedTuple):
     name: str
     sql: str
 
+    @property
+    def additive(self) -> bool:
+        """Whether older processes can go on serving after it. One that stops them has the line `-- additive: no`."""
+        return "-- additive: no" not in self.sql.splitlines()
+
 
 class Query(NamedTuple):
     sql: str

@@ -11,12 +11,25 @@ _TOKEN = re.compile(r"'[^']*'|[()]")
 _VERB = re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE)\b")
 _UNPACKING = re.compile(r"(?<= AS )(?=\(\s*SELECT \* FROM json_to_recordset)")
 _ORDERING = re.compile(r" WHERE \(SELECT count\(\*\) FROM \w+\) >= 0")
+_STATEMENT = re.compile(r"(?:--[^\n]*|'[^']*'|(\$\w*\$).*?\1|BEGIN ATOMIC.*?;\s*END\b|[^;])+", re.DOTALL)
+_NO_STATISTICS = r"ALTER (?:COLUMN )?\w+ SET STATISTICS 0"
+_STATISTICS_CLAUSE = re.compile(rf",\s*{_NO_STATISTICS}")
+_STATISTICS_STATEMENT = re.compile(rf"ALTER TABLE \w+\s+{_NO_STATISTICS};")
 
 
 @lru_cache(maxsize=8192)
 def for_cluster(sql: str) -> str:
     sql = inline_visible(sql)
     return _writes_as_steps(_unshared(sql)) if sql.startswith(("WITH", "INSERT")) else sql
+
+
+def migration_for_cluster(sql: str) -> list[str]:
+    """Its statements one by one, as Citus sends a worker the whole text that a statement came in.
+
+    Citus sets no statistics target on a distributed table. There, a scrub clears the statistics itself.
+    """
+    sql = _STATISTICS_STATEMENT.sub("", _STATISTICS_CLAUSE.sub("", sql))
+    return [found[0] for found in _STATEMENT.finditer(sql) if re.sub("--.*", "", found[0]).strip()]
 
 
 def inline_visible(sql: str) -> str:

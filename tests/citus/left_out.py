@@ -6,8 +6,9 @@ LEFT_OUT = {
         "features/test_moving.py",
         "features/test_cost.py::test_a_large_space_gets_an_index",
     ],
-    "it reads the plans of one server": [
+    "it is about the plans and the prepared statements of one server": [
         "infra/test_queries.py",
+        "infra/test_later_migrations.py::test_a_new_column",
     ],
     "it makes a database as a managed service hands it out, or as the release left it, which is on one server": [
         "infra/test_schema.py::test_a_managed_database",

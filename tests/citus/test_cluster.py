@@ -18,10 +18,11 @@ from hitherto.embedded.stack import OWNER_ROLE
 from hitherto.infra.database import Database
 from hitherto.settings import Settings
 from tests.features.test_scrub import WAIT, Canaries, plant
+from tests.infra.test_later_migrations import adding, migrate
 from tests.infra.test_queries import QUERIES
 from tests.support.api import ONE, claim, new_tenant, observation
 from tests.support.citus import ADMINISTRATOR
-from tests.support.deployment import SERVICE_ROLE, Deployment, eventually, free_port, transaction
+from tests.support.deployment import SERVICE_ROLE, Deployment, eventually, free_port, sql, transaction
 from tests.support.doctor import findings
 
 PATIENCE = 600  # seconds
@@ -254,29 +255,73 @@ def test_with_a_worker_down_only_its_tenants_wait_and_nothing_is_lost(cluster):
     lost, other = cluster.servers.workers
     theirs, ours = space_on(cluster, lost), space_on(cluster, other)
     theirs.add(claim("acknowledged"))
+    deferred = theirs.send("observe", observation(claim("deferred")), headers={"Prefer": "respond-async"}).json()["id"]
     lost.crash()
     try:
         assert theirs.refused("recall")["status"] == 503
         assert theirs.refused("observe", observation(claim("refused")))["status"] == 503
         ours.add(claim("a", "A", 1), claim("b", "B", 2)), ours.call("branch", {"id": "x"}), ours.new_space()
         assert ours.ids("deploys") == ours.but(branch="x").ids(subject="production") == ["b"] and ours.explain("a")
+        ours.load(observation(claim(f"imported{n}", subject="Ann", source={"source_id": "crm"})) for n in range(3))
+        assert len(ours.ids(subject="Ann")) == 3
+        erasure = ours.send("erase", {"source_ids": ["crm"]}, headers=WAIT).json()["id"]
+        eventually(lambda: ours.erasure(erasure)["level"] == "erased", PATIENCE)  # a scrub needs every node
+        assert not ours.ids(subject="Ann")
         found = findings(**cluster.settings, maintenance_url=cluster.owner_url)
         assert f"FAIL the worker 127.0.0.1:{lost.port}" in found
     finally:
         lost.start()
     eventually(lambda: theirs.send("recall").is_success)
-    assert set(theirs.memories()) == {"acknowledged"}
+    eventually(lambda: theirs.operation(deferred)["phase"] == "succeeded", PATIENCE)
+    assert set(theirs.memories()) == {"acknowledged", "deferred"} and ended(ours, erasure)["level"] == "wal_cleared"
+
+
+def test_what_a_later_migration_makes_is_distributed_and_protected_too(servers):
+    with Deployment(servers) as later:
+        later.start_api()
+        spaces = [space_on(later, worker) for worker in servers.workers]
+        assert "Applied 9001_adding" in migrate(later, adding(later))
+        later.sql("INSERT INTO shard VALUES (2)"), later.sql("CALL create_partitions()")
+        groups = """SELECT count(DISTINCT colocationid), count(*) FROM pg_dist_partition
+                    WHERE logicalrelid::text = ANY ('{space, quota, label, label_1, label_2}')"""
+        assert tuple(later.sql(groups)[0]) == (1, 5)
+        for space in spaces:
+            space.add(claim("a"))
+            tenant_id, _, worker = home_of(later, space)
+            with later.transaction(later.settings["database_url"]) as run:
+                (
+                    run("SET LOCAL citus.propagate_set_commands = local"),
+                    run(f"SET LOCAL hitherto.tenant_id = {tenant_id}"),
+                )
+                assert [tuple(row) for row in run("SELECT tenant_id, doubled(spaces) FROM quota")] == [(tenant_id, 2)]
+                run("INSERT INTO label VALUES ($1, 2, 1, 'mine')", tenant_id)
+                with pytest.raises(asyncpg.InsufficientPrivilegeError, match="row-level security"):
+                    run("INSERT INTO label VALUES ($1, 2, 1, 'theirs')", tenant_id + 1)
+            [(shard,)] = later.sql(
+                f"SELECT shard_name('quota', get_shard_id_for_distribution_column('quota', {tenant_id}))"
+            )
+            assert worker.sql(later.database, f"TABLE {shard}")
+            assert not sql(worker.url(SERVICE_ROLE, later.database), f"TABLE {shard}")
+        assert sql(later.settings["database_url"], "SELECT count_quotas()")[0][0] >= 2
+        found = findings(**later.settings, maintenance_url=later.owner_url)
+        assert "ok only its two roles" in found and "ok every tenant table" in found and "ok all 3 nodes" in found
 
 
 def test_doctor_looks_at_every_node(cluster):
     settings, worker = cluster.settings | {"maintenance_url": cluster.owner_url}, cluster.servers.workers[1]
     healthy = findings(**settings)
-    assert healthy.count("has the settings that a cluster needs") == 3 and "ok erasures can reach" in healthy
+    assert "ok all 3 nodes have" in healthy and "ok erasures can reach" in healthy
     worker.sql(cluster.database, f"REVOKE EXECUTE ON FUNCTION pg_ls_waldir() FROM {OWNER_ROLE}", alone=True)
     try:
         assert f"stop at scrubbed: on the worker 127.0.0.1:{worker.port}" in findings(**settings)
     finally:
         worker.sql(cluster.database, f"GRANT EXECUTE ON FUNCTION pg_ls_waldir() TO {OWNER_ROLE}", alone=True)
+    worker.sql(cluster.database, f"ALTER ROLE {SERVICE_ROLE} BYPASSRLS", alone=True)
+    try:
+        assert f"FAIL the worker 127.0.0.1:{worker.port} lets the service's role bypass" in findings(**settings)
+    finally:
+        worker.sql(cluster.database, f"ALTER ROLE {SERVICE_ROLE} NOBYPASSRLS", alone=True)
+    assert "HITHERTO_SHARD_MOVES cannot be on" in findings(**settings, shard_moves="on")
     assert "HITHERTO_HNSW cannot be on" in findings(**settings, hnsw="on")
     assert "cannot be on" in findings(**settings, prepared_statements="on")
     assert "name the coordinator" in findings(**settings | {"database_url": worker.url(SERVICE_ROLE, cluster.database)})
@@ -293,10 +338,6 @@ def sample(name, type_name):
         if name in ("path", "target") and type_name == "text"
         else _SAMPLES.get(type_name, 1)
     )
-
-
-# An INSERT in them reads what another write returns. Citus sends that to every node: ids, counts and keyed hashes.
-REACH_EVERY_NODE = {"delete_items", "date_unsettled", "insert_tombstones", "share_items"}
 
 
 async def test_citus_sends_each_query_of_memory_to_one_worker(cluster):
@@ -322,8 +363,8 @@ async def test_citus_sends_each_query_of_memory_to_one_worker(cluster):
                     await connection.execute("ROLLBACK; BEGIN")
                     connection.remove_log_listener(note)
     await database.close()
-    assert {name for name, workers in reached.items() if len(workers) > 1} == REACH_EVERY_NODE
-    assert len(set().union(*(workers for name, workers in reached.items() if name not in REACH_EVERY_NODE))) == 1
+    assert not {name for name, workers in reached.items() if len(workers) > 1}
+    assert len(set().union(*reached.values())) == 1
 
 
 def test_erasures_stop_at_scrubbed_until_a_worker_that_left_is_said_to_be_wiped(cluster):

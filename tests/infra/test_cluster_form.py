@@ -9,7 +9,7 @@ import hitherto_sql
 from hitherto.infra.nodes import distribute
 from hitherto.infra.schema import visit
 from hitherto.wire.errors import HithertoError
-from hitherto_sql.cluster import for_cluster
+from hitherto_sql.cluster import for_cluster, migration_for_cluster
 from tests.infra.test_queries import QUERIES
 
 
@@ -28,6 +28,16 @@ from tests.infra.test_queries import QUERIES
 )
 def test_writes_become_steps(given, expected):
     assert for_cluster(given) == expected
+
+
+def test_a_migration_is_cut_between_its_statements_and_sets_no_statistics():
+    whole = [
+        "-- It's a table; a new one.\nCREATE TABLE t (a text DEFAULT ';')",
+        "DO $x$ BEGIN EXECUTE $$SELECT 1;$$; END $x$",
+        "CREATE FUNCTION f() RETURNS integer BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; SELECT 2;\nEND",
+    ]
+    altering = "ALTER TABLE t ADD b text,\n ALTER b SET STATISTICS 0;ALTER TABLE t ALTER a SET STATISTICS 0; -- so\n"
+    assert migration_for_cluster(";".join([*whole, altering])) == [*whole, "ALTER TABLE t ADD b text"]
 
 
 async def test_a_query_has_the_same_parameters_and_columns_in_its_form_for_a_cluster(service):

@@ -23,7 +23,7 @@ EXEMPT = """
         clear_tenant delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger
         erasure_at_work
     tenant_uid mark_saved mark_unsaved entry_is_saved record_selectors selectors_since ledger_of ledger_size
-        find_in_ledger
+        find_in_ledger record_tombstones
     spaces_importing idle_spaces
     token_cap_reached count_tokens
     save_upload_cursor delay_upload_job start_upload_job
@@ -39,13 +39,14 @@ EXEMPT = """
     lock_migrations create_migration_table applied_migrations record_migration create_partitions current_role_name
         role_statements role_power server_encoding offer_fingerprint key_fingerprint become_maintenance
         create_extensions schema_is_foreign skip_function_checks unconfined_definers confine_definers admitted_roles
-        revoke_rights missing_vector_grant
+        revoke_rights missing_vector_grant limit_lock_waits format_1_migrations
     try_scrub_lock scrub_state note_erasure horizon_holders scrub_sharers shard_tables table_files rewrite_statements
         may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
         checkpoint_now segments_through finish_scrubs add_shard_if_full
     lock_tenant insert_space count_spaces list_spaces count_allowed_spaces
     has_citus has_made_shards keep_to_this_server is_distributed is_coordinator misplaced_tables has_stray_copies
         workers_that_left cluster_nodes become_node node_faults placements forget_statistics_statements
+        reachable_due_jobs routines_to_send
     distributing_obstacle reach_all_nodes create_cluster_routines routine_definitions distributing_statements
     find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
         set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users tenant_name

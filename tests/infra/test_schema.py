@@ -117,6 +117,7 @@ def test_a_database_of_the_release_moves_out_from_among_others(servers, tmp_path
         run(deployment.owner_url, NEIGHBOURS)
         others = theirs(deployment) - ours
         run(deployment.owner_url, "GRANT ALL ON public.item, public.item_1 TO PUBLIC")
+        assert [one.name for one in asyncio.run(schema.pending_migrations(deployment.owner_url))] == ALL[7:]
         assert migrate(deployment) == ALL[7:]
         assert theirs(deployment) == others and not deployment.sql(REACHABLE, "public")
         assert deployment.sql("SELECT uid, body FROM hitherto.item ORDER BY uid") == items
@@ -172,7 +173,7 @@ def test_migrations_are_checked_and_can_be_run_again(deployment):
     assert "run `hitherto migrate`" in deployment.run("serve", "--port", "0").stderr
     deployment.sql("DROP INDEX failed_job"), deployment.sql("DROP FUNCTION service_statistics")
     done = deployment.run("migrate", maintenance_url=deployment.owner_url)
-    assert done.stdout == "Applied 0007_operations.\n"
+    assert done.stdout.startswith("Applied 0007_operations.\n")
     check(deployment)
     deployment.sql("UPDATE migration SET hash = ''")
     with pytest.raises(HithertoError, match="differs"):

@@ -11,6 +11,7 @@ from celery.exceptions import SecurityWarning
 
 from hitherto.infra import logs
 from hitherto.infra.bell import JOBS
+from hitherto.infra.broker import read_url
 from hitherto.infra.schema import check_database
 from hitherto.server import collector
 from hitherto.settings import Settings
@@ -31,8 +32,8 @@ def main(queues: str, concurrency: int, monitor: str, start_method: str | None) 
     logs.configure()
     try:
         settings = Settings.load()
-        app = create_app(settings, queues.split(","))
-        asyncio.run(check_database(settings))
+        read_url(settings.require("broker_url"))
+        app = create_app(asyncio.run(check_database(settings)), queues.split(","))
     except HithertoError as failure:
         sys.exit(f"Error: {failure.message}")
     if monitor:

@@ -35,7 +35,7 @@ def create_app(settings: Settings, queues: Sequence[str]) -> Celery:
     app.conf.include = [__name__]
 
     def start_sweeper(**_: object) -> None:
-        log.info("worker_ready", queues=queues)
+        log.info("worker_ready", queues=queues, hnsw=settings.hnsw, shard_moves=settings.shard_moves)
         threading.Thread(target=lambda: asyncio.run(_sweep(settings, queues)), name="sweeper", daemon=True).start()
 
     signals.worker_ready.connect(start_sweeper, weak=False)
@@ -99,6 +99,8 @@ async def _sweep(settings: Settings, queues: Sequence[str]) -> None:
                 await add_shard_if_full(settings)
                 await move_if_outgrown(settings)
                 await request_indexes(settings)
+        except HithertoError as failure:
+            log.warning("sweep_failed", reason=failure.message)
         except Exception:  # noqa: BLE001 (without its sweeper a worker would look well and miss jobs)
             log.warning("sweep_failed", exc_info=True)
         await asyncio.sleep(SWEEP_SECONDS)

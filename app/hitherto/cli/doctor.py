@@ -96,7 +96,7 @@ async def _database(settings: Settings) -> AsyncIterator[Finding]:
         yield _judge(facts["version"] in _TESTED, found, f"{found}: only PostgreSQL 17 and 18 are tested", "warn")
         yield _judge(facts["fsync"], "commits are durable", "fsync is off, so a crash loses writes; turn it on")
         await cluster.check_placement(session)
-        cluster.check_settings(session, settings)
+        cluster.fit_settings(session, settings)
         yield await _passes(schema.check_role(session), "the service's role cannot bypass row-level security")
         await schema.check_migrations(session)
         yield "ok", "the schema is up to date"
@@ -161,12 +161,12 @@ async def _maintenance(settings: Settings) -> AsyncIterator[Finding]:
             await owner.value("owns_tables"), "the maintenance role owns the tables", "use the role that ran migrate"
         )
         async with nodes.visit_nodes(owner, settings.maintenance_url) as reached:
-            for node in reached:
-                faults = await nodes.faults_of(node)
-                yield _judge(not faults, f"{node.name} has the settings that a cluster needs", "; ".join(faults))
+            faults = [fault for node in reached for fault in await node.faults()]
+            if owner.connection.distributed:
+                yield _judge(not faults, f"all {len(reached)} nodes have what a cluster needs", "; ".join(faults))
             obstacle = await log_obstacle(owner, reached, settings)
         yield _judge(not obstacle, "erasures can reach wal_cleared", f"erasures stop at scrubbed: {obstacle}", "warn")
-        if reached:  # a cluster builds no vector indexes
+        if owner.connection.distributed:  # a cluster builds no vector indexes
             return
         [(large, indexed)] = await owner.fetch("count_indexes", least=settings.hnsw_items)
         if large:

@@ -39,17 +39,30 @@ def serve(host: str, port: int, data_dir: str | None, for_clients: str | None) -
 
 @click.command()
 @click.option("--distribute", is_flag=True, help="Then spread it over its Citus cluster, by tenant. This is for good.")
-def migrate(distribute: bool) -> None:
+@click.option("--dry-run", is_flag=True, help="Only say what would be applied, and whether processes must stop for it.")
+def migrate(distribute: bool, dry_run: bool) -> None:
     """Bring the database up to date, as the role in HITHERTO_MAINTENANCE_URL.
 
     The role in HITHERTO_DATABASE_URL is created if it is missing, and given what it needs.
     """
+    import hitherto_sql
     from hitherto.infra import nodes, schema
 
     settings = load_settings()
     owner_url = settings.maintenance_url or settings.require("database_url")
-    applied = asyncio.run(schema.migrate(owner_url, settings.database_url or owner_url))
-    click.echo(f"Applied {', '.join(applied)}." if applied else "The database is up to date.")
+    if dry_run and distribute:
+        raise click.UsageError("--dry-run does not go with --distribute")
+    if dry_run:
+        names = [migration.name for migration in asyncio.run(schema.pending_migrations(owner_url))]
+    else:
+        names = asyncio.run(schema.migrate(owner_url, settings.database_url or owner_url))
+    verb = "Would apply" if dry_run else "Applied"
+    click.echo(f"{verb} {', '.join(names)}." if names else "The database is up to date.")
+    if 0 < len(names) < len(known := hitherto_sql.migrations()):  # a new database has no older processes
+        if breaking := ", ".join(one.name for one in known if one.name in names and not one.additive):
+            click.echo(f"Older processes cannot serve after {breaking}. Stop them, and start this version's.")
+        else:
+            click.echo("That only adds to the schema, so older processes go on serving. Replace them one by one.")
     if distribute:
         changed = asyncio.run(nodes.distribute(owner_url))
         click.echo("Distributed it by tenant." if changed else "It is distributed already.")

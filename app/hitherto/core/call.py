@@ -14,6 +14,7 @@ from hitherto.infra.database import Database, Session
 from hitherto.infra.endpoints import Endpoints
 from hitherto.infra.hashing import Hasher
 from hitherto.infra.logs import log
+from hitherto.infra.schema import SchemaWatch
 from hitherto.infra.waiting import LockedError, WaitingRoom, Wanted
 from hitherto.settings import Settings
 
@@ -32,6 +33,7 @@ class Service:
         self.hash_key = settings.load_hash_key()
         self.bell = bell or Bell(settings.require("broker_url"))
         self.database = Database(settings.require("database_url"), settings, wake=self.bell.ring)
+        self.schema = SchemaWatch(self.database)
         self.waiting_room = WaitingRoom(settings)
         self.endpoints = Endpoints(settings.load_endpoints())
         self.broker = Broker(settings.require("broker_url"))

@@ -1,8 +1,19 @@
-"""What is known of a Citus cluster: whether the tables are where they belong, and where else erased rows may be."""
+"""A Citus cluster: putting the tables where they belong, and knowing where else erased rows may be."""
 
-from hitherto.infra.database import Session
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from hitherto.infra.database import Database, Row, Session
 from hitherto.settings import Settings
-from hitherto.wire.errors import Code, setup_error
+from hitherto.wire.errors import Code, HithertoError, setup_error
+from hitherto_sql.cluster import inline_visible
+
+_ONLY_ON_ONE_SERVER = {
+    "prepared_statements": "a cluster plans every query anew",
+    "hnsw": "a cluster builds no vector indexes",
+    "shard_moves": "a cluster moves no space to a shard of its own",
+}
 
 
 async def check_placement(session: Session, code: Code = Code.SETUP) -> None:
@@ -22,12 +33,38 @@ async def check_placement(session: Session, code: Code = Code.SETUP) -> None:
         )
 
 
-def check_settings(session: Session, settings: Settings) -> None:
-    if session.connection.distributed:
-        if settings.prepared_statements == "on":
-            raise setup_error("a cluster plans every query anew, so HITHERTO_PREPARED_STATEMENTS cannot be on")
-        if settings.hnsw == "on":
-            raise setup_error("a cluster builds no vector indexes, so HITHERTO_HNSW cannot be on")
+def fit_settings(session: Session, settings: Settings) -> Settings:
+    """What a cluster cannot have is off there, and is refused if it was asked for."""
+    if not session.connection.distributed:
+        return settings
+    for name, reason in _ONLY_ON_ONE_SERVER.items():
+        if getattr(settings, name) == "on":
+            raise setup_error(f"{reason}, so HITHERTO_{name.upper()} cannot be on")
+    return replace(settings, **dict.fromkeys(_ONLY_ON_ONE_SERVER, "off"))
+
+
+async def spread(owner: Session) -> None:
+    """Distribute each table that is not yet where it belongs, and give every node the routines."""
+    await owner.fetch("keep_to_this_server")  # no worker could take a routine before it has the tables
+    await owner.fetch("create_cluster_routines")
+    await _run(owner, map(inline_visible, await owner.column("routine_definitions")))
+    await owner.fetch("reach_all_nodes")
+    await _run(owner, await owner.column("routines_to_send", on_workers=True))
+    await _run(owner, await owner.column("distributing_statements"))  # a table takes along the routines that it needs
+    await _run(owner, await owner.column("routines_to_send", on_workers=False))
+
+
+async def _run(owner: Session, statements: Iterable[str]) -> None:
+    for statement in statements:
+        await owner.connection.execute(statement)
+
+
+async def reachable_work(database: Database, outage: HithertoError) -> list[Row]:
+    """The queues and tenants that have due jobs on the nodes which answer. Of one server, an outage leaves nothing."""
+    async with database.session() as session:
+        if not session.connection.distributed:
+            raise outage
+        return await session.fetch("reachable_due_jobs")
 
 
 async def has_stray_copies(session: Session) -> bool:

@@ -1,38 +1,80 @@
-"""The owner's connections to each node of a cluster, and turning a database into a distributed one."""
+"""The owner's connections to each node of a database, of which one server is the only one."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import asyncpg
 
+from hitherto.infra.cluster import spread
 from hitherto.infra.database import Session
 from hitherto.infra.schema import connect, owner_transaction
 from hitherto.wire.errors import Code, HithertoError, setup_error
-from hitherto_sql.cluster import inline_visible
+
+STATISTICS = "pg_statistic"
 
 
-class Node(NamedTuple):
-    number: int  # Citus's `groupid`, which is 0 for the coordinator
+@dataclass
+class Node:
+    """One server, which has every table itself, and keeps no statistics of them."""
+
     name: str
     session: Session
+
+    def locate(self, message: str) -> str:
+        return message
+
+    async def faults(self) -> list[str]:
+        return []
+
+    async def holders(self, tables: list[str]) -> list[str]:
+        """Its own tables that may have bytes of these."""
+        return tables
+
+    async def finish_deleting(self, tables: list[str], erased_xid: int) -> int:
+        """Delete what it has derived from them. Returns its transaction by which that and the erasure were done."""
+        return erased_xid
+
+
+@dataclass
+class _CitusNode(Node):
+    """It has parts of the tables under other names, gathers statistics of them, and counts its own transactions."""
+
+    number: int  # Citus's `groupid`, which is 0 for the coordinator
+    coordinator: Session
+
+    def locate(self, message: str) -> str:
+        return f"on {self.name}, {message}"
+
+    async def faults(self) -> list[str]:
+        return [f"{self.name} {fault}" for fault in await self.session.column("node_faults")]
+
+    async def holders(self, tables: list[str]) -> list[str]:
+        parts = await self.coordinator.fetch("placements", tables=tables, node=self.number)
+        return [*(name for name, is_parent in parts if not is_parent), STATISTICS]
+
+    async def finish_deleting(self, tables: list[str], erased_xid: int) -> int:
+        parts = await self.coordinator.column("placements", tables=tables, node=self.number)
+        for statements in await self.session.column("forget_statistics_statements", tables=parts):
+            await self.session.connection.execute(statements)
+        return int(await self.session.value("new_xid"))
 
 
 @asynccontextmanager
 async def visit_nodes(owner: Session, url: str, code: Code = Code.SETUP) -> AsyncIterator[list[Node]]:
-    """None if the database is on one server. They are all reached, or this fails."""
+    """They are all reached, or this fails."""
     if not owner.connection.distributed:
-        yield []
+        yield [Node("the server", owner)]
         return
-    async with _visit_all(owner, url, code) as nodes:
+    async with _visit_cluster(owner, url, code) as nodes:
         yield nodes
 
 
 @asynccontextmanager
-async def _visit_all(owner: Session, url: str, code: Code) -> AsyncIterator[list[Node]]:
+async def _visit_cluster(owner: Session, url: str, code: Code) -> AsyncIterator[list[Node]]:
     async with AsyncExitStack() as visits:
-        nodes = []
+        nodes: list[Node] = []
         for number, host, port in await owner.fetch("cluster_nodes"):
             name = f"the worker {host}:{port}" if number else "the coordinator"
             try:
@@ -40,7 +82,7 @@ async def _visit_all(owner: Session, url: str, code: Code) -> AsyncIterator[list
             except HithertoError as failure:
                 raise code.error(f"{name}: {failure.message}") from failure
             await session.fetch("become_node")
-            nodes.append(Node(number, name, session))
+            nodes.append(_CitusNode(name, session, number, owner))
         yield nodes
 
 
@@ -52,10 +94,6 @@ def _at(url: str, host: str, port: int) -> str:
     return f"{parts.scheme}://{login}{at}{parts.path}?{urlencode(options)}"
 
 
-async def faults_of(node: Node) -> list[str]:
-    return [f"{node.name} {fault}" for fault in await node.session.column("node_faults")]
-
-
 async def distribute(url: str) -> bool:
     """Spread a migrated database over its cluster, by tenant, in one transaction. False if that was done before."""
     try:
@@ -64,13 +102,7 @@ async def distribute(url: str) -> bool:
             if await owner.find_cluster():
                 return False
             await _check_cluster(owner, url)
-            await owner.fetch("keep_to_this_server")  # the tables take along the functions that they need
-            await owner.fetch("create_cluster_routines")
-            for definition in await owner.column("routine_definitions"):
-                await owner.connection.execute(inline_visible(definition))
-            await owner.fetch("reach_all_nodes")
-            for statement in await owner.column("distributing_statements"):
-                await owner.connection.execute(statement)
+            await spread(owner)
     except asyncpg.PostgresError as failure:
         raise setup_error(f"distributing failed, and the data is still on one server: {failure.args[0]}") from failure
     return True
@@ -81,6 +113,6 @@ async def _check_cluster(owner: Session, url: str) -> None:
         raise setup_error("cannot distribute: this database has no Citus; have an administrator create that extension")
     if obstacle := await owner.value("distributing_obstacle"):
         raise setup_error(f"cannot distribute: {obstacle}")
-    async with _visit_all(owner, url, Code.SETUP) as nodes:
-        if faults := [fault for node in nodes for fault in await faults_of(node)]:
+    async with _visit_cluster(owner, url, Code.SETUP) as nodes:
+        if faults := [fault for node in nodes for fault in await node.faults()]:
             raise setup_error(f"cannot distribute: {'; '.join(faults)}")

@@ -1,7 +1,9 @@
 """Applying migrations, and checking that a database is fit to serve from."""
 
+import asyncio
 import re
 import ssl
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
@@ -11,18 +13,23 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import asyncpg
 
 import hitherto_sql
-from hitherto.infra.cluster import check_placement, check_settings
+from hitherto.infra.cluster import check_placement, fit_settings, spread
 from hitherto.infra.connecting import open_connection
-from hitherto.infra.database import Session
+from hitherto.infra.database import Database, Session
 from hitherto.infra.hashing import Hasher
 from hitherto.settings import Settings
 from hitherto.wire.errors import Code, HithertoError, setup_error
+from hitherto_sql.cluster import migration_for_cluster
 
 _RIGHTS_NEEDED = (
     "An administrator must run CREATE EXTENSION vector and create the role in HITHERTO_DATABASE_URL. The role in "
     "HITHERTO_MAINTENANCE_URL needs CREATE on the database, or a schema `hitherto` of its own, and USAGE on "
     "pgvector's schema."
 )
+# How long each try of an additive migration waits for a lock, as requests queue behind that wait. Autovacuum gives way
+# only to a wait of a second.
+LOCK_WAITS_MS = (100, 200, 400, 1200) * 10
+_WATCH_SECONDS = 1
 
 
 @asynccontextmanager
@@ -65,30 +72,65 @@ async def migrate(owner_url: str, service_url: str) -> list[str]:
 
     It is one transaction under one lock: a failure changes nothing, and a second run waits for the first.
     """
-    try:
-        async with owner_transaction(owner_url) as session:
-            role = await _service_role(session, owner_url, service_url)
-            await session.fetch("lock_migrations")
-            await check_placement(session)
-            await _prepare(session)
-            if missing := await _missing_migrations(session):
-                if session.connection.distributed:
-                    raise setup_error(f"migration {missing[0].name} cannot be applied to a distributed database")
-                await session.fetch("interrupt_moves")
-            for migration in missing:
-                await session.connection.execute(session.located(migration.sql))
-                await session.fetch("record_migration", name=migration.name, hash=_hash(migration))
-            if session.connection.distributed:
-                await session.fetch("reach_all_nodes")
-            await session.fetch("create_partitions")
-            for statement in await session.column("confine_definers"):
-                await session.connection.execute(statement)
-            await _admit(session, role, _Login.of(service_url).password)
-    except asyncpg.PostgresError as failure:
-        refused = isinstance(failure, asyncpg.InsufficientPrivilegeError)
-        hint = _RIGHTS_NEEDED if refused else getattr(failure, "hint", None) or ""
-        raise setup_error(f"the migration failed and changed nothing: {failure.args[0]}. {hint}") from failure
+    for lock_ms in LOCK_WAITS_MS:
+        try:
+            async with owner_transaction(owner_url) as session:
+                return await _migrate(session, owner_url, service_url, lock_ms)
+        except (asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError):
+            await asyncio.sleep(2 * lock_ms / 1000)
+        except asyncpg.PostgresError as failure:
+            refused = isinstance(failure, asyncpg.InsufficientPrivilegeError)
+            hint = _RIGHTS_NEEDED if refused else getattr(failure, "hint", None) or ""
+            raise setup_error(f"the migration failed and changed nothing: {failure.args[0]}. {hint}") from failure
+    raise setup_error(
+        "the migration changed nothing, as a long transaction is using its tables, such as a dump or a scrub; "
+        "run it again when that has ended"
+    )
+
+
+async def _migrate(session: Session, owner_url: str, service_url: str, lock_ms: int) -> list[str]:
+    role = await _service_role(session, owner_url, service_url)
+    await session.fetch("lock_migrations")
+    await check_placement(session)
+    await _prepare(session)
+    if session.connection.distributed:
+        await session.fetch("reach_all_nodes")
+    if missing := await _missing_migrations(session):
+        if all(migration.additive for migration in missing):
+            await session.fetch("limit_lock_waits", ms=lock_ms)
+        await session.fetch("interrupt_moves")
+    for migration in missing:
+        await _apply(session, migration)
+    await session.fetch("create_partitions")
+    for statement in await session.column("confine_definers"):
+        await session.connection.execute(statement)
+    await _admit(session, role, _Login.of(service_url).password)
     return [migration.name for migration in missing]
+
+
+async def _apply(session: Session, migration: hitherto_sql.Migration) -> None:
+    sql = session.located(migration.sql)
+    if session.connection.distributed:
+        for statement in migration_for_cluster(sql):
+            await session.connection.execute(statement)
+        await spread(session)
+    else:
+        await session.connection.execute(sql)
+    await session.fetch("record_migration", name=migration.name, hash=_hash(migration), additive=migration.additive)
+
+
+async def pending_migrations(owner_url: str) -> list[hitherto_sql.Migration]:
+    """What `migrate` would apply. The release kept its list in another schema."""
+    async with visit(owner_url) as session:
+        try:
+            return await _missing_migrations(session)
+        except asyncpg.UndefinedTableError:
+            done = await session.value("format_1_migrations")
+            return hitherto_sql.migrations()[done:]
+        except asyncpg.InsufficientPrivilegeError as failure:
+            raise setup_error(
+                "this role may not read the schema; put its owner in HITHERTO_MAINTENANCE_URL"
+            ) from failure
 
 
 async def _prepare(session: Session) -> None:
@@ -165,14 +207,16 @@ def _hash(migration: hitherto_sql.Migration) -> bytes:
 
 
 async def _missing_migrations(session: Session) -> list[hitherto_sql.Migration]:
-    applied = {row["name"]: row["hash"] for row in await session.fetch("applied_migrations")}
-    known = hitherto_sql.migrations()
-    if newer := applied.keys() - {migration.name for migration in known}:
-        raise setup_error(f"the database has migration {min(newer)}, which this version lacks; upgrade Hitherto")
-    for migration in known:
-        if applied.get(migration.name, _hash(migration)) != _hash(migration):
-            raise setup_error(f"migration {migration.name} differs from the one applied to this database")
-    return [migration for migration in known if migration.name not in applied]
+    """A database may be ahead of this version, but only by migrations that added to it."""
+    applied = {row["name"]: row for row in await session.fetch("applied_migrations")}
+    known = {migration.name: migration for migration in hitherto_sql.migrations()}
+    missing = [migration for name, migration in known.items() if name not in applied]
+    for name, row in sorted(applied.items()):
+        if name not in known and (missing or not row["additive"]):
+            raise setup_error(f"the database has migration {name}, which this version cannot serve; upgrade Hitherto")
+        if name in known and row["hash"] != _hash(known[name]):
+            raise setup_error(f"migration {name} differs from the one applied to this database")
+    return missing
 
 
 async def check_role(session: Session) -> None:
@@ -193,6 +237,27 @@ async def check_migrations(session: Session) -> None:
         raise setup_error("the database is not ready for this version and role; run `hitherto migrate`")
 
 
+class SchemaWatch:
+    """Stops a running process, within a second, from working on a schema that it cannot serve."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._trusted_until = 0.0
+
+    async def check(self) -> None:
+        if time.monotonic() >= self._trusted_until:
+            self._trusted_until = time.monotonic() + _WATCH_SECONDS  # so that one request looks for all
+            await self.look()
+
+    async def look(self) -> None:
+        async with self._database.session() as session:
+            try:
+                await check_migrations(session)
+            except HithertoError as failure:
+                self._trusted_until = 0
+                raise Code.UNAVAILABLE.error(failure.message) from None
+
+
 async def check_hash_key(session: Session, hash_key: str) -> None:
     fingerprint = Hasher(hash_key).digest(b"fingerprint")
     await session.fetch("offer_fingerprint", fingerprint=fingerprint)
@@ -203,11 +268,13 @@ async def check_hash_key(session: Session, hash_key: str) -> None:
         )
 
 
-async def check_database(settings: Settings) -> None:
+async def check_database(settings: Settings) -> Settings:
+    """Returns the settings as they hold on this database."""
     async with visit(settings.require("database_url")) as session:
         await check_placement(session)
-        check_settings(session, settings)
+        settings = fit_settings(session, settings)
         await check_role(session)
         await check_migrations(session)
         await check_pgvector(session, await session.value("current_role_name"))
         await check_hash_key(session, settings.load_hash_key())
+    return settings

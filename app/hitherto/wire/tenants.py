@@ -1,7 +1,7 @@
 """The operator's view: tenants and keys."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
 
@@ -22,6 +22,11 @@ class Limits(Strict, kw_only=True):
     max_model_tokens: Quota = None  # in all, since the tenant was made
     max_spaces: Quota = None
     max_branches: Quota = None  # open in one space
+
+    @classmethod
+    def stored(cls, fields: dict[str, int | None]) -> Self:
+        """During an upgrade, a newer process may have stored a limit that this one does not know."""
+        return cls(**{name: fields.get(name) for name in cls.__struct_fields__})
 
 
 class CreateTenant(Strict, kw_only=True):

@@ -1,4 +1,5 @@
 -- Everything lives in the schema `hitherto`, where nobody has a right that `migrate` did not give.
+-- additive: no
 
 -- Format 1 lived in `public`, perhaps among other applications' objects, so each of its own is named here. Indexes and
 -- the sequences of identity columns follow their tables.

@@ -1,4 +1,5 @@
 -- Jobs that know their caller, notes, a ledger that remembers selectors, and spaces that move to a shard of their own.
+-- additive: no
 
 -- What the runner needs to know of a job gets columns of its own, apart from the job's cursor.
 ALTER TABLE job
@@ -17,6 +18,44 @@ UPDATE job j SET
     cursor = cursor - ARRAY['grants', 'max_attempts', 'chore'];
 
 ALTER TABLE job ALTER caller SET NOT NULL, ALTER caller SET STATISTICS 0;
+
+-- Leases a due job of the tenant that has waited longest for a turn, so no backlog holds up another tenant. A job whose
+-- step is still in its transaction is locked, and so is never leased twice. It chooses first and then locks, as a
+-- cluster locks rows only within one tenant. A kind that is not among `kinds` waits for a worker that knows it.
+DROP FUNCTION lease_job(text, bigint);
+CREATE FUNCTION lease_job(from_queue text, kinds text[], only_tenant integer, lease_ms bigint) RETURNS SETOF job
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = hitherto, pg_temp AS $$
+DECLARE
+    now constant bigint := now_ms();
+    new_lease constant uuid := gen_random_uuid();
+    due record;
+    leased job;
+BEGIN
+    FOR due IN
+        SELECT j.tenant_id, j.job_id FROM job j LEFT JOIN turn t USING (tenant_id)
+        WHERE j.queue = from_queue AND j.phase IN ('pending', 'running') AND j.run_at <= now AND j.kind = ANY (kinds)
+          AND (only_tenant IS NULL OR j.tenant_id = only_tenant)
+          AND NOT EXISTS (
+              SELECT FROM job earlier
+              WHERE earlier.tenant_id = j.tenant_id AND earlier.lane = j.lane AND earlier.job_id < j.job_id
+                AND earlier.phase IN ('pending', 'running'))
+        ORDER BY t.served_at NULLS FIRST, j.run_at, j.job_id LIMIT 256
+    LOOP
+        UPDATE job SET
+            attempts = attempts + (phase = 'running')::integer, phase = 'running', lease = new_lease, run_at = now + lease_ms
+        WHERE tenant_id = due.tenant_id AND job_id = (
+            SELECT job_id FROM job
+            WHERE tenant_id = due.tenant_id AND job_id = due.job_id AND phase IN ('pending', 'running') AND run_at <= now
+            FOR UPDATE SKIP LOCKED)
+        RETURNING * INTO leased;
+        IF FOUND THEN
+            INSERT INTO turn VALUES (leased.tenant_id, clock_timestamp())
+            ON CONFLICT (tenant_id) DO UPDATE SET served_at = excluded.served_at;
+            RETURN NEXT leased;
+            RETURN;
+        END IF;
+    END LOOP;
+END $$;
 
 -- A note is a claim that was stored together with its evidence, and is that evidence's text.
 ALTER TABLE link ADD note boolean NOT NULL DEFAULT false, ALTER note SET STATISTICS 0;
@@ -57,14 +96,20 @@ ALTER TABLE ledger
 CREATE INDEX selector_by_time ON ledger (space_uid, until, tenant_id) WHERE what = 'selector';
 CREATE INDEX ledger_unsaved ON ledger (tenant_id) WHERE NOT saved;
 
+CREATE FUNCTION tenants_of_space(wanted uuid) RETURNS integer[] LANGUAGE sql STABLE
+RETURN ARRAY(SELECT tenant_id FROM space WHERE uid = wanted);
+
 -- What was erased from one space. Whichever tenant restores an archive of it must know.
 CREATE FUNCTION ledger_of(wanted uuid, whats text[]) RETURNS TABLE (space_uid uuid, key bigint, until bigint, words smallint)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = hitherto, pg_temp
-BEGIN ATOMIC
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = hitherto, pg_temp AS $$
+DECLARE
+    owners constant integer[] := tenants_of_space(wanted);
+BEGIN
+    RETURN QUERY
     SELECT l.space_uid, l.key, l.until, l.words FROM ledger l
-    WHERE l.space_uid = ANY (wanted || ARRAY(SELECT t.uid FROM space s JOIN tenant t USING (tenant_id) WHERE s.uid = wanted))
+    WHERE l.space_uid = ANY (wanted || ARRAY(SELECT t.uid FROM tenant t WHERE t.tenant_id = ANY (owners)))
       AND l.what = ANY (whats);
-END;
+END $$;
 
 -- A move is recorded on the shard that it fills, as it has to outlive a space that is deleted midway.
 ALTER TABLE shard

@@ -1,4 +1,5 @@
 -- What recall rests on: end users, word counts for each reader, hints, and new keys and terms for what is stored.
+-- additive: no
 
 -- A user's id is in the bodies of their items; these columns hold its keyed hash, or 0 for no user.
 ALTER TABLE item ADD user_key bigint NOT NULL DEFAULT 0, ALTER user_key SET STATISTICS 0;

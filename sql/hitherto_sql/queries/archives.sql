@@ -2,7 +2,7 @@
 SELECT generation, config, settled_revision FROM configuration WHERE shard = :shard AND space_id = :space_id ORDER BY generation;
 
 -- name: all_branches
-SELECT * FROM branch WHERE shard = :shard AND space_id = :space_id ORDER BY created_revision;
+{space_branches} ORDER BY created_revision;
 
 -- name: claim_in_slot
 (SELECT s.item_id {in_the_slot} AND s.kind + 0 = @Kind.CLAIM AND s.known_from <= :revision LIMIT 1)
@@ -43,7 +43,8 @@ FROM item i WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :unti
 ORDER BY i.item_id;
 
 -- name: archive_revisions
-SELECT * FROM revision WHERE shard = :shard AND space_id = :space_id AND created_at > :after AND revision + 0 <= :revision
+SELECT branch_id, revision, created_at, operation_id, action, principal, change_kinds, change_items
+FROM revision WHERE shard = :shard AND space_id = :space_id AND created_at > :after AND revision + 0 <= :revision
 ORDER BY created_at LIMIT :limit;
 
 -- name: archive_unsettled

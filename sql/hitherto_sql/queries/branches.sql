@@ -11,8 +11,12 @@ WITH released AS (
 )
 UPDATE branch SET status = :status WHERE shard = :shard AND branch_id = :id;
 
+-- name: space_branches
+SELECT branch_id, name, ancestors, caps, generation, owner, private, status, created_revision, created_at, expires_at
+FROM branch b WHERE b.shard = :shard AND b.space_id = :space_id
+
 -- name: open_branches
-SELECT * FROM branch b WHERE b.shard = :shard AND b.space_id = :space_id AND b.status = 'open'
+{space_branches} AND b.status = 'open'
 
 -- name: sees_branch
 (SELECT {sees} FROM (SELECT CASE WHEN b.private THEN b.owner END AS reader, 0 AS user_key) s)
@@ -67,7 +71,7 @@ FROM json_populate_recordset(NULL::checkpoint, :rows::json)
 ON CONFLICT DO NOTHING RETURNING name;
 
 -- name: all_checkpoints
-SELECT * FROM checkpoint WHERE shard = :shard AND space_id = :space_id
+SELECT name, branch_id, revision, owner, created_at FROM checkpoint WHERE shard = :shard AND space_id = :space_id
 
 -- name: checkpoint_by_name
 {all_checkpoints} AND name = :name;

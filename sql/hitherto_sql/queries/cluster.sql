@@ -12,8 +12,8 @@ SELECT groupid = 0 FROM pg_dist_local_group;
 -- name: table_homes
 -- Where each table belongs in a cluster. The directories are searched across tenants, and hold no memory.
 SELECT c.oid, relname::text AS name, relispartition, relrowsecurity,
-       CASE WHEN relname IN ('migration', 'deployment') THEN NULL
-            WHEN relname IN ('tenant', 'api_key', 'ledger', 'shard') THEN 'coordinator' ELSE 'workers' END AS home
+       CASE WHEN relname IN ('tenant', 'api_key', 'ledger', 'shard') THEN 'coordinator'
+            WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'tenant_id') THEN 'workers' END AS home
 FROM pg_class c
 WHERE relnamespace = to_regnamespace('hitherto') AND relkind IN ('r', 'p') AND NOT relation_is_a_known_shard(c.oid)
 
@@ -55,16 +55,21 @@ SELECT fault FROM (VALUES
     ((SELECT NOT (rolbypassrls OR rolsuper) FROM pg_roles WHERE rolname = current_user),
      'needs the maintenance role to have BYPASSRLS, as no rows can be copied or moved into a table under its policy'),
     ((SELECT NOT pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()),
-     'needs the maintenance role to own the database, to scrub its statistics')
+     'needs the maintenance role to own the database, to scrub its statistics'),
+    (EXISTS (SELECT FROM pg_namespace, aclexplode(nspacl), pg_roles power
+             WHERE nspname = 'hitherto' AND grantee NOT IN (0, nspowner) AND (rolsuper OR rolbypassrls OR power.oid = nspowner)
+               AND pg_has_role(nullif(grantee, 0), power.oid, 'MEMBER')),
+     'lets the service''s role bypass row-level security')
 ) checks (found, fault) WHERE found;
 
 -- name: placements
--- The tables that hold the rows of :tables, node by node, and the parents of those.
-SELECT groupid, c.relname || '_' || shardid AS name, c.relkind = 'p' AS is_parent
+-- The tables that hold the rows of :tables on one node, and the parents of those.
+SELECT c.relname || '_' || shardid AS name, c.relkind = 'p' AS is_parent
 FROM pg_dist_shard JOIN pg_dist_placement USING (shardid) JOIN pg_class c ON c.oid = logicalrelid
-WHERE c.oid IN (SELECT unnest(ARRAY[t, (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = t)])
-                FROM unnest(:tables::text[]::regclass[]) t)
-ORDER BY groupid, shardid;
+WHERE groupid = :node AND c.oid IN (
+    SELECT unnest(ARRAY[t, (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = t)])
+    FROM unnest(:tables::text[]::regclass[]) t)
+ORDER BY shardid;
 
 -- name: forget_statistics_statements
 -- Citus makes partitions without their statistics target, so ANALYZE may have copied values from them.
@@ -77,3 +82,6 @@ WHERE c.oid = ANY (:tables::text[]::regclass[]) AND attnum > 0 AND NOT attisdrop
 -- name: has_made_shards
 -- Of any table, ever: this sequence remembers even those that were dropped.
 SELECT is_called OR last_value > (SELECT seqmin FROM pg_sequence WHERE seqrelid = s.tableoid) FROM pg_dist_shardid_seq s;
+
+-- name: reachable_due_jobs
+SELECT queue, tenant_id FROM hitherto.reachable_due_jobs();

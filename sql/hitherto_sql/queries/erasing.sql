@@ -111,12 +111,12 @@ UPDATE doomed d SET done = true, terms = (SELECT i.terms FROM item i WHERE i.sha
 WHERE d.shard = :shard AND d.job_id = :job_id AND d.item_id = ANY (:ids::bigint[]);
 
 -- name: insert_tombstones
-WITH added AS (
-    INSERT INTO tombstone (tenant_id, shard, space_id, key)
-    SELECT :tenant_id::integer, :shard, :space_id::integer, unnest(:keys::bigint[]) ON CONFLICT DO NOTHING RETURNING key
-)
+INSERT INTO tombstone (tenant_id, shard, space_id, key)
+SELECT :tenant_id::integer, :shard, :space_id::integer, unnest(:keys::bigint[]) ON CONFLICT DO NOTHING RETURNING key;
+
+-- name: record_tombstones
 INSERT INTO ledger (tenant_id, uid, what, space_uid, key)
-SELECT :tenant_id, gen_random_uuid(), 'tombstone', :space_uid, key FROM added WHERE :in_ledger;
+SELECT :tenant_id::integer, gen_random_uuid(), 'tombstone', :space_uid::uuid, unnest(:keys::bigint[]);
 
 -- name: find_tombstones
 SELECT key FROM tombstone WHERE shard = :shard AND space_id = :space_id AND key = ANY (:keys::bigint[]);
@@ -175,12 +175,12 @@ ORDER BY slot LIMIT :limit;
 -- name: unsettled_since
 SELECT DISTINCT slot FROM unsettled WHERE shard = :shard AND space_id = :space_id AND revision > :since;
 
+-- name: undate_unsettled
+DELETE FROM unsettled WHERE shard = :shard AND space_id = :space_id AND revision = :at RETURNING slot;
+
 -- name: date_unsettled
-WITH moved AS (
-    DELETE FROM unsettled WHERE shard = :shard AND space_id = :space_id AND revision = :at AND :at <> :until::bigint RETURNING slot
-)
 INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)
-SELECT :tenant_id::integer, :shard, :space_id, :until, slot FROM moved ON CONFLICT DO NOTHING;
+SELECT :tenant_id::integer, :shard, :space_id::integer, :until::bigint, unnest(:slots::bigint[]) ON CONFLICT DO NOTHING;
 
 -- name: next_open_branch
 SELECT branch_id FROM branch WHERE shard = :shard AND branch_id > :after AND branch_id < :end_id AND status = 'open'

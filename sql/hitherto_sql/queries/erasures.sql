@@ -12,7 +12,9 @@ SELECT selectors FROM selector WHERE erasure_id = :id;
 SELECT selectors FROM selector WHERE space_ids IS NULL OR :space_id = ANY (space_ids);
 
 -- name: erasure_with_job
-SELECT e.*, j.phase AS job_phase, j.lease IS NOT NULL AS leased, j.cursor, j.done, j.total, j.error
+SELECT e.erasure_id, e.kind, e.request_hash, e.requested_by, e.requested_at, e.job_id, e.waits_for_scrub, e.level, e.counts,
+       e.note, e.finished_at, e.unscrubbed, e.log_pending,
+       j.phase AS job_phase, j.lease IS NOT NULL AS leased, j.cursor, j.done, j.total, j.error
 FROM e, LATERAL (SELECT * FROM job j WHERE j.job_id = e.job_id OFFSET 0) j
 
 -- name: erasure_by_id

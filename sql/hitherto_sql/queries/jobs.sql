@@ -11,7 +11,7 @@ SELECT * FROM hitherto.due_queues();
 -- name: lease_job
 SELECT tenant_id, job_id, kind, space_id, branch_id, operation_id, lease, attempts, max_attempts, chore, caller, cursor,
        done, total, result, revision, revised_at
-FROM hitherto.lease_job(:queue, :lease_ms);
+FROM hitherto.lease_job(:queue, :kinds, :only_tenant, :lease_ms);
 
 -- name: leased
 job_id = :job_id AND lease = :lease AND phase = 'running'
@@ -78,7 +78,9 @@ FROM job j WHERE j.job_id = :job_id;
 
 -- name: receipt_of
 -- The receipt of the operation o.
-SELECT o.*, j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result,
+SELECT o.operation_id, o.space_id, o.branch_id, o.action, o.owner, o.request_hash, o.revision, o.generation, o.created_at,
+       o.job_id, o.report,
+       j.phase, j.attempts, j.error_code, j.error, j.run_at, j.done, j.total, j.result,
        j.revision AS job_revision, j.revised_at,
        (SELECT {seen_branch_name} FROM (SELECT o.branch_id) t) AS branch
 FROM o LEFT JOIN LATERAL (SELECT * FROM job j WHERE j.job_id = o.job_id OFFSET 0) j ON true

@@ -47,11 +47,11 @@ WITH links AS (DELETE FROM link WHERE shard = :shard AND item_id = ANY (:ids::bi
      pins AS (DELETE FROM pin WHERE shard = :shard AND item_id = ANY (:ids)),
      accesses AS (DELETE FROM access WHERE shard = :shard AND item_id = ANY (:ids)),
      items AS (DELETE FROM item WHERE shard = :shard AND item_id = ANY (:ids) RETURNING kind, bytes, words, user_key, corpus),
-     counted AS (SELECT user_key, corpus, -1 AS documents, -words AS words FROM items WHERE kind IN (@SEARCHED)),
-     corpora AS ({add_to_corpora})
+     uncounted AS (SELECT user_key, corpus, words FROM items WHERE kind IN (@SEARCHED)),
+     corpora AS ({take_from_corpora})
 SELECT count(*) AS items, coalesce(sum(bytes), 0) + (SELECT coalesce(sum(bytes), 0) FROM vectors) AS bytes,
        count(*) FILTER (WHERE kind IN (@SEARCHED)) AS documents, coalesce(sum(words), 0) AS words,
-       ARRAY(SELECT user_key FROM counted WHERE user_key <> 0) AS users,
+       ARRAY(SELECT user_key FROM uncounted WHERE user_key <> 0) AS users,
        ARRAY(SELECT DISTINCT target_id FROM links WHERE target_id IS NOT NULL) AS targets
 FROM items;
 

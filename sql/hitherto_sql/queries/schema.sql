@@ -43,6 +43,10 @@ BEGIN
         ALTER TABLE public.migration SET SCHEMA hitherto;
     END IF;
     CREATE TABLE IF NOT EXISTS hitherto.migration (name text PRIMARY KEY, hash bytea NOT NULL);
+    -- ADD IF NOT EXISTS would lock the table each time, and running processes read it.
+    IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'hitherto.migration'::regclass AND attname = 'additive') THEN
+        ALTER TABLE hitherto.migration ADD additive boolean NOT NULL DEFAULT false;
+    END IF;
 END $$;
 
 -- name: skip_function_checks
@@ -50,10 +54,14 @@ END $$;
 SET LOCAL check_function_bodies = off;
 
 -- name: applied_migrations
-SELECT name, hash FROM hitherto.migration;
+-- The release's table has no column `additive`.
+SELECT name, hash, (to_jsonb(m) -> 'additive')::boolean AS additive FROM hitherto.migration m;
 
 -- name: record_migration
-INSERT INTO migration VALUES (:name, :hash);
+INSERT INTO migration VALUES (:name, :hash, :additive);
+
+-- name: limit_lock_waits
+SELECT set_config('lock_timeout', :ms::integer::text, true);
 
 -- name: create_partitions
 CALL create_partitions();
@@ -126,3 +134,7 @@ INSERT INTO hitherto.deployment (key_fingerprint) VALUES (:fingerprint) ON CONFL
 
 -- name: key_fingerprint
 SELECT key_fingerprint FROM hitherto.deployment;
+
+-- name: format_1_migrations
+-- How many a database in `public` has had.
+SELECT 7 * count(*) FROM pg_proc WHERE pronamespace = to_regnamespace('public') AND proname = 'find_keyless_tenant';

@@ -5,23 +5,33 @@ SELECT :tenant_id::integer, :shard, term, item_id, least(count, 32767), least(wo
 FROM (SELECT item_id, words, corpus, unnest(terms) AS term, unnest(counts) AS count FROM given) p;
 
 -- name: add_to_corpora
--- The rows of `counted`, which may be negative.
+-- The rows of `counted`.
 INSERT INTO corpus AS c (tenant_id, shard, space_id, user_key, corpus, documents, words)
 SELECT :tenant_id::integer, :shard, :space_id::integer, user_key, corpus, sum(documents), sum(words)
 FROM counted GROUP BY user_key, corpus
 ON CONFLICT (space_id, user_key, corpus, tenant_id, shard)
 DO UPDATE SET documents = c.documents + excluded.documents, words = c.words + excluded.words;
 
+-- name: take_from_corpora
+-- The items of `uncounted`.
+UPDATE corpus c SET documents = c.documents - u.documents, words = c.words - u.words
+FROM (SELECT user_key, corpus, count(*) AS documents, sum(words) AS words FROM uncounted GROUP BY user_key, corpus) u
+WHERE c.shard = :shard AND c.space_id = :space_id AND c.user_key = ANY (ARRAY(SELECT user_key FROM uncounted))
+  AND c.user_key = u.user_key AND c.corpus = u.corpus
+
 -- name: share_items
-WITH shared AS (
+WITH uncounted AS (
     UPDATE item SET corpus = 0 WHERE shard = :shard AND item_id = ANY (:ids::bigint[]) AND corpus <> 0
     RETURNING item_id, (SELECT o.corpus FROM item o WHERE o.shard = :shard AND o.item_id = item.item_id), words, user_key
-), counted AS (
-    SELECT user_key, corpus, -1 AS documents, -words AS words FROM shared UNION ALL SELECT user_key, 0, 1, words FROM shared
 ), corpora AS (
-    {add_to_corpora}
+    {take_from_corpora}
 )
-SELECT item_id FROM shared;
+SELECT item_id, user_key, words FROM uncounted;
+
+-- name: count_shared
+WITH counted AS NOT MATERIALIZED (
+    SELECT user_key, 0 AS corpus, 1 AS documents, words FROM unnest(:user_keys::bigint[], :words::integer[]) s (user_key, words)
+) {add_to_corpora};
 
 -- name: postings_of_item
 shard = :shard AND item_id = :id AND term = ANY ((SELECT terms FROM item WHERE shard = :shard AND item_id = :id)::bigint[])

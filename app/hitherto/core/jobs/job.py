@@ -86,7 +86,9 @@ class Job(Generic[Cursor]):
         """The job's branch as it is now, seen by whoever asked for the job."""
         if not (space := await (self._lock_space(session) if lock else space_by_id(session, self.space_id))):
             raise SpaceGoneError
-        caller = replace(self.caller, tenant_id=self.tenant_id, limits=Limits(**await session.value("tenant_limits")))
+        caller = replace(
+            self.caller, tenant_id=self.tenant_id, limits=Limits.stored(await session.value("tenant_limits"))
+        )
         call = Call(service=self.service, caller=caller, action=self.kind, space=space.name or "")
         branch = await branch_by_id(session, space, self.branch_id or space.main_id)
         return Scope(session, call, space, branch, space.revision, filtered=self.cursor.filtered)

@@ -11,6 +11,7 @@ from hitherto.core.call import Service
 from hitherto.core.caller import Caller
 from hitherto.core.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
 from hitherto.infra import metrics
+from hitherto.infra.cluster import reachable_work
 from hitherto.infra.endpoints import ModelError
 from hitherto.infra.logs import log
 from hitherto.infra.waiting import LockedError
@@ -41,13 +42,32 @@ class Runner:
 
     async def sweep(self) -> list[str]:
         """The queues with a job that is due, or whose worker has stopped renewing its lease."""
-        async with self.service.database.session() as session:
-            return await session.column("due_queues")
+        await self.service.schema.check()
+        try:
+            async with self.service.database.session() as session:
+                return await session.column("due_queues")
+        except HithertoError as outage:
+            return [queue for queue, _ in await reachable_work(self.service.database, outage)]
 
     async def lease(self, queue: str) -> Job[Any] | None:
+        """While a part of the database is down, the tenants in the rest are asked one by one."""
+        await self.service.schema.check()
+        try:
+            return await self._lease(queue, None)
+        except HithertoError as outage:
+            for its_queue, tenant_id in await reachable_work(self.service.database, outage):
+                if its_queue == queue and (job := await self._lease(queue, tenant_id)):
+                    return job
+        return None
+
+    async def _lease(self, queue: str, only_tenant: int | None) -> Job[Any] | None:
+        wanted = {"queue": queue, "kinds": list(self.kinds), "only_tenant": only_tenant}
         async with self.service.database.session() as session:
-            row = await session.row("lease_job", queue=queue, lease_ms=self.service.settings.lease_ms)
-        return Job(self.service, **dict(row, caller=convert(row["caller"], Caller))) if row else None
+            row = await session.row("lease_job", lease_ms=self.service.settings.lease_ms, **wanted)
+        if not row:
+            return None
+        caller = convert(row["caller"] | {"limits": {}}, Caller)  # each step reads the limits that hold then
+        return Job(self.service, **dict(row, caller=caller))
 
     async def run_one(self, queue: str) -> bool:
         """Give one job a slice. False if none is due.
@@ -56,7 +76,7 @@ class Runner:
         """
         if not (job := await self.lease(queue)):
             return False
-        if job.kind not in self.kinds or not self.kinds[job.kind].cursor.asks_model:
+        if not self.kinds[job.kind].cursor.asks_model:
             await self._run(job, nullcontext())
         elif len((line := self._lines[job.tenant_id, job.kind]).tasks) < _MOST_IN_LINE:
             line.tasks.add(task := asyncio.create_task(self._run_in_line(job, line)))
@@ -123,7 +143,7 @@ class Runner:
         fault = failure.fault if isinstance(failure, ModelError) else None
         job.attempts += fault != "outage"
         metrics.FAILURES.labels(job.kind, failure.code).inc()
-        most = job.max_attempts if job.kind in self.kinds else None  # a newer kind waits for a worker that knows it
+        most = job.max_attempts
         # An outage, of the database or of a model, says nothing about the job, so it never ends it.
         is_outage = failure.code == Code.UNAVAILABLE or fault == "outage"
         hopeless = most is not None and not is_outage and (job.attempts >= most or fault == "lasting")

@@ -19,4 +19,5 @@ async def bury(write: Write, keys: Sequence[int], *, in_ledger: bool = True) -> 
     """Refuse these keys from now on. `in_ledger` is False if they go there with their items."""
     if keys:
         write.space.usage.has_tombstones = True
-        await write.fetch("insert_tombstones", keys=keys, in_ledger=in_ledger, space_uid=write.space.uid)
+        if (added := await write.column("insert_tombstones", keys=keys)) and in_ledger:
+            await write.fetch("record_tombstones", keys=added, space_uid=write.space.uid)

@@ -184,8 +184,10 @@ class Write(Scope):
     async def share(self, arrived: Sequence[State]) -> None:
         """Team items that come from a private branch are counted in the team's corpus from now on."""
         ids = [state.item_id for state in arrived if state.kind in SEARCHED and state.reader is None]
-        if ids and not self.branch.private and (shared := await self.column("share_items", ids=ids)):
-            await self.stream("share_postings", ({"id": item_id} for item_id in shared))
+        if ids and not self.branch.private and (shared := await self.fetch("share_items", ids=ids)):
+            item_ids, user_keys, words = zip(*shared, strict=True)
+            await self.fetch("count_shared", user_keys=user_keys, words=words)
+            await self.stream("share_postings", ({"id": item_id} for item_id in item_ids))
             self.space.usage.reposts += 1
 
     async def put_states(self, states: Sequence[State], *, replaces: bool) -> None:

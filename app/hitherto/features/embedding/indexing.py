@@ -22,9 +22,7 @@ class Indexing(Upkeep, tag="index"):
 
 
 async def is_on(owner: Session, settings: Settings) -> bool:
-    """Earlier versions of pgvector had faults in HNSW. On a cluster, an index would be made on every node."""
-    if owner.connection.distributed:
-        return False
+    """Earlier versions of pgvector had faults in HNSW."""
     return settings.hnsw == "on" or (settings.hnsw == "auto" and await owner.value("pgvector_has_sound_hnsw"))
 
 
@@ -43,7 +41,7 @@ async def drop_indexes(owner: Session, shard: int, space_id: int | None = None) 
 
 async def step(job: Job[Indexing]) -> None:
     async with connect(job.service.settings.require("maintenance_url"), code=Code.UNAVAILABLE) as owner:
-        if (built := await owner.value("try_scrub_lock")) and not owner.connection.distributed:
+        if built := await owner.value("try_scrub_lock"):
             async with job.reading() as scope:  # under the lock, without which no space changes its shard
                 space, embedding = scope.space, scope.space.vectors.active
             await drop_indexes(owner, space.shard, space.space_id)  # of an old generation, or half built

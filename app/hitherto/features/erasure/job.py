@@ -184,7 +184,8 @@ async def _reconcile(job: Job[Erasing], write: Write) -> None:
         any_slots = bool(slots) or regroups or after > -(2**63)
         if not (branch_id := any_slots and await write.value("next_open_branch", after=branch_id)):
             # Forks from before this revision will reconcile these slots for themselves.
-            await write.fetch("date_unsettled", at=cursor.at, until=write.space.revision)
+            if cursor.at != write.space.revision and (slots := await write.column("undate_unsettled", at=cursor.at)):
+                await write.fetch("date_unsettled", slots=slots, until=write.space.revision)
             cursor.at, cursor.regrouped = None, Keys()
             return _go_to(job, "verify")
         after = -(2**63)

@@ -64,11 +64,11 @@ class _CalledOffError(Exception):
 
 
 async def move_if_outgrown(settings: Settings) -> None:
-    """Start a move if a space needs one, and none is under way. The triggers of a move work on one server only."""
+    """Start a move if a space needs one, and none is under way."""
+    if settings.shard_moves == "off":
+        return
     async with connect(settings.require("maintenance_url")) as owner, owner.connection.transaction():
         await owner.fetch("lock_migrations")
-        if await owner.find_cluster():
-            return
         if await owner.row("start_move", items=settings.shard_items, caller=encode(SYSTEM).decode()):
             await owner.fetch("create_partitions")
 

@@ -15,7 +15,7 @@ from hitherto.infra.bell import MAINTENANCE
 from hitherto.infra.cluster import check_placement, has_stray_copies, unreached_logs
 from hitherto.infra.database import Session
 from hitherto.infra.logs import log
-from hitherto.infra.nodes import Node, visit_nodes
+from hitherto.infra.nodes import STATISTICS, Node, visit_nodes
 from hitherto.infra.schema import connect
 from hitherto.settings import Settings
 from hitherto.wire.errors import Code
@@ -29,8 +29,8 @@ LOCK_TIMEOUT = "SET lock_timeout = '1s'"  # everything on the shard queues behin
 class Scrubbing(Upkeep, tag="scrub"):
     queue = MAINTENANCE
     erasure: UUID
-    # On a cluster, each node counts its own transactions. The deletions of all erasures before the coordinator's
-    # `horizon` were made, on each node, before its one of `marks`.
+    # Each node counts its own transactions. Once no snapshot there is as old as its one of `marks`, a rewrite of
+    # `shard` serves all erasures before `horizon`.
     shard: int | None = None
     horizon: int = 0
     marks: dict[str, int] = {}
@@ -69,6 +69,8 @@ async def _advance(owner: Session, cursor: Scrubbing, settings: Settings) -> boo
     if not (erasure := await owner.row("scrub_state", id=cursor.erasure)):
         return True
     async with visit_nodes(owner, settings.require("maintenance_url"), Code.UNAVAILABLE) as nodes:
+        for node in nodes:
+            await node.session.connection.execute(LOCK_TIMEOUT)
         if erasure["unscrubbed"]:
             await _scrub_shard(owner, nodes, cursor, erasure["unscrubbed"][0], erasure["erased_xid"])
         else:
@@ -80,15 +82,36 @@ async def _scrub_shard(owner: Session, nodes: list[Node], cursor: Scrubbing, sha
     waiting = await owner.fetch("scrub_sharers", number=shard)
     # One that this server has not reached came with a restored backup, in which the rows had gone already.
     now = await owner.value("new_xid")
-    horizon = await horizon_past(owner, erased_xid if erased_xid < now else 0)
-    if nodes:
-        horizon = await _rewrite_on_nodes(owner, nodes, cursor, shard, horizon)
-    else:
-        await rewrite_shard(owner, shard)
+    erased_xid = erased_xid if erased_xid < now else 0
+    horizon = await horizon_past(owner, erased_xid)
+    tables = await _tables(owner, shard)
+    holders = [(node, await node.holders(tables)) for node in nodes]
+    # With no stray copy after they were listed, those are all that hold erased rows. A later move copies none.
+    if await has_stray_copies(owner):
+        cursor.marks = {}
+        raise HeldUpError("waiting for Citus to end a move, and to drop the old copy")
+    if cursor.shard != shard or cursor.marks.keys() != {node.name for node in nodes}:
+        cursor.marks = {node.name: await node.finish_deleting(tables, erased_xid) for node in nodes}
+        cursor.shard, cursor.horizon = shard, horizon
+    for node, held in holders:
+        await _outwait_mark(node, cursor.marks, catalogs=STATISTICS in held)
+    await drop_indexes(owner, shard)
+    for node, held in holders:
+        await _rewrite(node.session, held)
+    horizon, cursor.marks = min(horizon, cursor.horizon), {}
     await check_placement(owner, Code.UNAVAILABLE)
     sharers = [id for id, xid in waiting if xid < horizon or xid > now]
     await owner.fetch("mark_scrubbed", number=shard, ids=sharers)
     log.info("shard_scrubbed", shard=shard, erasures=len(sharers))
+
+
+async def _outwait_mark(node: Node, marks: dict[str, int], *, catalogs: bool) -> None:
+    # A cursor that was restored from a dump may be ahead of this server.
+    marks[node.name] = min(marks[node.name], await node.session.value("new_xid"))
+    try:
+        await horizon_past(node.session, marks[node.name], catalogs=catalogs)
+    except HeldUpError as cause:
+        raise HeldUpError(node.locate(cause.args[0])) from None
 
 
 async def horizon_past(owner: Session, xid: int, *, catalogs: bool = False) -> int:
@@ -123,44 +146,12 @@ async def _rewrite(server: Session, tables: list[str]) -> None:
             raise Code.INTERNAL.error("a file that held erased rows is still there after its table was rewritten")
 
 
-async def _rewrite_on_nodes(owner: Session, nodes: list[Node], cursor: Scrubbing, shard: int, horizon: int) -> int:
-    """Returns the horizon before which all erasures have shared in it.
-
-    With no stray copy after the tables were listed, the list has all that hold erased rows. A later move copies none.
-    """
-    placed = await owner.fetch("placements", tables=await _tables(owner, shard))
-    if await has_stray_copies(owner):
-        cursor.marks = {}
-        raise HeldUpError("waiting for Citus to end a move, and to drop the old copy")
-    for node in nodes:
-        await node.session.connection.execute(LOCK_TIMEOUT)
-    if cursor.shard != shard or cursor.marks.keys() != {node.name for node in nodes}:
-        for node in nodes:
-            tables = [row["name"] for row in placed if row["groupid"] == node.number]
-            for statements in await node.session.column("forget_statistics_statements", tables=tables):
-                await node.session.connection.execute(statements)
-        cursor.marks = {node.name: await node.session.value("new_xid") for node in nodes}
-        cursor.shard, cursor.horizon = shard, horizon
-    for node in nodes:
-        # A cursor that was restored from a dump may be ahead of this server.
-        cursor.marks[node.name] = min(cursor.marks[node.name], await node.session.value("new_xid"))
-        try:
-            await horizon_past(node.session, cursor.marks[node.name], catalogs=True)
-        except HeldUpError as cause:
-            raise HeldUpError(f"{cause.args[0]}, on {node.name}") from None
-    for node in nodes:
-        tables = [row["name"] for row in placed if row["groupid"] == node.number and not row["is_parent"]]
-        await _rewrite(node.session, [*tables, "pg_statistic"])
-    cursor.marks = {}
-    return min(horizon, cursor.horizon)
-
-
 async def log_obstacle(owner: Session, nodes: list[Node], settings: Settings) -> str | None:
     """Why erasures stop at `scrubbed`, if they do."""
     for node in nodes:
         if obstacle := await node.session.value("log_obstacle"):
-            return f"on {node.name}, {obstacle}"
-    return await unreached_logs(owner, settings) or await owner.value("log_obstacle")
+            return node.locate(obstacle)
+    return await unreached_logs(owner, settings)
 
 
 async def _clear_logs(owner: Session, nodes: list[Node], settings: Settings) -> None:
@@ -168,8 +159,8 @@ async def _clear_logs(owner: Session, nodes: list[Node], settings: Settings) -> 
     if obstacle := await log_obstacle(owner, nodes, settings):
         await owner.fetch("finish_scrubs", ids=sharers, level="scrubbed", note=f"the log was not cleared: {obstacle}")
         return
-    for server in [node.session for node in nodes] or [owner]:
-        await _clear_log(server)
+    for node in nodes:
+        await _clear_log(node.session)
     await owner.fetch("finish_scrubs", ids=sharers, level="wal_cleared", note=None)
 
 

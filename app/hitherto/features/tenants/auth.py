@@ -52,12 +52,12 @@ async def authenticate(service: Service, secret: str | None, *, trusted: bool = 
             row["principal"],
             frozenset(row["grants"]),
             row["spaces"],
-            Limits(**row["limits"]),
+            Limits.stored(row["limits"]),
             row["key_id"],
             bound_to=row["user_id"],
         )
     if trusted and not service.settings.operator_key:
         async with service.database.session() as session:
             if row := await session.row("find_keyless_tenant"):
-                return Caller(row["tenant_id"], "default", frozenset(ALL_GRANTS), None, Limits(**row["limits"]))
+                return Caller(row["tenant_id"], "default", frozenset(ALL_GRANTS), None, Limits.stored(row["limits"]))
     raise Code.UNAUTHORIZED.error("send a key in the header `Authorization: Bearer KEY`")

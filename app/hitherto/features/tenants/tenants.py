@@ -74,7 +74,7 @@ async def ensure_local_tenant(database: Database) -> bool:
 async def _describe(session: Session) -> Tenant:
     [row] = await session.fetch("describe_tenant")
     usage = Usage(spaces=row["spaces"], items=row["items"], bytes=row["bytes"], model_tokens=row["model_tokens"])
-    return Tenant(name=row["name"], created_at=row["created_at"], limits=Limits(**row["limits"]), usage=usage)
+    return Tenant(name=row["name"], created_at=row["created_at"], limits=Limits.stored(row["limits"]), usage=usage)
 
 
 async def list_tenants(call: Call, _request: Nothing) -> Tenants:

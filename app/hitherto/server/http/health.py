@@ -7,10 +7,9 @@ from litestar.datastructures import State
 
 from hitherto.core.call import Service
 from hitherto.infra import metrics
-from hitherto.infra.schema import check_migrations
 from hitherto.server.http.requests import HttpRequest, read_headers, require_operator_or_loopback
 from hitherto.wire.base import Json
-from hitherto.wire.errors import Code, HithertoError
+from hitherto.wire.errors import HithertoError
 
 
 @get("/healthz")
@@ -22,11 +21,7 @@ async def healthz() -> Json:
 async def readyz(state: State) -> Json:
     """Ready without Redis too, as reads and ordinary writes go on; the answer says what is missing."""
     service: Service = state.service
-    try:
-        async with service.database.session() as session:
-            await check_migrations(session)
-    except HithertoError as failure:
-        raise Code.UNAVAILABLE.error(failure.message) from None
+    await service.schema.look()
     found = {"broker": await service.broker.answers(), "workers": await service.broker.is_served("jobs")}
     return {"status": "ready" if all(found.values()) else "degraded", "database": True, **found}
 

@@ -38,6 +38,7 @@ async def identify(scope: Scope, headers: Headers) -> Caller:
     """Only an embedded stack has a private socket, or is `local`, which means bound to loopback."""
     state, server = scope["litestar_app"].state, scope["server"]
     near = state.local or (server is not None and server[1] is None)
+    await state.service.schema.check()
     caller = await authenticate(state.service, _secret(headers), trusted=near and _is_own_request(headers))
     await limit_rate(state.service, caller)
     return caller
