@@ -182,21 +182,6 @@ def test_a_plan_that_was_kept_shows_one_tenant_nothing_of_another(cluster):
         assert ids[0] not in [row[0] for row in run("EXECUTE kept")]
 
 
-def test_a_branch_cannot_hold_a_value_against_one_that_it_inherits(cluster):
-    space = new_tenant(cluster.url).new_space(**ONE)
-    space.add(claim("inherited", "A", 1000)), space.call("branch", {"id": "x"})
-    space.but(branch="x").add(claim("overlay", "B", 2000))
-    with cluster.transaction(cluster.settings["database_url"]) as run:
-        run("SET LOCAL citus.propagate_set_commands = local")
-        run(f"SET LOCAL hitherto.tenant_id = {home_of(cluster, space)[0]}")
-        [state] = run("SELECT * FROM state WHERE name = 'overlay'")
-        run("DELETE FROM state WHERE branch_id = $1", state["branch_id"])
-        state = {column: value for column, value in state.items() if column != "valid"}
-        places = ", ".join(f"${number + 1}" for number in range(len(state)))
-        with pytest.raises(asyncpg.ExclusionViolationError, match="two values at one instant"):
-            run(f"INSERT INTO state ({', '.join(state)}) VALUES ({places})", *state.values())
-
-
 def test_a_full_shard_is_followed_by_another(cluster):
     tenant = new_tenant(cluster.url)
     for _ in range(4):

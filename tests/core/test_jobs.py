@@ -1,5 +1,5 @@
 from tests.support.api import ONE, claim, json_lines, new_tenant, observation
-from tests.support.deployment import eventually, sql
+from tests.support.deployment import eventually, lock_rows, sql
 
 ASYNC = {"Prefer": "respond-async"}
 
@@ -42,9 +42,9 @@ def test_a_killed_worker_and_a_flushed_redis_lose_nothing(deployment):
     deployment.redis().flushdb()
     with deployment.transaction() as run:
         # The step that stores line 301 will wait here, in the middle of its transaction.
-        run("SELECT FROM staged WHERE line = 301 FOR UPDATE")
+        lock_rows(run, "staged", "line = 301")
         worker = deployment.start_worker()
-        eventually(lambda: deployment.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        eventually(deployment.waits_for_a_lock)
         deployment.kill(worker)
     deployment.redis().flushdb()
     assert space.operation(receipt["id"])["progress"] == {"done": 300, "total": 600}
@@ -72,10 +72,9 @@ def test_with_the_database_down_the_answer_is_retryable_and_service_resumes(depl
     space = new_tenant(deployment.url).new_space()
     elsewhere = deployment.servers.url("hitherto_owner")
     sql(elsewhere, f"ALTER DATABASE {deployment.database} CONNECTION LIMIT 0")
-    sql(
-        elsewhere,
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1",
-        deployment.database,
+    deployment.on_every_node(
+        """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+           WHERE datname = current_database() AND pid <> pg_backend_pid()"""
     )
     response = space.send("recall")
     assert (response.status_code, response.json()["retryable"], response.headers["retry-after"]) == (503, True, "1")

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.api import ONE, claim, new_tenant, observation
-from tests.support.deployment import eventually
+from tests.support.deployment import eventually, lock_rows
 from tests.support.endpoint import LETTERS
 
 
@@ -106,9 +106,9 @@ def test_a_worker_killed_during_a_merge_leaves_the_parent_untouched(deployment):
     before = space.timeline()
     receipt = space.send("merge", {"id": "x"}, headers={"Prefer": "wait=0"}).json()
     with deployment.transaction() as run:
-        run("SELECT FROM branch FOR UPDATE")  # the merge has written its states when it comes to wait here
+        lock_rows(run, "branch")  # the merge has written its states when it comes to wait here
         worker = deployment.start_worker()
-        eventually(lambda: deployment.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        eventually(deployment.waits_for_a_lock)
         deployment.kill(worker)
     assert space.timeline() == before and space.branches()["items"]
     deployment.start_worker()

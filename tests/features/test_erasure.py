@@ -165,18 +165,21 @@ def test_one_row_more_than_a_batch_with_a_worker_killed_at_every_step(deployment
     )
     erasure = space.send("erase", {"subjects": ["Ann"], "scrub": False}, headers={"Prefer": "wait=0"}).json()
     deployment.sql("""CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-                      IF nextval('steps') % 2 = 0 THEN PERFORM pg_sleep(60); END IF; RETURN NEW; END $$""")
-    deployment.sql("CREATE SEQUENCE steps MINVALUE 0 START 0")
-    deployment.sql("GRANT USAGE ON steps TO PUBLIC")
+                      IF nextval('hitherto.steps') % 2 = 0 THEN PERFORM pg_sleep(60); END IF; RETURN NEW; END $$""")
+    deployment.on_every_node("CREATE SEQUENCE steps MINVALUE 0 START 0")
+    deployment.on_every_node("GRANT USAGE ON steps TO PUBLIC")
     deployment.sql("CREATE TRIGGER stall BEFORE UPDATE OF cursor ON job FOR EACH ROW EXECUTE FUNCTION stall()")
     worker, kills = deployment.start_worker(concurrency=1), 0
-    stalled = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
-    while found := eventually(lambda: deployment.sql(stalled) or space.erasure(erasure["id"])["phase"] == "succeeded"):
-        if found is True:
-            break
+    stalled = "FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
+
+    def stalls_or_ends():
+        return deployment.on_every_node(f"SELECT {stalled}") or space.erasure(erasure["id"])["phase"] == "succeeded"
+
+    while eventually(stalls_or_ends) is not True:
+        pids = [pid for (pid,) in deployment.on_every_node(f"SELECT pid {stalled}")]
         for child in psutil.Process(worker.pid).children():  # Celery replaces the process that ran the step
             child.kill()
-        deployment.sql("SELECT pg_terminate_backend($1, 5000)", found[0][0])
+        deployment.on_every_node(f"SELECT pg_terminate_backend(pid, 5000) {stalled} AND pid = ANY ($1)", pids)
         kills += 1
     assert kills >= 9 and counts(space.erasure(erasure["id"])) == {"claims": 5, "evidence": 5}
     assert space.timeline() == {"cy": ("active", None, None)}

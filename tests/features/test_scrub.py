@@ -10,7 +10,7 @@ from random import Random
 from hitherto.embedded.folder import running
 from hitherto.embedded.stack import OWNER_ROLE
 from tests.support.api import ONE, Api, claim, json_lines, new_tenant, observation
-from tests.support.deployment import Deployment, eventually, programs, sql, transaction
+from tests.support.deployment import Deployment, eventually, lock_table, programs, sql, transaction
 from tests.support.embedded import serving
 
 WAIT = {"Prefer": "wait=0"}
@@ -102,13 +102,13 @@ def test_no_file_holds_a_byte_of_the_person_once_the_log_is_cleared(tmp_path):
 
 
 def test_a_replication_slot_holds_the_log_and_the_erasure_says_so(service, space):
-    service.sql("SELECT pg_create_physical_replication_slot('held', true)")
+    service.on_every_node("SELECT pg_create_physical_replication_slot('held', true)")
     try:
         started = space.send("erase", {"subjects": ["Ann"]}, headers=WAIT).json()
         eventually(lambda: "replication slot" in (space.erasure(started["id"])["note"] or ""))
         assert space.erasure(started["id"])["level"] == "scrubbed"
     finally:
-        service.sql("SELECT pg_drop_replication_slot('held')")
+        service.on_every_node("SELECT pg_drop_replication_slot('held')")
     eventually(lambda: space.erasure(started["id"])["level"] == "wal_cleared")
 
 
@@ -120,14 +120,19 @@ def test_a_scrub_leaves_other_shards_alone_and_is_shared(deployment):
     second = first.new_space(**ONE)
     first.add(claim("a"), claim("b"))
     forgotten = first.forget(assertion_ids=["a"])["result"]["erasure_id"]
-    files = "SELECT pg_relation_filenode('item_1'), pg_relation_filenode('item_2')"
-    [before] = deployment.sql(files)
+
+    def files(shard):
+        """On a cluster, the table has a part on each worker."""
+        query = "SELECT relfilenode FROM pg_class WHERE relname ~ $1 AND relkind = 'r' ORDER BY relname"
+        return deployment.on_every_node(query, rf"^item_{shard}(_\d+)?$")
+
+    before = files(1), files(2)
     first.erase(subjects=["production"], spaces=[first.space])
-    assert [old == new for old, new in zip(before, deployment.sql(files)[0], strict=True)] == [False, True]
+    assert files(1) != before[0] and files(2) == before[1]
     assert first.erasure(forgotten)["level"] == "wal_cleared"
     with deployment.transaction() as run:
         for (name,) in run("SELECT name FROM sharded_table"):
-            run(f"LOCK {name}_1")
+            lock_table(run, f"{name}_1")
         second.add(claim("c", "C", 1), claim("d", "D", 2))
         assert second.ids("deploys") == ["d"] and second.explain("c")
 

@@ -42,10 +42,11 @@ def test_no_table_lets_one_tenant_at_anothers_rows(service):
     tables = [table for table in service.sql(TABLES) if table["relname"] not in SHARED_TABLES]
     assert len(tables) > 20 and all(table["forced"] for table in tables)
     with service.transaction(service.settings["database_url"]) as run:
+        run("SET LOCAL citus.propagate_set_commands = local")
 
-        def is_refused(statement, *values):
+        def is_refused(statement, *values, by=asyncpg.InsufficientPrivilegeError):
             run("SAVEPOINT attempt")
-            with pytest.raises(asyncpg.InsufficientPrivilegeError):
+            with pytest.raises(by):
                 run(statement, *values)
             run("ROLLBACK TO attempt")
 
@@ -56,19 +57,22 @@ def test_no_table_lets_one_tenant_at_anothers_rows(service):
                 is_refused(f"SELECT FROM {name}")
                 continue
             assert service.sql(f"SELECT FROM {name} WHERE tenant_id = $1", theirs), f"the test leaves {name} empty"
-            run("SELECT set_config('hitherto.tenant_id', '', true)")
+            run("SET LOCAL hitherto.tenant_id = ''")
             assert not run(f"SELECT FROM {name}")
-            run("SELECT set_config('hitherto.tenant_id', $1, true)", str(ours))
+            run(f"SET LOCAL hitherto.tenant_id = {ours}")
             assert {row[0] for row in run(f"SELECT tenant_id FROM {name}")} == {ours}
-            assert not run(f"UPDATE {name} SET tenant_id = $1 WHERE tenant_id = $2 RETURNING 1", ours, theirs)
+            assert not run(f"UPDATE {name} SET tenant_id = tenant_id WHERE tenant_id = $1 RETURNING 1", theirs)
             assert not run(f"DELETE FROM {name} WHERE tenant_id = $1 RETURNING 1", theirs)
-            is_refused(f"UPDATE {name} SET tenant_id = $1", theirs)
+            by_policy_or_citus = asyncpg.InsufficientPrivilegeError, asyncpg.FeatureNotSupportedError
+            is_refused(f"UPDATE {name} SET tenant_id = $1", theirs, by=by_policy_or_citus)
             [(columns,)] = run(
                 """SELECT string_agg(quote_ident(attname), ',') FROM pg_attribute WHERE attrelid = $1::text::regclass
                    AND attnum > 0 AND attname <> 'tenant_id' AND attgenerated = '' AND attidentity = ''""",
                 name,
             )
-            is_refused(f"INSERT INTO {name} (tenant_id, {columns}) SELECT $1, {columns} FROM {name}", theirs)
+            [(row,)] = run(f"SELECT to_json(t) FROM {name} t LIMIT 1")
+            copied = f"SELECT $1::integer, {columns} FROM json_populate_record(NULL::{name}, $2)"
+            is_refused(f"INSERT INTO {name} (tenant_id, {columns}) {copied} RETURNING 1", theirs, row)
             is_refused(f"TRUNCATE {name}")
 
 
@@ -97,14 +101,14 @@ def test_nor_can_a_branch_hold_a_value_against_one_that_it_inherits(service, spa
     space.add(claim("inherited", "A", 1000))
     space.call("branch", {"id": "x"})
     space.but(branch="x").add(claim("overlay", "B", 2000))
-    with service.transaction() as run, pytest.raises(asyncpg.ExclusionViolationError):
-        run("CREATE TEMP TABLE copy AS SELECT * FROM state WHERE name = 'overlay'")
-        run("DELETE FROM state WHERE branch_id = (SELECT branch_id FROM copy)")
-        run("ALTER TABLE copy DROP valid")
-        [(columns,)] = run(
-            "SELECT string_agg(column_name, ',') FROM information_schema.columns WHERE table_name = 'copy'"
-        )
-        run(f"INSERT INTO state ({columns}) SELECT {columns} FROM copy")
+    with service.transaction() as run:
+        [(tenant_id,)] = run("SELECT tenant_id FROM tenant WHERE name = $1", space.tenant)
+        [state] = run("SELECT * FROM state WHERE tenant_id = $1 AND name = 'overlay'", tenant_id)
+        run("DELETE FROM state WHERE tenant_id = $1 AND branch_id = $2", tenant_id, state["branch_id"])
+        state = {column: value for column, value in state.items() if column != "valid"}
+        places = ", ".join(f"${number + 1}" for number in range(len(state)))
+        with pytest.raises(asyncpg.ExclusionViolationError, match="two values at one instant"):
+            run(f"INSERT INTO state ({', '.join(state)}) VALUES ({places})", *state.values())
 
 
 def test_validity_is_exact_at_the_ends_of_the_calendar(service, space):
@@ -117,7 +121,7 @@ def test_validity_is_exact_at_the_ends_of_the_calendar(service, space):
 def test_a_role_that_could_bypass_the_policies_is_refused(service, command):
     roles = {"bypasser": "BYPASSRLS", "member": f"IN ROLE {OWNER_ROLE}"}
     for name, power in roles.items():
-        service.sql(f"CREATE ROLE {command}_{name} LOGIN PASSWORD 'test' {power}")
+        service.on_every_node(f"CREATE ROLE {command}_{name} LOGIN PASSWORD 'test' {power}")
     for role in [OWNER_ROLE, *(f"{command}_{name}" for name in roles)]:
         arguments = [command, "--port", "0"] if command == "serve" else [command]
         done = service.run(*arguments, database_url=service.servers.url(role, service.database))

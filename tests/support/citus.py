@@ -44,6 +44,7 @@ class Node:
     def sql(self, database, query, *values, alone=False):
         """As an administrator. Citus repeats DDL on the other nodes, unless this one is to run it `alone`."""
         settings = {"search_path": "hitherto, public", "citus.enable_ddl_propagation": "off" if alone else "on"}
+        settings |= {"citus.show_shards_for_app_name_prefixes": "*"}
         return sql(self.url(ADMINISTRATOR, database), query, *values, server_settings=settings)
 
     def create(self):
@@ -82,6 +83,8 @@ class Node:
 class Cluster(Servers):
     """Its owner is no superuser."""
 
+    migrate_options = ("--distribute",)
+
     def __init__(self, folder, broker):
         self.folder, self.nodes = folder, [Node(folder / name) for name in ("coordinator", "first", "second")]
         self.coordinator, *self.workers = self.nodes
@@ -114,6 +117,9 @@ class Cluster(Servers):
         for worker in self.workers:
             self.coordinator.sql(database, "SELECT citus_add_node('127.0.0.1', $1)", worker.port)
 
+    def on_every_node(self, database, query, *values):
+        return [row for node in self.nodes for row in node.sql(database, query, *values, alone=True)]
+
     def drop_database(self, name):
         for node in self.nodes:
             node.sql("postgres", f"DROP DATABASE {name} WITH (FORCE)")
@@ -137,5 +143,6 @@ def citus_servers():
             node.start()
             cleanup.callback(node.crash)
             node.sql("postgres", f"CREATE ROLE {OWNER_ROLE} LOGIN BYPASSRLS PASSWORD 'test' IN ROLE pg_checkpoint")
+            node.sql("postgres", f"GRANT SET ON PARAMETER session_replication_role TO {OWNER_ROLE}")  # to load a dump
             node.sql("postgres", f"CREATE ROLE {SERVICE_ROLE} LOGIN PASSWORD 'test'")
         yield cluster

@@ -84,8 +84,21 @@ def transaction(url):
         loop.close()
 
 
+def lock_rows(run, table, condition="true", strength="UPDATE"):
+    """Tenant by tenant, as a cluster locks rows in no other way."""
+    for (tenant_id,) in run("SELECT tenant_id FROM tenant"):
+        run(f"SELECT 1 FROM {table} WHERE tenant_id = {tenant_id} AND {condition} FOR {strength}")
+
+
+def lock_table(run, table):
+    """This changes nothing. Unlike LOCK, it reaches the table's parts on a cluster's workers."""
+    run(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
+
+
 class Servers:
     """PostgreSQL and Redis. `url(role, database)` and `broker(number)` say where."""
+
+    migrate_options = ()
 
     def __init__(self, url, broker):
         self.url, self.broker = url, broker
@@ -97,6 +110,9 @@ class Servers:
         sql(self.url(OWNER_ROLE), "CREATE DATABASE migrated")
         self.migrate("migrated")
         return "migrated"
+
+    def on_every_node(self, database, query, *values):
+        return sql(self.url(OWNER_ROLE, database), query, *values)
 
     def migrate(self, database):
         asyncio.run(schema.migrate(self.url(OWNER_ROLE, database), self.url(SERVICE_ROLE, database)))
@@ -215,6 +231,13 @@ class Deployment:
 
     def sql(self, query, *values):
         return sql(self.owner_url, query, *values)
+
+    def on_every_node(self, query, *values):
+        """As a superuser, on each server of the database by itself. Returns the rows of all."""
+        return self.servers.on_every_node(self.database, query, *values)
+
+    def waits_for_a_lock(self):
+        return bool(self.on_every_node("SELECT FROM pg_locks WHERE NOT granted"))
 
     def transaction(self, url=None):
         return transaction(url or self.owner_url)

@@ -2,7 +2,10 @@
 
 
 def scans(plan):
-    if "Index Name" in plan or plan["Node Type"] == "Seq Scan":
-        yield plan
-    for child in plan.get("Plans", ()):
-        yield from scans(child)
+    """At any depth, as Citus puts its workers' plans within its own."""
+    if isinstance(plan, dict):
+        if "Index Name" in plan or plan.get("Node Type") == "Seq Scan":
+            yield plan
+        plan = list(plan.values())
+    for part in plan if isinstance(plan, list) else ():
+        yield from scans(part)

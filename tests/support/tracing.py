@@ -54,7 +54,7 @@ class Tracer:
         query = hitherto_sql.query(statement.name, statement.values)
         async with self.service.database.transaction(statement.values["tenant_id"]) as session:
             arguments = [statement.values[key] for key in query.parameters]
-            sql = session.located(query.sql)
+            sql = session.text_of(query)
             [plan] = await session.connection.fetchval(f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}", *arguments)
         return list(scans(plan["Plan"]))
 

@@ -56,6 +56,7 @@ async def load_database(url, dump):
     today = {migration.name: migration.sql for migration in hitherto_sql.migrations()}
     connection = await asyncpg.connect(url)
     try:
+        await connection.execute("SET citus.enable_ddl_propagation = off")
         for name, applied in sorted(line.split("\t\\\\x") for line in tables["migration"][1].splitlines()):
             same = sha256(today.get(name, "").encode()).hexdigest() == applied
             assert same, f"the released migration {name} was edited or removed; restore it, and add a new one"
@@ -88,7 +89,7 @@ class Recording:
         """Migrates the stored database. Yields its deployment, and its answers stage by stage."""
         with new_deployment(servers, endpoint, migrated=False, scrub_delay_ms=1) as deployment:
             asyncio.run(load_database(deployment.owner_url, self.dump))
-            deployment.run("migrate", maintenance_url=deployment.owner_url, check=True)
+            deployment.run("migrate", *servers.migrate_options, maintenance_url=deployment.owner_url, check=True)
             deployment.start_api()
             yield deployment, self._stages(deployment, self.script["database"], self.script["keys"], time.time())
 
