@@ -242,20 +242,20 @@ class SchemaWatch:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._trusted_until = 0.0
+        self._next_look = 0.0
+        self._refusal: str | None = None
 
-    async def check(self) -> None:
-        if time.monotonic() >= self._trusted_until:
-            self._trusted_until = time.monotonic() + _WATCH_SECONDS  # so that one request looks for all
-            await self.look()
-
-    async def look(self) -> None:
-        async with self._database.session() as session:
-            try:
-                await check_migrations(session)
-            except HithertoError as failure:
-                self._trusted_until = 0
-                raise Code.UNAVAILABLE.error(failure.message) from None
+    async def check(self, *, afresh: bool = False) -> None:
+        if afresh or time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + _WATCH_SECONDS  # first, so that one request looks for all
+            async with self._database.session() as session:
+                try:
+                    await check_migrations(session)
+                    self._refusal = None
+                except HithertoError as failure:
+                    self._refusal = failure.message
+        if self._refusal:
+            raise Code.UNAVAILABLE.error(self._refusal)
 
 
 async def check_hash_key(session: Session, hash_key: str) -> None:

@@ -21,7 +21,7 @@ async def healthz() -> Json:
 async def readyz(state: State) -> Json:
     """Ready without Redis too, as reads and ordinary writes go on; the answer says what is missing."""
     service: Service = state.service
-    await service.schema.look()
+    await service.schema.check(afresh=True)
     found = {"broker": await service.broker.answers(), "workers": await service.broker.is_served("jobs")}
     return {"status": "ready" if all(found.values()) else "degraded", "database": True, **found}
 
