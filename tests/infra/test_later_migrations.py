@@ -34,7 +34,9 @@ NEW_THINGS = """
     CREATE TABLE quota (tenant_id integer PRIMARY KEY REFERENCES tenant, spaces bigint NOT NULL);
     CALL protect('quota');
     INSERT INTO quota SELECT tenant_id, count(*) FROM space GROUP BY tenant_id RETURNING 1;
-    CREATE INDEX item_by_later ON item (later, tenant_id, shard) WHERE later > 0;
+    CREATE INDEX item_by_later ON item (later, tenant_id, shard) WHERE later > forever();
+    ALTER TABLE pin ADD until bigint DEFAULT forever();
+    ALTER TABLE pin ADD CONSTRAINT pin_ends CHECK (until <= forever());
     CREATE FUNCTION doubled(n bigint) RETURNS bigint LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN 2 * n; END';
     CREATE FUNCTION count_quotas() RETURNS bigint LANGUAGE sql SECURITY DEFINER RETURN (SELECT count(*) FROM quota);
 """

@@ -87,10 +87,11 @@ BEGIN
         created := created || missing.name::regclass::oid;
     END LOOP;
     CALL revoke_rights(created);
+    -- A cluster's workers get this text as it is, and not always with our search path.
     FOR missing IN SELECT shard FROM shard WHERE to_regclass('one_value_at_a_time_' || shard) IS NULL LOOP
         EXECUTE format(
             'ALTER TABLE state_%1$s ADD CONSTRAINT one_value_at_a_time_%1$s EXCLUDE USING gist (
                  slot WITH =, branch_id WITH =, valid WITH &&, value_key WITH <>, tenant_id WITH =, shard WITH =
-             ) WHERE (competes AND lifecycle IN (1, 3) AND known_to = forever())', missing.shard);
+             ) WHERE (competes AND lifecycle IN (1, 3) AND known_to = hitherto.forever())', missing.shard);
     END LOOP;
 END $$;
