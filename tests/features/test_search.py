@@ -149,6 +149,16 @@ def test_an_answer_is_found_next_to_its_question(space):
     assert space.ids("database")[:2] == ["t3", "t4"]
 
 
+def test_a_turn_that_asks_ranks_lower_and_one_that_tells_a_time_answers_when(space):
+    turns = {"a": "Did the kiln crack?", "b": "The kiln did crack.", "c": "The old kiln did crack on Tuesday."}
+    space.add(*(note(id, text, kind="episodic", source={"thread_id": id}) for id, text in turns.items()))
+    assert space.ids("Why did the kiln crack?") == ["b", "c", "a"]
+    assert space.ids("When did the kiln crack?") == ["c", "b", "a"]
+    assert space.ids("Who asked whether the kiln cracked?") == ["a", "b", "c"]
+    for item in space.recall(query="When did the kiln crack?", debug=True)["items"]:
+        assert sum(item["debug"].values()) == pytest.approx(item["score"], abs=1e-5)
+
+
 def test_a_date_in_the_question_only_widens(tenant):
     space = tenant.new_space(**ONE)
     space.add(claim("old", "Helm", "2026-01-05"), claim("new", "Terraform", "2026-03-02"))

@@ -54,7 +54,7 @@ WHERE i.shard = :shard AND i.item_id > :after AND i.item_id <= :until ORDER BY i
 -- Claims that restate one another fold, but only in the present. A cursor remembers them by the mark they share.
 s.item_id, s.name, coalesce({folded_fact}, s.item_id) & ((1::bigint << 40) - 1) AS mark, {folded_fact} AS fact,
 s.valid_from, s.holds_from, s.valid_to, i.thread_key, i.position, i.author_key, i.body ->> 'subject' AS subject,
-i.body @> '{"kind": "episodic"}' AS episodic
+i.body @> '{"kind": "episodic"}' AS episodic, i.thread_key IS NOT NULL AND right(i.body ->> 'statement', 1) IN ('?', '？', '؟') AS asks
 
 -- name: folded_fact
 CASE WHEN :collapses AND s.holds_from <= :now AND :now < s.valid_to THEN s.fact_key END
@@ -80,9 +80,11 @@ FROM unnest(:terms::bigint[], :afters::bigint[]) t (term, after);
 SELECT ARRAY(SELECT s.item_id FROM ({of_subject}) s), NULL::bigint[] AS dependents;
 
 -- name: first_admitted
--- The items are checked in the order given, and no further than is needed.
+-- The items are checked in the order given, and no further than is needed. They come as JSON, as the driver takes longer
+-- to write a long array than PostgreSQL to read it.
 SELECT {candidate}, c.score, :full_score::float8 AS full_score
-FROM unnest(:ids::bigint[], :scores::float8[]) WITH ORDINALITY c (item_id, score, place), {admitted}, {its_item}
+FROM unnest(translate(:ids::json::text, '[]', '{}')::bigint[], translate(:scores::json::text, '[]', '{}')::float8[])
+     WITH ORDINALITY c (item_id, score, place), {admitted}, {its_item}
 ORDER BY c.place LIMIT :limit;
 
 -- name: posted_terms

@@ -36,6 +36,13 @@ class Postings(NamedTuple):
             return self
         return self._replace(packed=self.packed[: self.packed.searchsorted((id + 1) << _ID_SHIFT)])
 
+    def at(self, ids: Ids) -> Ids:
+        """For each id its posting, or another's if it has none. There must be at least one."""
+        return self.packed.take(self.packed.searchsorted(ids << _ID_SHIFT), mode="clip")
+
+    def has(self, ids: Ids) -> NDArray[np.bool_]:
+        return np.equal(self.at(ids) >> _ID_SHIFT, ids) if len(self.packed) else np.zeros(len(ids), np.bool_)
+
 
 NO_POSTINGS = Postings(np.empty(0, np.int64))
 
@@ -112,8 +119,7 @@ class Scorer:
             if least > rest:
                 hopeful = scores >= least - rest
                 ids, scores = ids[hopeful], scores[hopeful]
-            packed = term.postings.packed
-            found = packed.take(packed.searchsorted(ids << _ID_SHIFT), mode="clip")
+            found = term.postings.at(ids)
             scores = scores + self._scores(term, found) * (found >> _ID_SHIFT == ids)
         return ids, scores
 

@@ -13,6 +13,7 @@ from hitherto.features.recall.page import Hit
 from hitherto.features.recall.ranking import NEIGHBOUR_SHARES, Candidate, Ranking
 from hitherto.features.recall.selection import Selection
 from hitherto.features.recall.successors import by_replaced_words
+from hitherto.features.recall.turns import weigh_turns
 from hitherto.features.recall.utility import utilities
 from hitherto.infra.database import Row
 from hitherto.text.periods import find_period
@@ -74,7 +75,7 @@ class Question:
 
     async def score(self, scope: Scope) -> None:
         request, ranking = self.request, self.ranking
-        if sources := ranking.best_in_threads(_THREAD_SOURCES):
+        if sources := ranking.turns()[:_THREAD_SOURCES]:
             neighbours = await Selection(scope, request).fetch(
                 "thread_neighbours",
                 matches=[source.match for source in sources],
@@ -84,6 +85,7 @@ class Question:
                 known=list(ranking.candidates),
             )
             ranking.add_neighbours(neighbours)
+            await weigh_turns(scope, request.query, ranking.turns())
         candidates = ranking.score(scope)
         if request.utility_weight:
             learnt = await utilities(scope, ranking.candidates)

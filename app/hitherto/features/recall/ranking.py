@@ -43,6 +43,7 @@ class Candidate(Struct, gc=False):
     author_key: int | None
     subject: str
     episodic: bool
+    asks: bool  # it ends in a question mark
     words: float = 0
     meaning: float = 0
     match: float = 0  # words and meaning together
@@ -50,6 +51,7 @@ class Candidate(Struct, gc=False):
     thread: float = 0
     name_boost: float = 0
     date_boost: float = 0
+    turn_factor: float = 1
     utility: float = 0
     rerank: float = 0
     lift: float = 0  # above what it likely outdates
@@ -101,9 +103,10 @@ class Ranking:
                 candidate.meaning = candidate.words
             candidate.match = words * candidate.words + meaning * candidate.meaning
 
-    def best_in_threads(self, count: int) -> list[Candidate]:
+    def turns(self) -> list[Candidate]:
+        """The candidates that are in a thread, the best matches first."""
         threaded = [candidate for candidate in self.candidates.values() if candidate.thread_key is not None]
-        return sorted(threaded, key=attrgetter("match"), reverse=True)[:count]
+        return sorted(threaded, key=attrgetter("match"), reverse=True)
 
     def add_neighbours(self, rows: Iterable[Row]) -> None:
         """An answer seldom repeats the words of its question, but it stands next to it."""
@@ -163,7 +166,7 @@ class Ranking:
                 c.name_boost = NAME_BOOST
             if self.period:
                 c.date_boost = _date_boost(c, self.period)
-            total = (c.match + c.neighbours + c.thread) * (1 + c.name_boost) * (1 + c.date_boost)
+            total = (c.match + c.neighbours + c.thread) * (1 + c.name_boost) * (1 + c.date_boost) * c.turn_factor
             c.score = int(scale * total * 1e6 + 0.5) / 1e6  # so that equal matches tie, however they were summed
         return candidates
 
@@ -173,6 +176,8 @@ class Ranking:
         signals |= {"neighbours": c.neighbours, "thread": c.thread}
         signals["name"] = c.name_boost * sum(signals.values())
         signals["date"] = c.date_boost * sum(signals.values())
+        if c.turn_factor != 1:
+            signals["turn"] = (c.turn_factor - 1) * sum(signals.values())
         added = {"utility": c.utility} | ({"hint": round(c.lift, 6)} if c.lift else {})
         added |= {"rerank": c.rerank} if c.rerank else {}
         added |= {"path": round(c.path, 6)} if c.path else {}
