@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from hitherto.features.recall.context import estimate_tokens
+from hitherto.text.tokens import estimate_tokens
 
 CORPUS = Path(__file__).parents[1] / "data/tokens"
 _random = Random(0)
@@ -18,6 +18,11 @@ ENGLISH = [
     "Caroline went to a support group yesterday, and found the stories there so inspiring that she stayed late.",
     "Authentication failures increased significantly after the infrastructure migration was completed.",
     *(CORPUS / "prose.txt").read_text("utf-8").splitlines(),
+]
+NAMES = [
+    "[c1] Marie Curie shared a Nobel Prize with Pierre Curie and Henri Becquerel in Stockholm. (from 1903-12-10)",
+    "[9f2c41d07be35a68] Charles Darwin sailed from Plymouth with Robert FitzRoy. (cites 9f2c41d07be35a68)",
+    "[c2] Chinua Achebe met Wole Soyinka and Ngugi wa Thiongo at Makerere. (from 1962-06-01; until 1962-06-18)",
 ]
 OTHER = [
     *(CORPUS / "code.txt").read_text("utf-8").split("\n\n"),
@@ -39,5 +44,5 @@ def test_the_estimate_is_never_short_and_not_far_over_on_english(model):
     def ratio(text):
         return estimate_tokens(text) / len(compiled.encode(text, add_special_tokens=False).ids)
 
-    assert [text for text in ENGLISH + OTHER if ratio(text) < 1] == []
-    assert [text for text in ENGLISH if ratio(text) > 1.6] == []
+    assert [text for text in ENGLISH + NAMES + OTHER if ratio(text) < 1] == []
+    assert [text for text in ENGLISH + NAMES if ratio(text) > 1.6] == []

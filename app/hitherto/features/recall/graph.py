@@ -8,11 +8,11 @@ from hitherto.core.memory.identity import Names, edge_of, load_names, may_be_nam
 from hitherto.core.memory.model import Item, state_and_item
 from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.reading import evidence_of
-from hitherto.features.recall.context import estimate_tokens
 from hitherto.features.recall.mentions import canonical, written_names
 from hitherto.features.recall.page import token_budget
 from hitherto.features.recall.trails import Trail
 from hitherto.features.recall.walk import Walk
+from hitherto.text.tokens import estimate_tokens
 from hitherto.wire.claims import MAX_LISTED, Claim, Entity, Memory
 from hitherto.wire.entities import Dependency, Episode, Reference, Turn, View
 from hitherto.wire.recall import Recall, Recollection, Walked

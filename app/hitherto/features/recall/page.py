@@ -10,8 +10,9 @@ from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.scope import Scope
 from hitherto.features.claims.memories import describe
 from hitherto.features.recall.arms import count_unembedded
-from hitherto.features.recall.context import MOST_CHARACTERS_A_TOKEN, context_line, estimate_tokens
+from hitherto.features.recall.context import context_line
 from hitherto.text.excerpts import best_part
+from hitherto.text.tokens import MOST_CHARACTERS_A_TOKEN, estimate_tokens
 from hitherto.wire.claims import MAX_LISTED
 from hitherto.wire.codec import encode
 from hitherto.wire.errors import Code
