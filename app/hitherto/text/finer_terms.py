@@ -23,7 +23,7 @@ _VERSION_MARK = re.compile(r"(?<![A-Za-z0-9])[vV](?=\d+\.\d)")
 _BRAND = re.compile(r"[a-z][A-Z][a-z]+|[A-Z][a-z]+[A-Z](?:[a-z]+|[A-Z]+)")  # iPhone, GitHub, MySQL
 _WITH_SIGN = re.compile(rf"(?<!{_LETTER})[A-Za-z]++(?:\+\+(?![A-Za-z])|[+#](?!{_LETTER}))|(?<![\w.)\]])\.[A-Za-z]++")
 
-_CAPITALISED = re.compile(rf"(?<!{_LETTER})(?<!\w['’])[A-Z][A-Za-z]*+(?!{_LETTER}|[+#]|['’]t\b)")
+_CAPITALISED = re.compile(rf"[A-Z](?<!{_LETTER}.)(?<!\w['’].)[A-Za-z]*+(?!{_LETTER}|[+#]|['’]t\b)")
 _WITHIN_A_SENTENCE = re.compile(r"(?<=[\w,] )|(?<=\w [\"“'‘(])")
 _INITIAL = re.compile(r"[A-Z]\. ?[A-Z]")
 _GIVEN_NAMES = ("Will", "Don", "Can")
@@ -45,9 +45,10 @@ def finer_terms(text: str, language: str, *, asked: bool = False) -> set[str]:
     if not text.isascii():
         text = normalize("NFKC", text)
         found.update(_KOREAN_SYLLABLE.findall(text), _without_clitics(fold(text)))
+    marked = " ".join([run for run in text.split() if not (run.isalnum() and run.islower())])  # most words are plain
     pieces = [
         piece
-        for compound in _COMPOUND.findall(text)
+        for compound in _COMPOUND.findall(marked)
         if len(compound) <= _LONGEST_COMPOUND and not (asked and _BRAND.fullmatch(compound))
         for piece in _pieces(compound)
         if not is_stop_word(piece, language)
@@ -55,7 +56,7 @@ def finer_terms(text: str, language: str, *, asked: bool = False) -> set[str]:
     names = [] if asked and text.isupper() and len(text.split()) > 3 else list(_names(text, language, asked))
     found.update(stems([*pieces, *(name.lower() for name in names)], language))
     found.update(name for name in names if len(name) == 1)  # in upper case, which tells "C" from "C++"
-    return found | {word.lower() for word in _WITH_SIGN.findall(text)}
+    return found | {word.lower() for word in _WITH_SIGN.findall(marked)}
 
 
 def hyphenated(text: str) -> str:

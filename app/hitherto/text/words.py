@@ -65,8 +65,8 @@ def phrase(text: str) -> str:
 
 @cache
 def _stemmer(language: str, _thread: int) -> Stemmer.Stemmer:
-    """One for each thread, as a stemmer has state."""
-    return Stemmer.Stemmer(language)
+    """One for each thread, as a stemmer has state. Its own cache of words costs more than it saves."""
+    return Stemmer.Stemmer(language, 0)
 
 
 def is_stop_word(word: str, language: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 DAY = 86_400_000
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -56,6 +57,7 @@ def _parse_iso(text: str) -> int:
     return ms + seconds * 1000 + int((fraction or "").ljust(3, "0")[:3])
 
 
+@lru_cache(maxsize=1024)
 def format_time(ms: int) -> str:
     """The shortest of day, second and millisecond that `parse_time` reads back exactly."""
     cycles, rest = divmod(ms, _CYCLE_DAYS * DAY)

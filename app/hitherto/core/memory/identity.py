@@ -136,6 +136,8 @@ class Names:
         return {member for audience in self.audiences for member in self.grouping(audience).members(name)}
 
     def is_shared(self, alias: str) -> bool:
+        if not self.items:
+            return False
         return any(self.grouping(audience).meanings(self.spelt(alias)) for audience in self.audiences)
 
     def subject_keys(self, name: str) -> list[int]:
