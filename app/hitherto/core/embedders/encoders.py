@@ -1,12 +1,14 @@
 """From tokens to a vector: the sum of the last layer's outputs, as only its direction counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, cast
 
 import numpy
 from numpy.typing import NDArray
 
 Encoder = Callable[[list[int]], list[float]]
+Pair = tuple[list[int], list[int]]  # the tokens of two texts that are read together
 _Matrix = NDArray[Any]
 
 
@@ -52,7 +54,9 @@ class MiniLM:
 
     def __init__(self, path: str) -> None:
         from safetensors import safe_open
+        from threadpoolctl import threadpool_limits
 
+        threadpool_limits(1)  # numpy's threads spin while they wait for each other: six times slower on a busy machine
         self._file = cast(Any, safe_open(path, "numpy"))  # its methods have no types
         names = {name.removeprefix("bert."): name for name in self._file.keys()}  # noqa: SIM118 (it is no dict)
         self._words = names.pop(self._WORDS)
@@ -60,33 +64,43 @@ class MiniLM:
         self._layers = sum(name.endswith("query.weight") for name in self._weights)
 
     def encode(self, ids: list[int]) -> list[float]:
-        return list(self._last_layer(ids, [0] * len(ids)).sum(axis=0).tolist())
+        return list(self._last_layer([(ids, [])]).sum(axis=0).tolist())
 
-    def classify(self, first: list[int], second: list[int]) -> float:
-        """The one number that a model with a classifier gives to a pair of texts."""
-        [opening, *_] = self._last_layer(first + second, [0] * len(first) + [1] * len(second))
-        return float(self._linear("classifier", numpy.tanh(self._linear("pooler.dense", opening)))[0])
+    def classify(self, pairs: Sequence[Pair]) -> list[float]:
+        """The one number that a model with a classifier gives to each pair of texts."""
+        openings = self._last_layer(pairs, only_openings=True)
+        return list(self._linear("classifier", numpy.tanh(self._linear("pooler.dense", openings)))[:, 0].tolist())
 
-    def _last_layer(self, ids: list[int], texts: list[int]) -> _Matrix:
-        """`texts` says which text each token is of."""
-        words = self._file.get_slice(self._words)
-        state = numpy.concatenate([words[id : id + 1] for id in ids])
-        state += self._weights["embeddings.position_embeddings.weight"][: len(ids)]
-        state = self._normed("embeddings", state + self._weights["embeddings.token_type_embeddings.weight"][texts])
-        for layer in (f"encoder.layer.{number}" for number in range(self._layers)):
-            state = self._added(f"{layer}.attention.output", state, self._attend(f"{layer}.attention.self", state))
+    def _last_layer(self, pairs: Sequence[Pair], *, only_openings: bool = False) -> _Matrix:
+        """A row for each token. The pairs share one matrix, as a few large products are quicker than many small."""
+        inputs = [self._embedded(*pair) for pair in pairs]
+        ends = list(accumulate(map(len, inputs)))
+        spans = asking = [slice(start, end) for start, end in pairwise([0, *ends])]
+        state = self._normed("embeddings", numpy.concatenate(inputs))
+        for number in range(self._layers):
+            layer = f"encoder.layer.{number}"
+            keys, values = (self._linear(f"{layer}.attention.self.{part}", state) for part in ("key", "value"))
+            if only_openings and number == self._layers - 1:
+                state, asking = state[[span.start for span in spans]], [slice(n, n + 1) for n in range(len(spans))]
+            queries = self._linear(f"{layer}.attention.self.query", state)
+            heard = [self._attend(queries[a], keys[s], values[s]) for a, s in zip(asking, spans, strict=True)]
+            state = self._added(f"{layer}.attention.output", state, numpy.concatenate(heard))
             state = self._added(f"{layer}.output", state, _gelu(self._linear(f"{layer}.intermediate.dense", state)))
         return state
 
-    def _attend(self, name: str, state: _Matrix) -> _Matrix:
-        query, key, value = (
-            self._linear(f"{name}.{part}", state).reshape(len(state), self._HEADS, -1).swapaxes(0, 1)
-            for part in ("query", "key", "value")
-        )
+    def _embedded(self, first: list[int], second: list[int]) -> _Matrix:
+        words, texts = self._file.get_slice(self._words), [0] * len(first) + [1] * len(second)
+        state = numpy.concatenate([words[id : id + 1] for id in first + second])
+        state += self._weights["embeddings.position_embeddings.weight"][: len(state)]
+        state += self._weights["embeddings.token_type_embeddings.weight"][texts]
+        return state
+
+    def _attend(self, *parts: _Matrix) -> _Matrix:
+        query, key, value = (part.reshape(len(part), self._HEADS, -1).swapaxes(0, 1) for part in parts)
         scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
         shares = numpy.exp(scores - scores.max(axis=-1, keepdims=True))
-        mixed: _Matrix = shares / shares.sum(axis=-1, keepdims=True) @ value
-        return mixed.swapaxes(0, 1).reshape(state.shape)
+        mixed: _Matrix = shares @ value / shares.sum(axis=-1, keepdims=True)
+        return mixed.swapaxes(0, 1).reshape(parts[0].shape)
 
     def _added(self, name: str, state: _Matrix, update: _Matrix) -> _Matrix:
         return self._normed(name, state + self._linear(f"{name}.dense", update))

@@ -15,6 +15,6 @@ def load(paths: list[str]) -> Callable[[str, Sequence[str]], list[float]]:
         opening, *asked, closing = tokenize(question[: _QUESTION_TOKENS * 20])
         first = [opening, *asked[:_QUESTION_TOKENS], closing]
         seconds = ([*tokenize(text[: _TEXT_TOKENS * 20])[1:-1][:_TEXT_TOKENS], closing] for text in texts)
-        return [model.classify(first, second) for second in seconds]
+        return model.classify([(first, second) for second in seconds])
 
     return scores
