@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.support import chaos
 from tests.support.api import Api, claim, json_lines, new_tenant, observation
@@ -31,6 +32,20 @@ def test_the_rate_limit_is_shared_and_lapses_with_redis(deployment):
     space = tenant.but(url=deployment.start_api(broker_url=f"redis://127.0.0.1:{free_port()}").url).new_space()
     assert space.add(claim("a")) and space.ids() == ["a"]
     assert space.request("GET", "/readyz").json()["status"] == "degraded"
+
+
+def test_several_processes_share_a_port_and_their_counts_and_stop_together(deployment):
+    api = deployment.start_api(options=["--processes", "2"])
+    children = [child for child in psutil.Process(api.pid).children() if "spawn_main" in " ".join(child.cmdline())]
+    for paused in children:  # so that the other has to answer
+        paused.suspend()
+        eventually(lambda paused=paused: paused.status() == psutil.STATUS_STOPPED)
+        assert httpx.get(f"{api.url}/healthz", timeout=30).status_code == 200
+        paused.resume()
+    eventually(lambda: '_count{method="GET",route="/healthz",status="200"} 2' in httpx.get(f"{api.url}/metrics").text)
+    assert httpx.get(f"{api.url}/memory/v1/spaces").status_code == 401
+    api.terminate()
+    assert api.wait(30) == 0 and not any(child.is_running() for child in children)
 
 
 def test_quotas_stop_growth_but_not_corrections(space):

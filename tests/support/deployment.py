@@ -196,9 +196,9 @@ class Deployment:
         self.processes.append(process)
         return process
 
-    def start_api(self, port=None, **settings):
+    def start_api(self, port=None, options=(), **settings):
         port = port or free_port()
-        process = self.start("serve", "--port", str(port), **settings)
+        process = self.start("serve", "--port", str(port), *options, **settings)
         self.url = process.url = f"http://127.0.0.1:{port}"
         eventually(lambda: is_up(self.url) or process.poll() is not None)
         assert process.poll() is None, (self.logs / "serve.log").read_text()

@@ -3,18 +3,13 @@
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from prometheus_client import CollectorRegistry, generate_latest, multiprocess
-
-from hitherto.infra.metrics import MEDIA_TYPE
+from hitherto.infra.metrics import MEDIA_TYPE, own_metrics
 from hitherto.server.http.requests import require_operator_or_loopback
 from hitherto.settings import Settings
 from hitherto.wire.errors import HithertoError
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
-    registry = CollectorRegistry()
-    multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
@@ -24,7 +19,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
                 try:
                     headers = {name.lower(): value for name, value in self.headers.items()}
                     require_operator_or_loopback(settings, headers, self.client_address[0])
-                    status, body = 200, generate_latest(registry)
+                    status, body = 200, own_metrics()
                 except HithertoError as refusal:
                     status = refusal.status
             self.send_response(status)

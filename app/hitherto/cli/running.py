@@ -28,13 +28,14 @@ def load_settings(data_dir: str | None = None) -> Settings:
 @click.command()
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", default=8080, type=click.IntRange(0, 65535), help="The port to listen on.")
+@click.option("--processes", default=1, type=click.IntRange(1), help="How many answer requests. Each can use one core.")
 @data_option
 @click.option("--for-clients", type=click.Choice(["kept", "throwaway"]), hidden=True)
-def serve(host: str, port: int, data_dir: str | None, for_clients: str | None) -> None:
+def serve(host: str, port: int, processes: int, data_dir: str | None, for_clients: str | None) -> None:
     """Run the API. With no HITHERTO_DATABASE_URL, also run PostgreSQL, Valkey and a worker."""
     from hitherto.cli import serving
 
-    serving.serve(load_settings(data_dir), host, port, for_clients)
+    serving.serve(load_settings(data_dir), host, port, processes, for_clients)
 
 
 @click.command()
@@ -97,8 +98,9 @@ def _become_worker(queues: str, concurrency: int, monitor: str) -> None:
     if monitor:
         if not monitor.rpartition(":")[2].isdecimal():
             raise click.BadParameter("give a port, or HOST:PORT", param_hint="--monitor")
-        # Where the worker's processes keep their counts. The library reads this when it is imported.
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="hitherto-metrics-")
+        from hitherto.infra.metrics import SHARED_COUNTS
+
+        os.environ[SHARED_COUNTS] = tempfile.mkdtemp(prefix="hitherto-metrics-")
     options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--monitor={monitor}"]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "hitherto_workers", *options])
 

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from hitherto.cli.shell import say
@@ -29,11 +30,13 @@ _KEYLESS = 'Requests from this machine need no key: they act as the admin of the
 _KEYED = "Every request needs a key. With HITHERTO_OPERATOR_KEY set, `hitherto key create local` makes one."
 
 
-def serve(settings: Settings, host: str, port: int, for_clients: str | None) -> None:
+def serve(settings: Settings, host: str, port: int, processes: int, for_clients: str | None) -> None:
     """`for_clients` opens no port, and serves for as long as a client holds a share of the stack."""
     embedded = not settings.database_url
     if embedded and settings.broker_url:
         raise setup_error("HITHERTO_BROKER_URL is set without HITHERTO_DATABASE_URL; set both, or neither")
+    if embedded and processes > 1:
+        raise setup_error("the embedded stack has one API process; for --processes, set HITHERTO_DATABASE_URL")
     logs.configure(logging.WARNING if embedded else logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
@@ -44,6 +47,10 @@ def serve(settings: Settings, host: str, port: int, for_clients: str | None) -> 
             address, port = sockets[0].getsockname()[:2]
             notes.append(f"Hitherto is listening on http://{f'[{address}]' if ':' in address else address}:{port}")
             loopback = ipaddress.ip_address(address).is_loopback
+        if processes > 1:
+            _check(settings)
+            say(notes[0])
+            return server.serve_in_processes(partial(_hosted_app, settings), sockets, processes)
         if not embedded:
             return _run(settings, sockets, False, lambda _stop: say(notes[0]))
         if not for_clients and "for_clients" in (folder.running(settings.data_folder) or {}):
@@ -89,17 +96,33 @@ async def _prepare(settings: Settings) -> bool:
         await database.close()
 
 
+def _check(settings: Settings) -> None:
+    from hitherto.features.erasure.ledger_file import catch_up
+
+    broker.read_url(settings.require("broker_url"))
+    asyncio.run(schema.check_database(settings))
+    asyncio.run(catch_up(settings, say))
+
+
+def _app(settings: Settings, local: bool) -> object:
+    from hitherto.server.http.app import create_app
+
+    app = create_app(settings, local=local)
+    collector.calm()
+    return app
+
+
+def _hosted_app(settings: Settings) -> object:
+    """For a process that has just been started."""
+    logs.configure()
+    return _app(settings, local=False)
+
+
 def _run(
     settings: Settings, sockets: list[socket.socket], local: bool, on_ready: Callable[[Callable[[], None]], None]
 ) -> None:
     import uvloop  # late too, so that Windows, which lacks it, is first told what to do
 
-    from hitherto.features.erasure.ledger_file import catch_up
-    from hitherto.server.http.app import create_app
-
-    broker.read_url(settings.require("broker_url"))
-    asyncio.run(schema.check_database(settings))
-    asyncio.run(catch_up(settings, say))
-    api = server.create_server(create_app(settings, local=local))
-    collector.calm()
+    _check(settings)
+    api = server.create_server(_app(settings, local))
     uvloop.run(server.serve(api, sockets, lambda: on_ready(lambda: setattr(api, "should_exit", True))))

@@ -1,12 +1,14 @@
 """Prometheus metrics. No label holds anything that a tenant chose."""
 
+import os
 from collections.abc import Iterable, Iterator
 
-from prometheus_client import Counter, Histogram, generate_latest
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
+SHARED_COUNTS = "PROMETHEUS_MULTIPROC_DIR"  # names a folder; the library reads it when it is imported
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 REQUESTS = Histogram("hitherto_request_seconds", "Time to answer", ["method", "route", "status"], buckets=_BUCKETS)
@@ -37,6 +39,14 @@ class _Statistics(Collector):
         yield from families.values()
 
 
+def own_metrics() -> bytes:
+    """Of this process, and of those that were started with it."""
+    if SHARED_COUNTS not in os.environ:
+        return generate_latest(REGISTRY)
+    multiprocess.MultiProcessCollector(together := CollectorRegistry())  # type: ignore[no-untyped-call]
+    return generate_latest(together)
+
+
 def exposition(statistics: Iterable[tuple[str, str | None, float]]) -> bytes:
-    """This process's metrics, and the deployment's statistics, which every API process reports alike."""
-    return generate_latest() + generate_latest(_Statistics(statistics))
+    """With the deployment's statistics, which every API reports alike."""
+    return own_metrics() + generate_latest(_Statistics(statistics))

@@ -2,15 +2,20 @@
 
 import asyncio
 import errno
+import os
 import socket
+import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import uvicorn
+from uvicorn.supervisors import Multiprocess
 
+from hitherto.infra.metrics import SHARED_COUNTS
 from hitherto.wire.errors import setup_error
 
 DRAIN_SECONDS = 20
+_SILENT_SECONDS = 60  # after which a process is taken for hung; one that is only starting on a busy machine is not
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -25,8 +30,8 @@ def listen(host: str, port: int) -> socket.socket:
         raise setup_error(f"cannot listen on {host}:{port}: {failure.strerror}") from None
 
 
-def create_server(app: Any) -> uvicorn.Server:
-    config = uvicorn.Config(
+def _config(app: Any, **more: Any) -> uvicorn.Config:
+    return uvicorn.Config(
         app,
         http="httptools",
         ws="none",
@@ -37,8 +42,20 @@ def create_server(app: Any) -> uvicorn.Server:
         server_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
+        **more,
     )
-    return uvicorn.Server(config)
+
+
+def create_server(app: Any) -> uvicorn.Server:
+    return uvicorn.Server(_config(app))
+
+
+def serve_in_processes(make_app: Callable[[], Any], sockets: Sequence[socket.socket], count: int) -> None:
+    """Each process makes an application of its own, and is replaced if it dies. /metrics adds up all of theirs."""
+    with tempfile.TemporaryDirectory(prefix="hitherto-metrics-") as counts:
+        os.environ[SHARED_COUNTS] = counts
+        config = _config(make_app, factory=True, workers=count, timeout_worker_healthcheck=_SILENT_SECONDS)
+        Multiprocess(config, list(sockets)).run()
 
 
 async def serve(server: uvicorn.Server, sockets: Sequence[socket.socket], on_ready: Callable[[], None]) -> None:
