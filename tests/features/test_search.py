@@ -213,6 +213,11 @@ def test_rerank_puts_the_answer_above_what_only_shares_its_words_and_says_what_i
     assert found["reranked"]["items"] == 2 and found["reranked"]["milliseconds"] > 0
     assert sum(found["items"][0]["debug"].values()) == pytest.approx(found["items"][0]["score"], abs=1e-5)
     assert space.refused("recall", {"rerank": True})["field"] == "rerank"
+    turns = ["And how many people live in Berlin?", "Nearly four million.", "I see."]
+    space.add(*(note(f"t{n}", text, source={"thread_id": "chat"}) for n, text in enumerate(turns)))
+    items = space.recall(query=question, rerank=True, debug=True)["items"]
+    gains = {item["memory"]["assertion"]["id"]: item["debug"].get("rerank", 0) for item in items}
+    assert gains["t1"] == pytest.approx(gains["t0"] * 0.8, abs=1e-5) and gains["t2"] < gains["t1"] / 2
 
 
 def test_a_claim_that_waits_for_its_vector_does_not_lose_to_one_that_has_it(tenant, endpoint):

@@ -4,18 +4,19 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
+from itertools import pairwise
 from operator import attrgetter
 from threading import BoundedSemaphore
 
 from hitherto.core.embedders import builtin
 from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import Scope, reading_again
-from hitherto.features.recall.ranking import Ranking
+from hitherto.features.recall.ranking import Candidate, Ranking
 from hitherto.infra.endpoints import ModelError
 from hitherto.wire.recall import Reranked
 
-DEPTH = 24
-SHARE = 0.4  # the most that it adds, as a part of the best score
+DEPTH = 32
+REPLY_SHARE = 0.8
 _MOST_SECONDS = 15
 _MOST_WAITING = 4  # of one tenant
 
@@ -40,12 +41,23 @@ async def rerank(
     except ModelError as failure:
         warnings.append(f"not reranked: {failure.message}")
     else:
-        least, top = min(scores), best[0].score
-        for candidate, score in zip(best, scores, strict=True):
-            candidate.rerank = round(SHARE * top * (score - least) / (max(scores) - least or 1), 6)
-            candidate.score += candidate.rerank
+        _add(best, scores)
         report = Reranked(builtin.RERANKER.model, len(best), round((time.perf_counter() - started) * 1000))
     return await transaction.enter_async_context(reading_again(scope)), report
+
+
+def _add(best: list[Candidate], scores: list[float]) -> None:
+    """The model's favourite gains as much as the best score is. A reply gains nearly what its question does."""
+    least = min(scores)
+    scale = best[0].score / (max(scores) - least or 1)
+    for candidate, score in zip(best, scores, strict=True):
+        candidate.rerank = round((score - least) * scale, 6)
+    turns = sorted((c for c in best if c.thread_key is not None), key=attrgetter("thread_key", "position"))
+    for earlier, turn in reversed(list(pairwise(turns))):
+        if earlier.asks and turn.neighbours and earlier.thread_key == turn.thread_key:
+            turn.rerank = max(turn.rerank, round(earlier.rerank * REPLY_SHARE, 6))
+    for candidate in best:
+        candidate.score += candidate.rerank
 
 
 async def _scores(scope: Scope, question: str, texts: list[str]) -> list[float]:
