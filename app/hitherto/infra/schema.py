@@ -211,7 +211,7 @@ async def _missing_migrations(session: Session) -> list[hitherto_sql.Migration]:
     applied = {row["name"]: row for row in await session.fetch("applied_migrations")}
     known = {migration.name: migration for migration in hitherto_sql.migrations()}
     missing = [migration for name, migration in known.items() if name not in applied]
-    for name, row in sorted(applied.items()):
+    for name, row in sorted(applied.items(), reverse=True):
         if name not in known and (missing or not row["additive"]):
             raise setup_error(f"the database has migration {name}, which this version cannot serve; upgrade Hitherto")
         if name in known and row["hash"] != _hash(known[name]):
