@@ -6,6 +6,7 @@ import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from random import Random
 from urllib.parse import urlsplit
@@ -67,15 +68,16 @@ def many_tenants(deployment, tenant):
         *medians(lambda t: recall(spaces[0], t), lambda t: recall(spaces[t % 1000], t), rounds=1000),
         1.1,
     )
-    for connections in (1, 16, 64):
-        taken = uvloop.run(under_load(spaces, connections))
+    urls = {1: deployment.url, 2: deployment.start_api(options=["--processes", "2"]).url}
+    for connections, processes in product((1, 16, 64), urls):
+        taken = uvloop.run(under_load(urls[processes], spaces, connections))
         rate, p99 = len(taken) / LOAD_SECONDS, statistics.quantiles(taken, n=100)[98]
-        print(f"{connections} connections: {rate:.0f}/s, p99 {p99:.1f} ms", flush=True)
+        print(f"{connections} connections, --processes {processes}: {rate:.0f}/s, p99 {p99:.1f} ms", flush=True)
 
 
-async def under_load(spaces, connections):
+async def under_load(url, spaces, connections):
     """The milliseconds of each recall after a warm-up. The client is bare, as it shares the server's cores."""
-    address, body, taken = urlsplit(spaces[0].url), '{"subject": "service1"}', []
+    address, body, taken = urlsplit(url), '{"subject": "service1"}', []
     counted_from = time.perf_counter() + 2
 
     async def client(random):

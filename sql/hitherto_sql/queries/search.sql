@@ -1,8 +1,9 @@
 -- name: insert_postings
--- Of the rows of `given`.
+-- Of the rows of `given`. In the order of the index, neighbouring rows find their page in the processor's cache.
 INSERT INTO posting (tenant_id, shard, term, item_id, count, length, corpus)
 SELECT :tenant_id::integer, :shard, term, item_id, least(count, 32767), least(words, 32767), corpus
-FROM (SELECT item_id, words, corpus, unnest(terms) AS term, unnest(counts) AS count FROM given) p;
+FROM (SELECT item_id, words, corpus, unnest(terms) AS term, unnest(counts) AS count FROM given) p
+ORDER BY term, item_id;
 
 -- name: add_to_corpora
 -- The rows of `counted`, which may be negative.

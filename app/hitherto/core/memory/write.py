@@ -25,7 +25,7 @@ from hitherto.wire.tenants import Limits
 from hitherto_sql.names import JUDGEMENTS, NAMING, SEARCHED, ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
-_CHUNK = 100
+_CHUNK = 250
 T = TypeVar("T")
 
 _CLAIM_CHANGES: dict[int, ChangeKind] = {
