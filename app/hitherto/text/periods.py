@@ -12,7 +12,7 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
 _LEADS_TO_A_DATE = r"in|during|of|on|at|by|since|until|around|before|after|between|from|to|and|year|early|late|mid"
 _DATES = re.compile(
     rf"""\b(?:
-        (?P<iso>\d{{4}}-\d\d(?:-\d\d)?)(?![\d-])
+        (?P<iso>\d{{4}}-\d\d(?:-\d\d)?(?![\d-])|\d{{4}}/\d\d?/\d\d?(?![\d/]))
       | (?P<named>(?:{_DAY}\s(?:of\s)?)?{MONTH}(?:\s{_DAY})?(?:,\s?|\s|\sof\s)\d{{4}})\b
       | q(?P<quarter>[1-4])\s(?:of\s)?(?P<quarter_year>\d{{4}})\b
       | the\s(?P<decade>[12]\d\d0)s\b

@@ -42,7 +42,7 @@ def _together(prices: list[_Price]) -> _Price:
 
 def _price_run(run: str) -> _Price:
     """Of what stands between two spaces. A space is free before anything but another space."""
-    prices = []
+    prices: list[_Price] = []
     for piece in _PIECES.finditer(run):
         kind, length = piece.lastgroup, len(piece[0])
         if kind == "word":
