@@ -270,6 +270,18 @@ def test_a_typed_predicate_takes_only_entities_of_its_types(tenant):
     assert [space.refused("configuration", {"id": id})["status"] for id in ("x", "3", "999")] == [400, 404, 404]
 
 
+def test_a_forgotten_claim_takes_every_version_of_its_proposal_and_leaves_the_evidence(tenant):
+    space = tenant.new_space(**TYPED)
+    space.observe(**declaring("ann", type="person")), space.observe(**declaring("acme", type="company"))
+    space.observe(evidence=[{"id": "mail", "text": "A mail."}])
+    proposed = fact("job", "ann", "works_at", "acme", evidence=[{"id": "mail"}]) | {"statement": "Ann moonlights."}
+    opened = space.propose_relationship("r", assertion=proposed)["revision"]
+    space.review_relationship("r", accept=True, evidence=[{"id": "on-acme"}])
+    space.forget(assertion_ids=["job"])
+    assert space.refused("relationship_proposal", {"id": "r", "as_of": opened})["status"] == 404
+    assert "moonlights" not in space.send("export").text and space.evidence("mail")
+
+
 def test_a_caller_proposes_that_one_claim_replaces_another(space):
     space.add(fact("old", "ann", "lives_in", "Oslo", "2020"), fact("new", "Ann", "lives_in", "Rome", "2024"))
     space.add(fact("other", "bob", "lives_in", "Rome"))

@@ -6,6 +6,12 @@ AND (:only_of::text IS NULL AND :of_user::bigint = 0 OR (
       FROM item i WHERE i.shard = :shard AND i.item_id = p.item_id))
 ORDER BY item_id LIMIT :limit;
 
+-- name: items_by_terms
+SELECT p.item_id FROM unnest(:terms::bigint[]) t (term), LATERAL (
+    SELECT item_id FROM posting p
+    WHERE p.shard = :shard AND p.term = t.term AND p.item_id BETWEEN :main_id AND :end_id OFFSET 0
+) p;
+
 -- name: spaces_with_terms
 SELECT DISTINCT t.space_id FROM unnest(:spaces::bigint[], :terms::bigint[]) t (space_id, term), LATERAL (
     SELECT FROM posting p WHERE p.shard = :shard AND p.term = t.term

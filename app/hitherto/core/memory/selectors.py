@@ -22,6 +22,7 @@ from hitherto_sql.names import ABOUT_ENTITIES, Kind
 Tag = tuple[str, str]  # a selector's name, and one of its values
 EVERYTHING: Tag = ("all", "")
 BY_NAME = ("subjects", "data_subjects")
+PROPOSED = "proposed"  # with the id of a claim, it finds the proposals to store that claim
 
 _NOT_CONTENT = {"predicate", "kind", "role", "modality", "stability", "lifecycle", "success", "managed", "ordinal"}
 _NOT_CONTENT |= {"valid_from", "valid_to", "event_time", "expires_at", "only_targets", "verdict", "model"}
@@ -46,6 +47,8 @@ def tags(kind: int, name: str, body: Json) -> set[Tag]:
         found.add(("source_ids", body.get("source_id", name)))
     elif kind == Kind.RECORD:
         found.add(("record_ids", name))
+    elif kind == Kind.RELATIONSHIP_PROPOSAL:
+        found.add((PROPOSED, body["claim"]["id"]))
     found = {(field, value if field == "user_ids" else composed(value)) for field, value in found}
     return found | {
         (f"folded {field}", fold(value)) for field, value in found if field in BY_NAME and fold(value) != value

@@ -11,7 +11,7 @@ from hitherto.core.memory.removal import delete_items
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.tombstones import bury, statement_key, tombstone_key
 from hitherto.core.memory.write import Write
-from hitherto.features.erasure.finding import cited_evidence, goes_with_target, unlinked_copies
+from hitherto.features.erasure.finding import cited_evidence, goes_with_target, proposals_of, unlinked_copies
 from hitherto.features.erasure.other_names import keys_around
 from hitherto.wire.base import Json
 from hitherto_sql.names import GROUNDS, NAMING, REASON_ERASED_WITH_TARGET, REFUSED_ONCE_ERASED, Cause, Kind, Relation
@@ -80,7 +80,8 @@ class Batch:
         marks = {row["item_id"]: row["only_targets"] for row in roles if row["only_targets"] is not None}
         leading = [item for item in self.items.values() if self._leads(item.item_id)]
         selected = {item_id for item_id, cause in self.causes.items() if cause == Cause.SELECTED}
-        self.added += await doom(write, await unlinked_copies(write, leading, selected), Cause.FOLLOWS)
+        copies = [*await unlinked_copies(write, leading, selected), *await proposals_of(write, self.items.values())]
+        self.added += await doom(write, copies, Cause.FOLLOWS)
         if not await self._blank_links(marks):
             return False
         self.added += await doom(write, cited_evidence(leading), Cause.FOLLOWS)
@@ -89,7 +90,8 @@ class Batch:
         await delete_items(write, self.items, keep_states=marks)
         await self._leave_marks(marks)
         # A forgotten note takes its evidence with it, unless something else cites that.
-        noted = [link.target_id for item in self.items.values() for link in item.links if link.note and link.target_id]
+        notes = (item for item in self.items.values() if item.kind != Kind.RELATIONSHIP_PROPOSAL)
+        noted = [link.target_id for item in notes for link in item.links if link.note and link.target_id]
         if noted and self.cascades:
             self.added += await doom(write, await write.column("uncited", ids=noted), Cause.FOLLOWS)
         await self._unsettle(slot for row in roles for slot in row["competed_in"])

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from hitherto.core.call import Call
 from hitherto.core.memory.model import Item, Space
 from hitherto.core.memory.scope import Scope
-from hitherto.core.memory.selectors import BY_NAME, Matcher, spelt_alike
+from hitherto.core.memory.selectors import BY_NAME, PROPOSED, Matcher, spelt_alike
 from hitherto.features.erasure.plan import Erasing, Term
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
+from hitherto.text.names import composed
 from hitherto_sql.names import ERASED_WITH_TARGET, JUDGEMENTS, Kind, Relation
 
 _SCAN_FACTOR = 4
@@ -122,3 +123,9 @@ async def unlinked_copies(scope: Scope, items: Iterable[Item], selected: Collect
     """
     ids = [item.item_id for item in items if item.kind == Kind.EVIDENCE]
     return await scope.column("unlinked_copies", ids=ids, selected=[i for i in ids if i in selected]) if ids else []
+
+
+async def proposals_of(scope: Scope, items: Iterable[Item]) -> list[int]:
+    """A claim that was proposed before it was stored has its text in each version of the proposal too."""
+    keys = [scope.hasher.key(PROPOSED, composed(item.name)) for item in items if item.kind == Kind.CLAIM]
+    return await scope.column("items_by_terms", terms=keys) if keys else []

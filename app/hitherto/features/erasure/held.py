@@ -12,7 +12,15 @@ from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import Scope, check_space_allowed, space_by_id
 from hitherto.core.memory.selectors import Matcher
 from hitherto.features.erasure.deleting import COUNTED, is_counted
-from hitherto.features.erasure.finding import cited_evidence, find, goes_with_target, sift, sift_size, unlinked_copies
+from hitherto.features.erasure.finding import (
+    cited_evidence,
+    find,
+    goes_with_target,
+    proposals_of,
+    sift,
+    sift_size,
+    unlinked_copies,
+)
 from hitherto.features.erasure.other_names import OtherNames, other_names
 from hitherto.features.erasure.plan import Erasing
 from hitherto.features.intake.staged import read_staged, selected_names
@@ -105,7 +113,8 @@ async def _followers(scope: Scope, items: list[Item], selected: set[int]) -> set
     linked = (
         link["item_id"] for link in links if goes_with_target(link) or link["relation"] in REASON_ERASED_WITH_TARGET
     )
-    return {*cited_evidence(items), *linked, *await unlinked_copies(scope, items, selected)}
+    copies = [*await unlinked_copies(scope, items, selected), *await proposals_of(scope, items)]
+    return {*cited_evidence(items), *linked, *copies}
 
 
 async def _staged(call: Call, space: Space, matcher: Matcher) -> AsyncIterator[Held]:
