@@ -1,12 +1,13 @@
 PYTHON ?= python3
+DIST ?= dist
 BIN := .venv/bin
 READY := .venv/.installed
-# Only for checking the console's JavaScript. Node comes from the dev extra.
-JS_TOOLS := @biomejs/biome@2.6.12 typescript@7.1.2
+# For building and checking the TypeScript client and the console. Node comes from the dev extra.
+JS_TOOLS := @biomejs/biome@2.6.12 typescript@7.1.2 json-schema-to-typescript@17.0.2 @types/node@24.19.5 ai@7.1.5
 JS_READY := .venv/js/.installed
 WITH_NODE := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.venv/js/node_modules/.bin:$$PATH"
 
-.PHONY: install serve test lint format constraints bench bench-neighbours chaos test-agents test-postgres-17 test-models test-citus platforms
+.PHONY: install serve test lint format typescript-types typescript-package constraints bench bench-neighbours chaos test-agents test-postgres-17 test-models test-citus platforms
 
 install: $(READY)
 
@@ -27,7 +28,7 @@ serve: $(READY)
 	@exec $(BIN)/hitherto serve $(ARGS)
 
 # The tests start hundreds of processes. Where Python may not cache bytecode, each would compile the source again.
-test: $(READY)
+test: $(READY) $(JS_READY)
 	$(BIN)/python -m compileall -q app sql workers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
@@ -67,11 +68,20 @@ lint: $(READY) $(JS_READY)
 	$(BIN)/lint-imports
 	$(WITH_NODE) biome ci --error-on-warnings
 	$(WITH_NODE) tsc
+	$(WITH_NODE) tsc --project app/typescript --noEmit
+	@$(WITH_NODE) python app/typescript/generate.py --check
 
 format: $(READY) $(JS_READY)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(WITH_NODE) biome check --write
+
+typescript-types: $(READY) $(JS_READY)
+	$(WITH_NODE) python app/typescript/generate.py
+
+typescript-package: $(JS_READY)
+	mkdir -p $(DIST)
+	$(WITH_NODE) npm pack ./app/typescript --silent --pack-destination $(DIST)
 
 constraints: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt

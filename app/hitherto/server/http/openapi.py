@@ -1,6 +1,8 @@
 """The OpenAPI document and the reference page, both made from the table of actions."""
 
+import json
 import re
+from collections.abc import Iterable
 from functools import cache
 from html import escape
 from importlib.metadata import version
@@ -12,41 +14,92 @@ from hitherto.wire import antfly
 from hitherto.wire.actions import ACTIONS, SPACE, Action, Download
 from hitherto.wire.base import Json
 from hitherto.wire.codec import time_schema
+from hitherto.wire.errors import Code
 from hitherto.wire.receipts import Failure, Receipt
 
 _TEXT = {"type": "string"}
+_PREFIX = "#/components/schemas/"
+_LOCATION = {"Location": {"description": "Where to read how far the job has come", "schema": _TEXT}}
+
+
+@cache
+def _structs() -> Json:
+    """The schema of each struct, as a request would give it."""
+    kinds = [kind for action in ACTIONS.values() for kind in (action.request, action.response) if kind is not Download]
+    template = _PREFIX + "{name}"
+    return msgspec.json.schema_components([Failure, *kinds], schema_hook=time_schema, ref_template=template)[1]
+
+
+def _reached(names: Iterable[str]) -> set[str]:
+    """These structs, and all that are inside them."""
+    found, waiting = set[str](), set(names)
+    while waiting:
+        found |= waiting
+        waiting = set(re.findall(rf'"{_PREFIX}([^"]+)"', json.dumps([_structs()[name] for name in waiting]))) - found
+    return found
+
+
+@cache
+def _in_requests() -> set[str]:
+    return _reached(action.request.__name__ for action in ACTIONS.values())
+
+
+def _reply_name(name: str) -> str:
+    return f"{name}Reply" if name in _in_requests() else name
+
+
+def _as_reply(node: Any) -> Any:
+    """A reply has every field, may gain more, and gives its times as integers."""
+    if isinstance(node, list):
+        return list(map(_as_reply, node))
+    if not isinstance(node, dict):
+        return node
+    if "properties" in node:
+        fields = {name: _as_reply(field) for name, field in node["properties"].items()}
+        described = {"description": node["description"]} if "description" in node else {}
+        return {"type": "object", **described, "properties": fields, "required": list(fields)}
+    inner = {key: _as_reply(value) for key, value in node.items() if key != "default"}
+    if node.get("anyOf") == (time := time_schema(int)["anyOf"]):
+        return {key: value for key, value in inner.items() if key != "anyOf"} | time[0]
+    return inner | ({"$ref": _PREFIX + _reply_name(node["$ref"].removeprefix(_PREFIX))} if "$ref" in node else {})
 
 
 @cache
 def document() -> Json:
-    actions = list(ACTIONS.values())
-    types: list[type] = [
-        Failure,
-        *(kind for action in actions for kind in (action.request, action.response) if kind is not Download),
-    ]
-    template = "#/components/schemas/{name}"
-    references, schemas = msgspec.json.schema_components(types, schema_hook=time_schema, ref_template=template)
-    reference = dict(zip(types, references, strict=True))
+    in_replies = _reached(action.response.__name__ for action in ACTIONS.values() if not action.download)
+    schemas = {name: _structs()[name] for name in _in_requests()}
+    schemas |= {_reply_name(name): _as_reply(_structs()[name]) for name in in_replies}
+    schemas["Failure"] = _structs()["Failure"] | {"x-statuses": {code.value: code.status for code in Code}}
     paths: dict[str, Json] = {}
-    for action in actions:
+    for action in ACTIONS.values():
         for index, (method, path) in enumerate(action.endpoints):
-            operation = _operation(action, method, path, reference, schemas)
-            operation["operationId"] = f"{action.name}_{index + 1}" if index else action.name
-            paths.setdefault(path, {})[method.lower()] = operation
+            name = f"{action.name}_{index + 1}" if index else action.name
+            paths.setdefault(path, {})[method.lower()] = {"operationId": name, **_operation(action, method, path)}
+    components = {"schemas": dict(sorted(schemas.items()))}
     return {
         "openapi": "3.1.0",
         "info": {"title": "Hitherto", "version": version("hitherto")},
         "paths": paths,
         "security": [{"key": []}],
-        "components": {"schemas": schemas, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+        "components": components | {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
     }
 
 
-def _operation(action: Action[Any, Any], method: str, path: str, reference: dict[type, Json], schemas: Json) -> Json:
-    def content(kind: type) -> Json:
-        return {"application/json": {"schema": reference[kind]}}
+def _content(name: str) -> Json:
+    return {"application/json": {"schema": {"$ref": _PREFIX + name}}}
 
-    in_path = re.findall(r"\{(\w+)}", path)
+
+def _responses(action: Action[Any, Any], method: str) -> Json:
+    streamed: Json = {media_type: {} for media_type in (action.download or "").split()}
+    body = streamed or _content(_reply_name(action.response.__name__))
+    responses = {str(action.status): {"description": "Done", "content": body}}
+    if method != "GET" and "phase" in getattr(action.response, "__struct_fields__", ()):
+        responses["202"] = {"description": "A job is still at work", "headers": _LOCATION, "content": body}
+    return responses | {"default": {"description": "Refused or failed", "content": _content("Failure")}}
+
+
+def _operation(action: Action[Any, Any], method: str, path: str) -> Json:
+    in_path, request = re.findall(r"\{(\w+)}", path), _structs()[action.request.__name__]
     parameters = [{"name": name, "in": "path", "required": True, "schema": _TEXT} for name in in_path]
     if path.startswith(SPACE):
         parameters.append({"name": "branch", "in": "query", "schema": _TEXT})
@@ -56,14 +109,14 @@ def _operation(action: Action[Any, Any], method: str, path: str, reference: dict
             {"name": "Idempotency-Key", "in": "header", "required": action.response is Receipt, "schema": key}
         )
         parameters.append({"name": "Prefer", "in": "header", "schema": _TEXT, "description": "wait=N or respond-async"})
-    body = {media_type: {} for media_type in action.download.split()} if action.download else content(action.response)
-    responses = {str(action.status): {"description": "Done", "content": body}}
-    if method != "GET" and "phase" in getattr(action.response, "__struct_fields__", ()):
-        responses["202"] = {"description": "A job is still at work; follow Location", "content": body}
-    responses["default"] = {"description": "Refused or failed", "content": content(Failure)}
-    operation: Json = {"summary": action.summary, "x-grants": action.grants.split(), "responses": responses}
+    operation: Json = {
+        "summary": action.summary,
+        "x-grants": action.grants.split(),
+        "x-reads-only": action.reads_only,
+        "x-request": action.request.__name__,  # the schema of its fields, whether they go in the body or the query
+        "responses": _responses(action, method),
+    }
     if action.in_query(method):
-        request = schemas[reference[action.request]["$ref"].rpartition("/")[2]]
         for name, schema in request["properties"].items():
             if name not in in_path:
                 form = {"content": {"application/json": {"schema": schema}}} if name == "where" else {"schema": schema}
@@ -71,13 +124,12 @@ def _operation(action: Action[Any, Any], method: str, path: str, reference: dict
         if action.upload:
             operation["requestBody"] = {"required": True, "content": {action.upload: {"schema": _TEXT}}}
     else:
-        operation["requestBody"] = {"content": content(action.request)}
+        operation["requestBody"] = {"required": bool(request["required"]), "content": _content(action.request.__name__)}
     return operation | {"parameters": parameters}
 
 
 @cache
 def reference_page() -> str:
-    schemas = document()["components"]["schemas"]
     parts = ["<h1>Hitherto API</h1><p>Also as <a href=/openapi.json>OpenAPI</a>.</p>"]
     for action in ACTIONS.values():
         routes = "<br>".join(escape(f"{method} {path}") for method, path in action.endpoints)
@@ -87,7 +139,7 @@ def reference_page() -> str:
             f"<p>Takes {request}{' and an Idempotency-Key' * action.keyed}, and gives {action.download or response}. "
             f"Grant: {' or '.join(action.grants.split())}.</p>"
         )
-    for name, schema in sorted(schemas.items()):
+    for name, schema in sorted(_structs().items()):
         rows = "".join(
             f"<tr><td><code>{field}{'*' * (field in schema['required'])}</code><td>{_type_name(kind)}"
             for field, kind in antfly.in_use(schema["properties"]).items()
