@@ -24,6 +24,7 @@ x-environment: &environment
   HITHERTO_BROKER_URL: redis://:${REDIS_PASSWORD:?run make .env}@redis:6379/0
   HITHERTO_HASH_KEY: ${HITHERTO_HASH_KEY:?run make .env}
   HITHERTO_OPERATOR_KEY: ${HITHERTO_OPERATOR_KEY:?run make .env}
+  HITHERTO_PREVIOUS_OPERATOR_KEY: ${HITHERTO_PREVIOUS_OPERATOR_KEY:-}  # only while that key is being rotated
   HITHERTO_ENDPOINTS: ${HITHERTO_ENDPOINTS:-}
   HITHERTO_LEDGER_FILE: ledger/ledger.jsonl
   # All else in .env is passed on.

@@ -37,6 +37,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     broker_url: Annotated[str, Meta(pattern=r"^(rediss?|redis\+socket)://")] | None = None
     maintenance_url: str | None = None
     operator_key: Annotated[str, Meta(min_length=8)] | None = None
+    previous_operator_key: Annotated[str, Meta(min_length=8)] | None = None
     hash_key: Annotated[str, Meta(min_length=8)] | None = None
     data_dir: str | None = None
     cache_dir: str | None = None
@@ -67,6 +68,8 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
         except msgspec.ValidationError as invalid:
             problem, _, name = str(invalid).partition(" - at `$.")
             raise setup_error(f"{_variable(name.rstrip('`'))} is not valid: {problem}") from None
+        if settings.previous_operator_key and not settings.operator_key:
+            raise setup_error(f"{PREFIX}PREVIOUS_OPERATOR_KEY is set without {PREFIX}OPERATOR_KEY; set the new key too")
         settings.load_endpoints()
         return settings
 

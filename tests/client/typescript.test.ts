@@ -103,6 +103,12 @@ test("a job is followed to its end, and one that fails throws its error", async 
   assert.ok(error.details.conflicts && error.details.operation_id);
 });
 
+test("a job whose model stays down is left to go on", async () => {
+  const waiting = { id: "job", phase: "pending", error_code: "MemoryModelUnavailable", error_message: "no answer" };
+  const { space } = await open(async () => Response.json(waiting, { status: 202, headers: { Location: "/job" } }), 0);
+  await assert.rejects(space.remember("Later."), { name: "UnavailableError", details: { operation_id: "job" } });
+});
+
 test("pages are fetched as they are needed, and the feed ends where it has caught up", async () => {
   let requests = 0;
   const { space, direct } = await open((send) => (requests++ < 20 ? send() : assert.fail()));

@@ -40,6 +40,7 @@ EXEMPT = """
         role_statements role_power server_encoding offer_fingerprint key_fingerprint become_maintenance
         create_extensions schema_is_foreign skip_function_checks unconfined_definers confine_definers admitted_roles
         revoke_rights missing_vector_grant
+    set_fingerprint connections_of_role jobs_with_keys named_space_ids
     try_scrub_lock scrub_state note_erasure horizon_holders scrub_sharers shard_tables table_files rewrite_statements
         may_see_files files_with_bytes mark_scrubbed log_sharers log_obstacle current_segment slot_behind switch_log
         checkpoint_now segments_through finish_scrubs add_shard_if_full

@@ -59,6 +59,9 @@ async def examine(settings: Settings, server: str | None = None) -> AsyncIterato
         yield _judge(
             settings.operator_key, "the operator's key is set", "set HITHERTO_OPERATOR_KEY to create tenants", "warn"
         )
+    if settings.previous_operator_key:
+        advice = "unset HITHERTO_PREVIOUS_OPERATOR_KEY once nothing uses it"
+        yield "warn", f"the operator's previous key is still accepted; {advice}"
     for part in (_database, _broker, _maintenance, examine_models):
         try:
             async for finding in part(settings):

@@ -9,7 +9,7 @@ import click
 from hitherto.wire.errors import HithertoError
 
 _MODULES = {
-    "running": "serve migrate worker scheduler mcp doctor backup",
+    "running": "serve migrate worker scheduler mcp doctor backup rekey",
     "memory": "remember configure recall explain spaces",
     "changing": "replace correct settle",
     "entities": "entity",

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -168,4 +169,25 @@ def backup(file: Path, restore: bool, data_dir: str | None) -> None:
             keep_copy(ledger_of(settings), backup.ledger_beside(file))
 
 
-COMMANDS = [serve, migrate, worker, scheduler, mcp, doctor, backup]
+@click.command()
+@click.option("--despite-jobs", is_flag=True, help="Go on although jobs are unfinished that may need the old key.")
+@data_option
+def rekey(despite_jobs: bool, data_dir: str | None) -> None:
+    """Change the data over to the present hash key, after the old one was lost or leaked. Stop all processes first.
+
+    All memory stays. Erased ids and sources are no longer refused, and earlier idempotency keys and cursors lapse.
+    """
+    from hitherto.embedded.stack import Stack
+    from hitherto.features.portable import rekeying
+
+    settings = load_settings(data_dir)
+    if not settings.database_url and not (settings.data_folder / "postgres").exists():
+        raise click.UsageError(f"{settings.data_folder} has no database; give --data-dir, or set HITHERTO_DATABASE_URL")
+    with ExitStack() as cleanup:
+        settings = settings if settings.database_url else cleanup.enter_context(Stack(settings, say)).settings
+        changed = asyncio.run(rekeying.rekey(settings, say, despite_jobs=despite_jobs))
+    lost = "What was erased stays erased, but its ids and sources are no longer refused."
+    click.echo(f"The data now has this hash key. {lost}" if changed else "The data has this hash key already.")
+
+
+COMMANDS = [serve, migrate, worker, scheduler, mcp, doctor, backup, rekey]

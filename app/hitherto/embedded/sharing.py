@@ -19,7 +19,13 @@ from hitherto.embedded import folder
 from hitherto.wire.errors import HithertoError, setup_error
 
 _USERS = "users.lock"
-_SERVER_ONLY = ("HITHERTO_DATABASE_URL", "HITHERTO_BROKER_URL", "HITHERTO_MAINTENANCE_URL", "HITHERTO_OPERATOR_KEY")
+_SERVER_ONLY = (
+    "HITHERTO_DATABASE_URL",
+    "HITHERTO_BROKER_URL",
+    "HITHERTO_MAINTENANCE_URL",
+    "HITHERTO_OPERATOR_KEY",
+    "HITHERTO_PREVIOUS_OPERATOR_KEY",
+)
 
 
 def take_if_unused(data: Path) -> IO[str] | None:

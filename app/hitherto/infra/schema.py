@@ -193,13 +193,18 @@ async def check_migrations(session: Session) -> None:
         raise setup_error("the database is not ready for this version and role; run `hitherto migrate`")
 
 
+def fingerprint_of(hash_key: str) -> bytes:
+    return Hasher(hash_key).digest(b"fingerprint")
+
+
 async def check_hash_key(session: Session, hash_key: str) -> None:
-    fingerprint = Hasher(hash_key).digest(b"fingerprint")
+    fingerprint = fingerprint_of(hash_key)
     await session.fetch("offer_fingerprint", fingerprint=fingerprint)
     if await session.value("key_fingerprint") != fingerprint:
         raise setup_error(
             "this database was written with another hash key; set HITHERTO_HASH_KEY to that key "
-            "(if it was never set, it is in hash.key in the data folder of the first server)"
+            "(if it was never set, it is in hash.key in the data folder of the first server), "
+            "or run `hitherto rekey` to its end, which changes the data over to this key"
         )
 
 

@@ -98,7 +98,7 @@ async def step(job: Job[Configuring]) -> None:
             await settle(write, [], slots=slots)
             job.done += len(slots)
         elif cursor.indexed < cursor.until:
-            cursor.indexed = await _index_again(write, cursor.indexed, cursor.until)
+            cursor.indexed = await index_again(write, cursor.indexed, cursor.until)
         else:
             # If the config has changed again, the job behind this one settles the space.
             if write.space.generation == generation or write.space.settled:
@@ -107,7 +107,7 @@ async def step(job: Job[Configuring]) -> None:
             job.finish({"slots": job.done})
 
 
-async def _index_again(write: Write, after: int, until: int) -> int:
+async def index_again(write: Write, after: int, until: int) -> int:
     """Replace the postings of a batch of items by those that they would get now. Returns the id that it reached."""
     items = [
         Item.from_row(row) for row in await write.fetch("items_after", after=after, until=until, limit=write.batch_size)

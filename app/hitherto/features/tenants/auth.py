@@ -25,11 +25,9 @@ def hash_secret(secret: str) -> bytes:
 
 
 def is_operator(settings: Settings, secret: str | None) -> bool:
-    return bool(
-        secret
-        and settings.operator_key
-        and hmac.compare_digest(hash_secret(secret), hash_secret(settings.operator_key))
-    )
+    """While the key is being rotated, the one before it is accepted too."""
+    keys = filter(None, (settings.operator_key, settings.previous_operator_key))
+    return bool(secret and any(hmac.compare_digest(hash_secret(secret), hash_secret(key)) for key in keys))
 
 
 async def limit_rate(service: Service, caller: Caller) -> None:

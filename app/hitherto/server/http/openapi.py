@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from html import escape
 from importlib.metadata import version
@@ -48,6 +48,14 @@ def _reply_name(name: str) -> str:
     return f"{name}Reply" if name in _in_requests() else name
 
 
+def _terse(base: type[msgspec.Struct] = msgspec.Struct) -> Iterator[str]:
+    """The structs that leave out a field which has its default."""
+    for kind in base.__subclasses__():
+        if kind.__module__.startswith("hitherto.wire.") and kind.__struct_config__.omit_defaults:
+            yield kind.__name__
+        yield from _terse(kind)
+
+
 def _as_reply(node: Any) -> Any:
     """A reply has every field, may gain more, and gives its times as integers."""
     if isinstance(node, list):
@@ -57,7 +65,8 @@ def _as_reply(node: Any) -> Any:
     if "properties" in node:
         fields = {name: _as_reply(field) for name, field in node["properties"].items()}
         described = {"description": node["description"]} if "description" in node else {}
-        return {"type": "object", **described, "properties": fields, "required": list(fields)}
+        required = node["required"] if node["title"] in _terse() else list(fields)
+        return {"type": "object", **described, "properties": fields, "required": required}
     inner = {key: _as_reply(value) for key, value in node.items() if key != "default"}
     if node.get("anyOf") == (time := time_schema(int)["anyOf"]):
         return {key: value for key, value in inner.items() if key != "anyOf"} | time[0]
