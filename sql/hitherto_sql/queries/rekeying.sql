@@ -29,8 +29,6 @@ WHERE shard = :shard AND item_id = :item_id AND branch_id + 0 = :branch_id AND k
 -- name: rename_user_key
 UPDATE corpus SET user_key = :new WHERE shard = :shard AND space_id = :space_id AND user_key = :old;
 
--- name: rename_unsettled
-WITH old AS (DELETE FROM unsettled WHERE shard = :shard AND space_id = :space_id RETURNING revision, slot)
-INSERT INTO unsettled (tenant_id, shard, space_id, revision, slot)
-SELECT DISTINCT :tenant_id::integer, :shard, :space_id::integer, o.revision, s.new
-FROM old o JOIN unnest(:olds::bigint[], :news::bigint[]) s (old, new) ON s.old = o.slot;
+-- name: take_all_unsettled
+WITH taken AS (DELETE FROM unsettled WHERE shard = :shard AND space_id = :space_id RETURNING revision, slot)
+SELECT revision, array_agg(slot) FROM taken GROUP BY revision;

@@ -99,7 +99,9 @@ class _Rekeyer:
         marks = (replace(mark, slot=self.slots.get(mark.slot or 0, mark.slot)) for mark in self.marks)
         await write.stream("set_state_keys", map(asdict, marks))
         await write.stream("rename_user_key", ({"old": old, "new": new} for old, new in self.users.items()))
-        await write.fetch("rename_unsettled", olds=list(self.slots), news=list(self.slots.values()))
+        for revision, olds in await write.fetch("take_all_unsettled"):
+            news = [self.slots[old] for old in olds if old in self.slots]
+            await write.fetch("date_unsettled", slots=news, until=revision)
 
     async def _find_kept(self) -> None:
         for row in await self.write.fetch("all_branches"):
