@@ -400,6 +400,7 @@ def test_a_migration_calls_a_move_off_and_the_next_one_succeeds(shared, move, mo
     monkeypatch.setattr(hitherto_sql, "migrations", lambda known=hitherto_sql.migrations: [*known(), later])
     assert asyncio.run(schema.migrate(shared.owner_url, shared.settings["database_url"])) == [later.name]
     shared.sql("DELETE FROM migration WHERE name = $1", later.name)
+    monkeypatch.undo()
     move.space.put_record("later", text="No mirror saw this.")
     move.finish()
     assert not move.rows(move.target)
