@@ -1,11 +1,10 @@
 """Every action, defined once. Routes, OpenAPI, the client and the CLI all derive from this table."""
 
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from hitherto.wire import (
     branches,
+    changes,
     claims,
     entities,
     entity_proposals,
@@ -20,55 +19,17 @@ from hitherto.wire import (
     records,
     spaces,
     tenants,
+    webhooks,
 )
-from hitherto.wire.base import Named, NamedForUser, Nothing, Page, Read, ReadOne, Strict
+from hitherto.wire.action import ACTIONS as ACTIONS
+from hitherto.wire.action import SPACE as SPACE
+from hitherto.wire.action import Action as Action
+from hitherto.wire.action import Download as Download
+from hitherto.wire.action import Request
+from hitherto.wire.base import Named, NamedForUser, Nothing, Page, Read, ReadOne
 from hitherto.wire.receipts import Receipt
 
-Request = TypeVar("Request", bound=Strict)
-Response = TypeVar("Response")
-
-SPACE = "/memory/v1/spaces/{space}"
 TENANT = "/admin/v1/tenants/{tenant}"
-ACTIONS: dict[str, "Action[Any, Any]"] = {}
-
-
-@dataclass
-class Download:
-    """A response that is streamed."""
-
-    chunks: AsyncIterator[bytes]
-    media_type: str | None = None  # by default the action's
-
-
-@dataclass(frozen=True, eq=False)
-class Action(Generic[Request, Response]):
-    name: str
-    routes: str  # "METHOD path", the usual one first, parted by commas; "~" stands for the space
-    request: type[Request]
-    response: type[Response]
-    grants: str  # any one of these will do, and admin always does; "operator" is the operator's key
-    summary: str
-    status: int = 200
-    keyed: bool = False  # takes an Idempotency-Key, and needs one if it answers with a receipt
-    destructive: bool = False
-    max_body: int = spaces.MAX_INPUT_BYTES
-    upload: str | None = None  # the media type of a streamed body; the request is then in the query
-    download: str | None = None  # the media types of a streamed response, the usual one first
-
-    def __post_init__(self) -> None:
-        ACTIONS[self.name] = self
-
-    @property
-    def endpoints(self) -> list[tuple[str, str]]:
-        pairs = (route.split() for route in self.routes.split(", "))
-        return [(method, path.replace("~", SPACE)) for method, path in pairs]
-
-    @property
-    def reads_only(self) -> bool:
-        return self.routes.startswith("GET") or self.grants.startswith("read")
-
-    def in_query(self, method: str) -> bool:
-        return method in ("GET", "DELETE") or self.upload is not None
 
 
 def _write(
@@ -100,8 +61,8 @@ CONFIGURATION = Action(
     "configuration", "GET ~/configurations/{id}", Named, spaces.Config, "read",
     "Read an earlier config by its generation: 1, or the revision of a configure.")
 CHANGES = Action(
-    "changes", "POST ~/changes, GET ~/changes", spaces.ListChanges, spaces.Changes, "read",
-    "Follow what changes in a space, in order, from a cursor.")
+    "changes", "POST ~/changes, GET ~/changes", changes.ListChanges, changes.Changes, "read",
+    "Follow what changes in a space, in order, from a cursor or since a time.")
 
 REMEMBER = _write(
     "remember", "POST ~/remember", claims.Remember, "write",
@@ -351,6 +312,30 @@ DISMISS = Action(
 WHOAMI = Action(
     "whoami", "GET /memory/v1/whoami", Nothing, tenants.Whoami, "read write curator",
     "See who the key acts as, and what it may do.")
+CREATE_OWN_KEY = Action(
+    "create_own_key", "POST /memory/v1/keys", tenants.CreateKey, tenants.NewKey, "admin",
+    "Create a key that reaches no further than this one. Its secret is shown only now.", status=201)
+OWN_KEYS = Action(
+    "own_keys", "GET /memory/v1/keys", Page, tenants.Keys, "admin",
+    "List the tenant's keys that reach no further than this one.")
+REVOKE_OWN_KEY = Action(
+    "revoke_own_key", "DELETE /memory/v1/keys/{id}", Named, tenants.Key, "admin",
+    "Revoke one of those keys at once.", destructive=True)
+OWN_USAGE = Action(
+    "own_usage", "GET /memory/v1/usage", tenants.AskUsage, tenants.DailyUsage, "admin",
+    "See the tenant's requests, storage and model tokens, by day.")
+CREATE_WEBHOOK = Action(
+    "create_webhook", "POST /memory/v1/webhooks", webhooks.CreateWebhook, webhooks.NewWebhook, "admin",
+    "Have events sent to a URL. The secret that signs them is shown only now.", status=201)
+WEBHOOKS = Action(
+    "webhooks", "GET /memory/v1/webhooks", Nothing, webhooks.Webhooks, "admin",
+    "List the webhooks.")
+DELETE_WEBHOOK = Action(
+    "delete_webhook", "DELETE /memory/v1/webhooks/{id}", Named, webhooks.Webhook, "admin",
+    "Delete a webhook with its deliveries, sent or not.", destructive=True)
+DELIVERIES = Action(
+    "deliveries", "GET /memory/v1/webhooks/{id}/deliveries", webhooks.ListDeliveries, webhooks.Deliveries, "admin",
+    "See how a webhook's deliveries went, newest first.")
 
 CREATE_TENANT = Action(
     "create_tenant", "POST /admin/v1/tenants", tenants.CreateTenant, tenants.NewTenant, "operator",
@@ -370,6 +355,9 @@ KEYS = Action(
 REVOKE_KEY = Action(
     "revoke_key", f"DELETE {TENANT}/keys/{{id}}", Named, tenants.Key, "operator",
     "Revoke a key at once.", destructive=True)
+TENANT_USAGE = Action(
+    "tenant_usage", f"GET {TENANT}/usage", tenants.AskUsage, tenants.DailyUsage, "operator",
+    "See a tenant's requests, storage and model tokens, by day.")
 DELETE_TENANT = Action(
     "delete_tenant", f"DELETE {TENANT}", Nothing, erasure.Erasure, "operator",
     "Revoke a tenant's keys at once and erase all that it stored.", destructive=True)

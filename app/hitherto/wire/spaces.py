@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 
 from hitherto.wire import antfly
 from hitherto.wire.antfly import refuse_unoffered
-from hitherto.wire.base import Duration, Json, PageSize, Read, Revision, Strict, check_id
+from hitherto.wire.base import Duration, Json, Revision, Strict, check_id
 from hitherto.wire.errors import Code
 
 MAX_INPUT_BYTES = 4 * 2**20
@@ -159,6 +159,14 @@ def check_space_name(path: str, name: str) -> None:
         raise Code.INVALID_ID.at(path, "must be 1 to 128 characters without '/', '.' or controls")
 
 
+def check_space_names(names: list[str] | None) -> None:
+    """Of the spaces that a key or a webhook is limited to."""
+    if names == []:
+        raise Code.INVALID_REQUEST.at("spaces", "must name a space; leave it out to allow all")
+    for index, name in enumerate(names or ()):
+        check_space_name(f"spaces[{index}]", name)
+
+
 class CreateSpace(Strict, kw_only=True):
     space: str
     config: Config = field(default_factory=Config)
@@ -207,47 +215,3 @@ class Spaces(Struct, kw_only=True):
     items: list[SpaceSummary]
     next_cursor: str | None
     total: int = 0
-
-
-ChangeKind = Literal[
-    "evidence_observed",
-    "assertion_changed",
-    "assertion_superseded",
-    "assertion_retracted",
-    "assertion_disputed",
-    "configuration_changed",
-    "context_invalidated",
-    "lineage_changed",
-    "record_changed",
-    "record_deleted",
-]
-
-
-class ListChanges(Read, kw_only=True):
-    cursor: str | None = None
-    start: Literal["latest", "beginning"] = "latest"
-    limit: PageSize = 64
-
-
-class ChangeTarget(Struct):
-    kind: str
-    id: str
-    revision: int
-
-
-class Change(Struct, kw_only=True):
-    id: str
-    branch: str
-    kind: ChangeKind
-    target: ChangeTarget | None
-    revision: int
-    recorded_at: int
-
-
-class Changes(Struct, kw_only=True):
-    items: list[Change]
-    next_cursor: str
-    caught_up: bool
-    revision: int
-    retained_from: int
-    retained_after: int

@@ -1,13 +1,13 @@
-"""The operator's view: tenants and keys."""
+"""Tenants, their keys and their usage."""
 
 import re
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from hitherto.wire.base import Ids, Strict, Time, check_id
 from hitherto.wire.errors import Code
-from hitherto.wire.spaces import check_space_name
+from hitherto.wire.spaces import check_space_names
 
 Grant = Literal["read", "write", "curator", "admin"]
 Quota = Annotated[int, Meta(ge=0, lt=2**62)] | None
@@ -71,10 +71,7 @@ class CreateKey(Strict, kw_only=True):
         if self.user_id is not None and "admin" in self.grants:
             raise Code.INVALID_REQUEST.at("user_id", "cannot go with the admin grant, which reaches every user")
         check_id("principal", self.principal)
-        if self.spaces == []:
-            raise Code.INVALID_REQUEST.at("spaces", "must name a space; leave it out to allow all")
-        for index, name in enumerate(self.spaces or ()):
-            check_space_name(f"spaces[{index}]", name)
+        check_space_names(self.spaces)
 
 
 class NewKey(Struct):
@@ -104,6 +101,26 @@ class Whoami(Struct, kw_only=True):
 
 class Keys(Struct):
     items: list[Key]
+    next_cursor: str | None = None
+
+
+class AskUsage(Strict, kw_only=True):
+    from_: Annotated[Time, Meta(description="The first day; by default the 30th from the last.")] | None = field(
+        default=None, name="from"
+    )
+    to: Annotated[Time, Meta(description="The last day, which is included; by default today.")] | None = None
+
+
+class DayOfUsage(Struct, kw_only=True):
+    day: int  # its start, in UTC
+    requests: dict[str, int]  # by action
+    items: int  # stored at its end
+    bytes: int
+    model_tokens: int
+
+
+class DailyUsage(Struct):
+    items: list[DayOfUsage]
 
 
 class AuditEntry(Struct, kw_only=True):

@@ -4,10 +4,10 @@ from hitherto.core.caller import Audience
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.core.memory.scope import Scope
 from hitherto.infra.database import Row
+from hitherto.wire.changes import Change, Changes, ChangeTarget, ListChanges
+from hitherto.wire.changes import ChangeKind as KindName
 from hitherto.wire.codec import convert
 from hitherto.wire.errors import Code
-from hitherto.wire.spaces import Change, Changes, ChangeTarget, ListChanges
-from hitherto.wire.spaces import ChangeKind as KindName
 from hitherto_sql.names import ChangeKind, Kind
 
 _PAST_ALL = 2**31 - 1  # a position behind every change of a revision

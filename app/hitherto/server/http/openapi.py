@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from hitherto.wire import antfly
-from hitherto.wire.actions import ACTIONS, SPACE, Action, Download
+from hitherto.wire.actions import ACTIONS, CHANGES, SPACE, Action, Download
 from hitherto.wire.base import Json
 from hitherto.wire.codec import time_schema
 from hitherto.wire.receipts import Failure, Receipt
@@ -56,6 +56,9 @@ def _operation(action: Action[Any, Any], method: str, path: str, reference: dict
             {"name": "Idempotency-Key", "in": "header", "required": action.response is Receipt, "schema": key}
         )
         parameters.append({"name": "Prefer", "in": "header", "schema": _TEXT, "description": "wait=N or respond-async"})
+    if action is CHANGES:
+        waiting = "wait=N waits up to N seconds for a change"
+        parameters.append({"name": "Prefer", "in": "header", "schema": _TEXT, "description": waiting})
     body = {media_type: {} for media_type in action.download.split()} if action.download else content(action.response)
     responses = {str(action.status): {"description": "Done", "content": body}}
     if method != "GET" and "phase" in getattr(action.response, "__struct_fields__", ()):
