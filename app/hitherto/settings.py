@@ -4,6 +4,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Mapping
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,7 @@ from hitherto.wire.errors import setup_error
 
 PREFIX = "HITHERTO_"
 Positive = Annotated[int, Meta(ge=1)]
+Network = IPv4Network | IPv6Network
 
 
 class Endpoint(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -42,6 +44,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     cache_dir: str | None = None
     ledger_file: str | None = None
     endpoints: str = "{}"
+    webhook_networks: str = ""
     pool_size: Positive = 10
     max_queued: Positive = 512
     prepared_statements: Literal["auto", "on", "off"] = "auto"
@@ -68,6 +71,7 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
             problem, _, name = str(invalid).partition(" - at `$.")
             raise setup_error(f"{_variable(name.rstrip('`'))} is not valid: {problem}") from None
         settings.load_endpoints()
+        settings.load_webhook_networks()
         return settings
 
     def to_environment(self) -> dict[str, str]:
@@ -79,6 +83,12 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
             return msgspec.json.decode(self.endpoints, type=dict[str, Endpoint])
         except msgspec.DecodeError as invalid:
             raise setup_error(f'{PREFIX}ENDPOINTS must read {{"name": {{"url": ...}}}}: {invalid}') from None
+
+    def load_webhook_networks(self) -> list[Network]:
+        try:
+            return [ip_network(text) for text in self.webhook_networks.replace(",", " ").split()]
+        except ValueError as invalid:
+            raise setup_error(f"{PREFIX}WEBHOOK_NETWORKS must read like 10.1.0.0/16,fd00::/8: {invalid}") from None
 
     def require(self, name: str) -> str:
         if not (value := getattr(self, name)):

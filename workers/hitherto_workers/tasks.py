@@ -14,6 +14,7 @@ from hitherto.core.jobs.runner import Runner
 from hitherto.features.embedding.indexing import request_indexes
 from hitherto.features.erasure.moving import move_if_outgrown
 from hitherto.features.erasure.scrub import add_shard_if_full
+from hitherto.features.tenants import usage
 from hitherto.infra import logs
 from hitherto.infra.bell import MAINTENANCE, WORK, celery_app
 from hitherto.infra.broker import ALIVE_SECONDS, Broker
@@ -52,9 +53,19 @@ def _keep_our_logs(**_: object) -> None:
 def _process() -> tuple[asyncio.AbstractEventLoop, Runner]:
     """One loop and one pool for each child process, made in that process."""
     collector.calm()
-    loop = asyncio.new_event_loop()  # it runs between tasks too, for the jobs that wait for a model
+    loop = asyncio.new_event_loop()  # it runs between tasks too, for the jobs that wait for a model or a receiver
     threading.Thread(target=loop.run_forever, name="jobs", daemon=True).start()
-    return loop, Runner(Service(Settings.load(), FOLLOW_UPS), JOB_KINDS)
+    service = Service(Settings.load(), FOLLOW_UPS)
+    asyncio.run_coroutine_threadsafe(usage.keep_saving(service), loop)
+    return loop, Runner(service, JOB_KINDS)
+
+
+@signals.worker_process_shutdown.connect
+def _save_usage(**_: object) -> None:
+    """Jobs change what a tenant stores."""
+    if _process.cache_info().currsize:
+        loop, runner = _process()
+        asyncio.run_coroutine_threadsafe(usage.try_saving(runner.service), loop).result()
 
 
 @shared_task(name=WORK)

@@ -11,6 +11,7 @@ from hitherto.wire.errors import HithertoError
 _MODULES = {
     "running": "serve migrate worker scheduler mcp doctor backup",
     "memory": "remember configure recall explain spaces",
+    "changes": "changes",
     "changing": "replace correct settle",
     "entities": "entity",
     "importing": "import",
@@ -19,7 +20,8 @@ _MODULES = {
     "files": "memory-md export restore",
     "ingest": "ingest",
     "agents": "setup hook precedents",
-    "tenants": "tenant key",
+    "tenants": "tenant key usage",
+    "webhooks": "webhook",
     "demo": "demo",
     "models": "fetch-model",
 }

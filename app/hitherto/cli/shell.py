@@ -111,7 +111,7 @@ def pages(action: Action[Any, Any], body: Json | None = None, **target: str) -> 
     while True:
         page = call(action, {**(body or {}), "cursor": cursor}, **target)
         yield page
-        if not (cursor := page["next_cursor"]):
+        if not (cursor := page.get("next_cursor")):
             return
 
 

@@ -1,13 +1,25 @@
-"""The operator's commands. They take HITHERTO_OPERATOR_KEY."""
+"""Tenants, keys and usage. A command that names a tenant takes HITHERTO_OPERATOR_KEY."""
 
+from collections import Counter
 from typing import Any
 
 import click
 
 from hitherto.cli.erasure import follow, print_receipt
-from hitherto.cli.shell import call, json_option, print_json, print_table, say, user_option, when
+from hitherto.cli.shell import (
+    call,
+    json_option,
+    print_json,
+    print_listing,
+    print_table,
+    say,
+    time_option,
+    user_option,
+    when,
+)
 from hitherto.wire import actions
 from hitherto.wire.base import Json
+from hitherto.wire.errors import setup_error
 
 
 @click.group()
@@ -61,20 +73,28 @@ def delete_tenant(name: str) -> None:
 
 @click.group()
 def key() -> None:
-    """Create, list and revoke a tenant's keys."""
+    """Create, list and revoke keys: those of your own tenant, or as the operator those of TENANT."""
 
 
 @key.command("create")
-@click.argument("tenant")
+@click.argument("tenant", required=False)
 @click.option("--principal", default="default", help="Whose private memory the key reads and writes.")
 @click.option("--grant", "grants", multiple=True, default=["read", "write"], help="read, write, curator or admin.")
 @click.option("--space", "spaces", multiple=True, help="Limit the key to this space; may be repeated.")
 @click.option("--expires-at", metavar="DATE", help="When the key stops working.")
 @user_option
 @json_option
-def create_key(tenant: str, spaces: tuple[str, ...], as_json: bool, **body: Any) -> None:
+def create_key(tenant: str | None, spaces: tuple[str, ...], as_json: bool, **body: Any) -> None:
     """Create a key, and print it."""
-    created = call(actions.CREATE_KEY, body | {"spaces": spaces or None}, tenant=tenant)
+    action = actions.CREATE_OWN_KEY if tenant is None else actions.CREATE_KEY
+    if tenant is None and call(actions.WHOAMI)["key_id"] is None:
+        if "admin" not in body["grants"] or spaces or body["expires_at"]:
+            raise setup_error(
+                "once a key exists, every program needs one, on this machine too. "
+                "So that you can still manage them, create the first with `--grant admin` alone"
+            )
+        say("From now on every program needs a key. Put this one in HITHERTO_API_KEY.")
+    created = call(action, body | {"spaces": spaces or None}, tenant=tenant or "")
     if as_json:
         return print_json(created)
     say(f"Created the key {created['id']}. It is not shown again:")
@@ -82,13 +102,10 @@ def create_key(tenant: str, spaces: tuple[str, ...], as_json: bool, **body: Any)
 
 
 @key.command("list")
-@click.argument("tenant")
+@click.argument("tenant", required=False)
 @json_option
-def list_keys(tenant: str, as_json: bool) -> None:
-    """List a tenant's keys."""
-    listed = call(actions.KEYS, tenant=tenant)
-    if as_json:
-        return print_json(listed)
+def list_keys(tenant: str | None, as_json: bool) -> None:
+    """List the keys."""
 
     def row(key: Json) -> list[object]:
         lists = ",".join(key["grants"]), ",".join(key["spaces"] or ["all"])
@@ -101,16 +118,38 @@ def list_keys(tenant: str, as_json: bool) -> None:
             key.get("user_id"),
         ]
 
-    print_table(["id", "principal", "grants", "spaces", "expires", "revoked", "user"], map(row, listed["items"]))
+    headings = ["id", "principal", "grants", "spaces", "expires", "revoked", "user"]
+    print_listing(actions.OWN_KEYS if tenant is None else actions.KEYS, as_json, headings, row, tenant=tenant or "")
 
 
 @key.command("revoke")
-@click.argument("tenant")
+@click.argument("tenant", nargs=-1, metavar="[TENANT]")
 @click.argument("key_id")
-def revoke_key(tenant: str, key_id: str) -> None:
+def revoke_key(tenant: tuple[str, ...], key_id: str) -> None:
     """Revoke a key at once."""
-    call(actions.REVOKE_KEY, {"id": key_id}, tenant=tenant)
+    if len(tenant) > 1:
+        raise click.UsageError("give one key at a time")
+    call(actions.REVOKE_KEY if tenant else actions.REVOKE_OWN_KEY, {"id": key_id}, tenant="".join(tenant))
     click.echo(f"Revoked {key_id}.")
 
 
-COMMANDS = [tenant, key]
+@click.command()
+@click.argument("tenant", required=False)
+@time_option("--from", "The first day. By default it shows 30 days.")
+@time_option("--to", "The last day, by default today.")
+@json_option
+def usage(tenant: str | None, as_json: bool, **period: Any) -> None:
+    """Show requests, storage and model tokens by day: your own tenant's, or as the operator those of TENANT."""
+    used = call(actions.OWN_USAGE if tenant is None else actions.TENANT_USAGE, period, tenant=tenant or "")
+    if as_json:
+        return print_json(used)
+
+    def row(day: Json) -> list[object]:
+        requests = Counter(day["requests"])
+        busiest = ", ".join(f"{action} {count}" for action, count in requests.most_common(3))
+        return [when(day["day"]), day["items"], day["bytes"], day["model_tokens"], requests.total(), busiest]
+
+    print_table(["day", "items", "bytes", "model tokens", "requests", "most of them"], map(row, used["items"]))
+
+
+COMMANDS = [tenant, key, usage]

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hitherto.client import flows
-from hitherto.client.binding import Over, runs
+from hitherto.client.binding import Over, Page, pages, runs
 from hitherto.client.flows import Flow, Target
-from hitherto.client.space import Handle, Space
+from hitherto.client.space import Handle, Space, When
 from hitherto.client.transport import DEFAULT_URL, AsyncTransport, Transport
 from hitherto.wire import actions
 from hitherto.wire.base import Json
 from hitherto.wire.erasure import Erasure
 from hitherto.wire.errors import Code, ConflictError, NotFoundError, setup_error
 from hitherto.wire.spaces import IN_PASSING
+from hitherto.wire.tenants import DayOfUsage, Key, NewKey
+from hitherto.wire.webhooks import Delivery, NewWebhook, Webhook
 
 if TYPE_CHECKING:
     from hitherto.embedded.sharing import Share
@@ -91,6 +93,42 @@ class Client(_ByName[Over]):
     def erase(self, /, **selectors: Any) -> Flow[Erasure]:
         """Erase a person, and wait for the highest level. Takes the fields of POST /memory/v1/erasures."""
         return self._call(actions.ERASE, **selectors)
+
+    @runs
+    def create_key(self, /, **fields: Any) -> Flow[NewKey]:
+        """A key that reaches no further than this one. Takes the fields of POST /memory/v1/keys."""
+        return self._call(actions.CREATE_OWN_KEY, **fields)
+
+    @pages
+    def keys(self) -> Page[Key]:
+        return self._pages(actions.OWN_KEYS)
+
+    @runs
+    def revoke_key(self, /, id: str) -> Flow[Key]:
+        return self._call(actions.REVOKE_OWN_KEY, id=id)
+
+    @runs
+    def usage(self, /, first: When | None = None, last: When | None = None) -> Flow[list[DayOfUsage]]:
+        """Each day from the first to the last, by default the last 30."""
+        return (yield from self._call(actions.OWN_USAGE, **{"from": first, "to": last})).items
+
+    @runs
+    def create_webhook(self, /, url: str, **fields: Any) -> Flow[NewWebhook]:
+        """`events` and `spaces` narrow what it is sent."""
+        return self._call(actions.CREATE_WEBHOOK, url=url, **fields)
+
+    @runs
+    def webhooks(self) -> Flow[list[Webhook]]:
+        return (yield from self._call(actions.WEBHOOKS)).items
+
+    @runs
+    def delete_webhook(self, /, id: str) -> Flow[Webhook]:
+        return self._call(actions.DELETE_WEBHOOK, id=id)
+
+    @pages
+    def deliveries(self, /, id: str) -> Page[Delivery]:
+        """Those of one webhook, newest first."""
+        return self._pages(actions.DELIVERIES, id=id)
 
     @property
     def memory(self) -> MemoryActions[Over]:

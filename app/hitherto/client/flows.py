@@ -60,6 +60,7 @@ def call(
     patience: float,
     key: str | None = None,
     wait: bool = True,
+    wait_for_change: int = 0,
     upload: Callable[[], Iterable[bytes]] | None = None,
     sink: Callable[[bytes], object] | None = None,
     on_progress: Callable[[Json], None] | None = None,
@@ -71,6 +72,8 @@ def call(
         exchange.headers["Idempotency-Key"] = (key or uuid.uuid4().hex).encode()  # one for all the retries
     if not wait or on_progress:
         exchange.headers["Prefer"] = b"wait=0" if wait else b"respond-async"
+    if wait_for_change:
+        exchange.headers["Prefer"] = b"wait=%d" % wait_for_change
     repeatable = not sink and (action.keyed or action.reads_only)
     answer = yield from _send(exchange, patience, repeatable, upload)
     if exchange.method == "GET" or action is DISMISS or not wait or not isinstance(answer, dict):

@@ -1,5 +1,6 @@
 """A space, or one of its branches."""
 
+import math
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from hitherto.wire import actions
 from hitherto.wire.actions import Action
 from hitherto.wire.base import check_id
 from hitherto.wire.branches import Diff, Strategy
+from hitherto.wire.changes import Change, Changes
 from hitherto.wire.claims import Claim, Evidence, LifecycleName, Memory
 from hitherto.wire.codec import convert
 from hitherto.wire.entities import Candidates, FoundNames, Resolution, StoredEntity
@@ -52,10 +54,20 @@ class Handle(Generic[Over]):
 
     def _call(self, action: Action[Any, T], /, **body: Any) -> Flow[T]:
         idempotency_key = body.pop("idempotency_key", None)
+        seconds = body.pop("wait_for_change", 0)
         given = {name: value for name, value in body.items() if value is not None}
-        answer = yield from flows.call(action, self._target, given, patience=self._patience, key=idempotency_key)
+        answer = yield from flows.call(
+            action, self._target, given, patience=self._patience, key=idempotency_key, wait_for_change=seconds
+        )
         response: T = convert(answer, action.response)
         return response
+
+    def _pages(self, action: Action[Any, Any], /, **body: Any) -> Page[Any]:
+        def page(cursor: str | None) -> Flow[tuple[Sequence[Any], str | None]]:
+            found = yield from self._call(action, **{"limit": 256, **body, "cursor": cursor})
+            return found.items, found.next_cursor
+
+        return page
 
 
 class Space(Handle[Over]):
@@ -123,12 +135,35 @@ class Space(Handle[Over]):
     @pages
     def memories(self, /, **filters: Any) -> Page[Memory]:
         """Every claim that matches, in order of id."""
+        return self._pages(actions.LIST, **filters)
 
-        def page(cursor: str | None) -> Flow[tuple[Sequence[Memory], str | None]]:
-            found = yield from self._call(actions.LIST, **{"limit": 256, **filters, "cursor": cursor})
-            return found.items, found.next_cursor
+    @runs
+    def changes(
+        self,
+        /,
+        since: When | None = None,
+        *,
+        cursor: str | None = None,
+        wait: float = 0,
+        limit: int = 10_000,
+        **fields: Any,
+    ) -> Flow[Changes]:
+        """What has changed since a time or after a cursor, with the statements of the claims.
 
-        return page
+        If nothing has, it waits for up to `wait` seconds, at most 60. With neither time nor cursor it gives all that
+        the feed keeps, or if it waits, what comes next.
+        """
+        start = "beginning" if since is None and not wait else None
+        asked = {"since": since, "cursor": cursor, "start": start, "expand": True, **fields}
+        items: list[Change] = []
+        while True:
+            size, seconds = min(limit - len(items), 256), 0 if items else math.ceil(wait)
+            page = yield from self._call(actions.CHANGES, limit=size, wait_for_change=seconds, **asked)
+            items += page.items
+            if page.caught_up or len(items) >= limit:
+                page.items = items
+                return page
+            asked["cursor"] = page.next_cursor
 
     @runs
     def get(self, /, id: str, **fields: Any) -> Flow[Memory]:
@@ -179,12 +214,7 @@ class Space(Handle[Over]):
     @pages
     def entities(self, /, **fields: Any) -> Page[StoredEntity]:
         """Those that were declared, and every subject."""
-
-        def page(cursor: str | None) -> Flow[tuple[Sequence[StoredEntity], str | None]]:
-            found = yield from self._call(actions.ENTITIES, **{"limit": 256, **fields, "cursor": cursor})
-            return found.items, found.next_cursor
-
-        return page
+        return self._pages(actions.ENTITIES, **fields)
 
     @runs
     def alias(self, /, subject: str, *aliases: str, **fields: Any) -> Flow[Receipt]:

@@ -1,6 +1,7 @@
 """What one event loop shares between requests, and one request."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from hitherto.infra.database import Database, Session
 from hitherto.infra.endpoints import Endpoints
 from hitherto.infra.hashing import Hasher
 from hitherto.infra.logs import log
+from hitherto.infra.meter import Meter
 from hitherto.infra.waiting import LockedError, WaitingRoom, Wanted
 from hitherto.settings import Settings
 
@@ -25,12 +27,18 @@ class Service:
     """Each of `follow_ups` is given every write as it ends, to start the jobs that it calls for."""
 
     def __init__(
-        self, settings: Settings, follow_ups: Sequence[Callable[[Any], Awaitable[None]]], bell: Bell | None = None
+        self,
+        settings: Settings,
+        follow_ups: Sequence[Callable[[Any], Awaitable[None]]],
+        bell: Bell | None = None,
+        meter: Meter | None = None,
     ) -> None:
         self.settings = settings
         self.follow_ups = follow_ups
         self.hash_key = settings.load_hash_key()
         self.bell = bell or Bell(settings.require("broker_url"))
+        self.meter = meter or Meter()
+        self.followers = Counter[int]()  # by tenant, the requests that wait for a change
         self.database = Database(settings.require("database_url"), settings, wake=self.bell.ring)
         self.waiting_room = WaitingRoom(settings)
         self.endpoints = Endpoints(settings.load_endpoints())
@@ -55,13 +63,14 @@ class Call(Struct, kw_only=True):
     key: str | None = None
     size: int = 0  # of the request, in bytes
     wait: float = DEFAULT_WAIT  # seconds to wait for a job
+    wait_for_change: float = 0  # and for the feed, which waits only if it is asked to
     defer: bool = False  # the caller prefers a job to waiting
     upload: AsyncIterator[bytes] | None = None
     screened: bool = True  # a write's request is screened for secrets before it is applied
     owes_audit: bool = False
     vectors: dict[str, list[list[float]]] | None = None  # of texts, once a write has waited for them
     space_id: int | None = None  # for the audit trail, once it is known
-    target: str | None = None  # and the id of the key or erasure
+    target: str | None = None  # and the id of the key, webhook or erasure
     light: bool = False  # it is on the main loop, and can still be begun again elsewhere
     retries_until: float | None = None  # inside `patiently`
     held_up: bool = False  # its last transaction met a lock

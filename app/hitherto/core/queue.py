@@ -1,6 +1,6 @@
 """Adding a job. It is a row in the caller's transaction, so it exists exactly if that commits."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +12,17 @@ from hitherto.infra.database import Session
 _ATTEMPTS = 5
 
 
+class Beside(NamedTuple):
+    """How a kind of job that may wait long for another server runs beside the rest, in one process."""
+
+    at_once: int  # of one tenant's
+    in_line: int  # with those that wait for their turn; more are put off
+    watched_seconds: float  # after which the worker goes on to the next job
+
+
+ASKS_MODEL = Beside(at_once=2, in_line=6, watched_seconds=0.25)
+
+
 class JobCursor(Struct):
     """A job's arguments, and how far it has come. Each kind of job has a subclass, whose tag names the kind.
 
@@ -20,7 +31,7 @@ class JobCursor(Struct):
 
     queue: ClassVar[str] = JOBS
     gives_up: ClassVar[bool] = True
-    asks_model: ClassVar[bool] = False  # and so may wait for long, which it does beside other jobs
+    beside: ClassVar[Beside | None] = None
     filtered: ClassVar[bool] = True  # it reads only what its caller may
 
 

@@ -5,6 +5,7 @@ so it is in the lock's own queue and cannot be passed for ever. Once it is throu
 """
 
 import asyncio
+import threading
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
@@ -15,6 +16,7 @@ from hitherto.infra.pool import most_present, overloaded
 from hitherto.settings import Settings
 from hitherto.wire.errors import Code, UnavailableError
 
+STOPPING = threading.Event()  # the process is draining its requests, so none should wait for a change
 _BRIEF_MS = 20  # for a lock, without a seat
 _SEATED_MS = 1000  # with one, unless other lines wait for it
 

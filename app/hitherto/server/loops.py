@@ -44,7 +44,7 @@ class _SideLoop:
         # Heavy requests keep their connections for long, so it is no sign of overload to wait long for one.
         patience = max(settings.pool_timeout_ms, settings.statement_timeout_ms)
         settings = replace(settings, pool_size=max(settings.pool_size // 2, 1), pool_timeout_ms=patience)
-        self.service = Service(settings, main.follow_ups, main.bell)
+        self.service = Service(settings, main.follow_ups, main.bell, main.meter)
         self.requests = Counter[int]()  # by tenant
         self.loop = uvloop.new_event_loop()
         self._closing = asyncio.Event()
@@ -86,6 +86,13 @@ class Loops:
 
     async def run(self, action: Action[Any, Any], call: Call, work: Callable[[Call], Awaitable[T]]) -> T:
         """`work` is all of a request, from decoding to encoding. It may be begun twice, each time with a new call."""
+        try:
+            return await self._run(action, call, work)
+        finally:  # afterwards, so that what the request stored is measured too
+            if call.caller.tenant_id:
+                call.service.meter.count(call.caller.tenant_id, action.name)
+
+    async def _run(self, action: Action[Any, Any], call: Call, work: Callable[[Call], Awaitable[T]]) -> T:
         if action in _LIGHT and call.size <= (_LIGHT_READ_BYTES if action.reads_only else _LIGHT_WRITE_BYTES):
             with suppress(TooHeavyError):
                 return await work(replace(call, light=True))

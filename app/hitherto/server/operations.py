@@ -8,7 +8,7 @@ from hitherto.core.call import Call
 from hitherto.core.caller import Caller
 from hitherto.core.jobs import receipts
 from hitherto.core.jobs.job import JobKind
-from hitherto.core.memory import scope
+from hitherto.core.memory import events, scope
 from hitherto.core.memory.regrouping import Regrouping
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.write import Write
@@ -45,7 +45,8 @@ from hitherto.features.recall import listing, recall
 from hitherto.features.records import reading as record_reading
 from hitherto.features.records import writing as record_writing
 from hitherto.features.spaces import changes, configure, overview, spaces
-from hitherto.features.tenants import audit, tenants
+from hitherto.features.tenants import audit, keys, tenants, usage
+from hitherto.features.webhooks import delivering, webhooks
 from hitherto.wire import actions as a
 from hitherto.wire.actions import Action
 from hitherto.wire.base import ForUser, Strict
@@ -92,7 +93,7 @@ _reads(a.INSPECT, spaces.inspect)
 _reads(a.OVERVIEW, overview.overview)
 _writes(a.CONFIGURE, configure.configure)
 _reads(a.CONFIGURATION, spaces.configuration)
-_reads(a.CHANGES, changes.changes)
+_answers(a.CHANGES, changes.changes)
 
 _writes(a.REMEMBER, remembering.remember)
 _writes(a.OBSERVE, observing.observe)
@@ -182,12 +183,22 @@ _answers(a.RETRY, receipts.retry)
 _answers(a.DISMISS, receipts.dismiss)
 
 _answers(a.WHOAMI, tenants.whoami)
+_answers(a.CREATE_OWN_KEY, keys.create)
+_answers(a.OWN_KEYS, keys.list_keys)
+_answers(a.REVOKE_OWN_KEY, keys.revoke)
+_answers(a.OWN_USAGE, usage.read)
+_answers(a.CREATE_WEBHOOK, webhooks.create)
+_answers(a.WEBHOOKS, webhooks.list_webhooks)
+_answers(a.DELETE_WEBHOOK, webhooks.delete)
+_answers(a.DELIVERIES, webhooks.list_deliveries)
+
 _answers(a.CREATE_TENANT, tenants.create_tenant)
 _answers(a.TENANTS, tenants.list_tenants)
 _answers(a.SET_LIMITS, tenants.set_limits)
-_answers(a.CREATE_KEY, tenants.create_key)
-_answers(a.KEYS, tenants.list_keys)
-_answers(a.REVOKE_KEY, tenants.revoke_key)
+_answers(a.CREATE_KEY, keys.create)
+_answers(a.KEYS, keys.list_keys)
+_answers(a.REVOKE_KEY, keys.revoke)
+_answers(a.TENANT_USAGE, usage.read)
 _answers(a.DELETE_TENANT, erasures.delete_tenant)
 _answers(a.ANY_ERASURE, erasures.get_any_erasure)
 _answers(a.EXPORT_LEDGER, ledger.export)
@@ -196,6 +207,7 @@ _answers(a.AUDIT, audit.read)
 
 _AUDITED: set[object] = {a.CREATE_TENANT, a.SET_LIMITS, a.DELETE_TENANT, a.CREATE_KEY, a.REVOKE_KEY, a.EXPORT_LEDGER}
 _AUDITED |= {a.REPLAY_LEDGER, a.EXPORT, a.RESTORE, a.ACCESS_REQUEST, a.ERASE, a.FORGET, a.DELETE_SPACE}
+_AUDITED |= {a.CREATE_OWN_KEY, a.REVOKE_OWN_KEY, a.CREATE_WEBHOOK, a.DELETE_WEBHOOK}
 # These only name what is stored, configure the screening itself, or screen each of their lines.
 _UNSCREENED: set[object] = {a.FORGET, a.DELETE_RECORD, a.ACCESS, a.MERGE, a.DISCARD, a.RELEASE, a.REVERT}
 _UNSCREENED |= {a.CREATE, a.PUT_SPACE, a.CONFIGURE, a.IMPORT, a.IMPORT_ENTRIES}
@@ -204,7 +216,7 @@ _UNSCREENED |= {a.CREATE, a.PUT_SPACE, a.CONFIGURE, a.IMPORT, a.IMPORT_ENTRIES}
 _HOLD_NO_MEMORY: set[object] = {a.SPACES, a.OPERATION, a.RETRY, a.WHOAMI}
 
 FOLLOW_UPS = [at_once.follow_up, embedding_job.follow_up]
-FOLLOW_UPS += [expiry.follow_up, purge.follow_up, extracting.follow_up, judging.follow_up]
+FOLLOW_UPS += [expiry.follow_up, purge.follow_up, extracting.follow_up, judging.follow_up, events.follow_up]
 
 JOB_KINDS: list[JobKind[Any]] = [
     JobKind(import_job.Importing, import_job.step),
@@ -227,6 +239,7 @@ JOB_KINDS: list[JobKind[Any]] = [
     JobKind(hint_job.Hinting, hint_job.step),
     JobKind(embedding_job.Embed, embedding_job.step),
     JobKind(embedding_job.Dropping, embedding_job.drop_step),
+    JobKind(delivering.Delivering, delivering.step),
 ]
 
 

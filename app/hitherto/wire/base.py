@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
+from uuid import UUID
 
 import msgspec
 from msgspec import Meta
@@ -87,6 +88,14 @@ class NamedForUser(ForUser, kw_only=True):
 
 class Nothing(Strict):
     pass
+
+
+def as_uuid(id: str) -> UUID | None:
+    """None, which finds nothing, for an id that the server cannot have made."""
+    try:
+        return UUID(id)
+    except ValueError:
+        return None
 
 
 def check_id(path: str, value: str | None) -> None:

@@ -48,6 +48,9 @@ WHERE e.level IS NULL AND (j.cursor -> 'spaces') || coalesce(j.cursor -> 'unsift
 -- name: spaces_named
 SELECT {space_columns} FROM space WHERE name IS NOT NULL AND coalesce(name = ANY (:names::text[]), true) ORDER BY name;
 
+-- name: spaces_by_id
+SELECT {space_columns} FROM space WHERE space_id = ANY (:ids::integer[]) AND name IS NOT NULL;
+
 -- name: spaces_being_deleted
 SELECT {space_columns} FROM space WHERE name IS NULL;
 

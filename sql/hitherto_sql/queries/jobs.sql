@@ -41,7 +41,7 @@ DELETE FROM operation WHERE shard = :shard AND operation_id = :id;
 -- name: release_job
 UPDATE job SET phase = :phase, run_at = now_ms() + :delay, attempts = :attempts, error_code = :code,
                error = :error, result = coalesce(:details, result)
-WHERE {leased};
+WHERE {leased} RETURNING job_id;
 
 -- name: put_off_jobs
 -- The leased job, and those of its space and kind that are due.

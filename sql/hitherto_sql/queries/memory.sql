@@ -124,13 +124,13 @@ EXISTS (SELECT FROM erasure e WHERE e.tenant_id = space.tenant_id AND e.level IS
 SELECT {space_columns} FROM space WHERE name = :name;
 
 -- name: lock_space
-{space_by_name} FOR NO KEY UPDATE;
+SELECT {space_columns}, {has_webhooks} FROM space WHERE name = :name FOR NO KEY UPDATE;
 
 -- name: space_by_id
 SELECT {space_columns} FROM space WHERE space_id = :id;
 
 -- name: lock_space_by_id
-{space_by_id} FOR NO KEY UPDATE;
+SELECT {space_columns}, {has_webhooks} FROM space WHERE space_id = :id FOR NO KEY UPDATE;
 
 -- name: branch_columns
 b.branch_id, b.name, b.ancestors, b.caps, b.generation, b.owner, b.private, b.status, b.created_revision,

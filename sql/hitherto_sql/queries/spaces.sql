@@ -75,6 +75,27 @@ FROM (
 ) c LEFT JOIN LATERAL (SELECT * FROM item i WHERE i.shard = :shard AND i.item_id = c.item_id OFFSET 0) i ON true
 ORDER BY c.revision, c.position;
 
+-- name: states_at
+-- Each item in a view of its own: this one, with lower caps.
+SELECT {state_columns}, w.at FROM json_to_recordset(:views::json) w (id bigint, at bigint, caps bigint[]), LATERAL (
+    SELECT * FROM visible(:shard, #inherits::boolean, :branches::bigint[], w.caps) s
+    WHERE s.item_id = w.id AND {sees} OFFSET 0
+) s;
+
+-- name: replaced_in
+-- The claims that these revisions left with one of :ids as their successor.
+SELECT s.successor_id, w.revision, (array_agg(s.item_id ORDER BY s.item_id))[1:(:most::integer)]
+FROM unnest(:written_on::bigint[], :revisions::bigint[]) w (branch_id, revision), LATERAL (
+    SELECT c.item_id FROM revision r, unnest(r.change_kinds, r.change_items) c (kind, item_id)
+    WHERE r.shard = :shard AND r.branch_id = w.branch_id AND r.revision = w.revision
+      AND c.kind IN (@ChangeKind.ASSERTION_SUPERSEDED, @ChangeKind.ASSERTION_DISPUTED) OFFSET 0
+) c, LATERAL (
+    SELECT * FROM state s
+    WHERE s.shard = :shard AND s.item_id = c.item_id AND s.branch_id = w.branch_id AND s.known_from = w.revision OFFSET 0
+) s
+WHERE s.successor_id = ANY (:ids::bigint[]) AND {sees}
+GROUP BY s.successor_id, w.revision;
+
 -- name: visible_claims
 SELECT * FROM {visible} s WHERE {by_user?kind_of_users|kind_of_all} OFFSET 0
 

@@ -38,11 +38,24 @@ RETURNING key_id;
 -- name: key_columns
 key_id::text AS id, principal, grants, spaces, user_id, created_at, expires_at, revoked_at
 
+-- name: standing_key
+SELECT expires_at FROM api_key
+WHERE tenant_id = :tenant_id AND key_id = :id AND revoked_at IS NULL AND coalesce(expires_at > now_ms(), true);
+
+-- name: within_spaces
+-- Of a key or a webhook. On either side, null means every space.
+(:spaces::text[] IS NULL OR spaces <@ :spaces)
+
+-- name: key_within_reach
+{within_spaces} AND (:until::bigint IS NULL OR expires_at <= :until)
+
 -- name: list_keys
-SELECT {key_columns} FROM api_key ORDER BY created_at, key_id;
+SELECT {key_columns} FROM api_key WHERE {key_within_reach} AND (created_at, key_id) > (:time::bigint, :last::uuid)
+ORDER BY created_at, key_id LIMIT :limit;
 
 -- name: revoke_key
-UPDATE api_key SET revoked_at = least(revoked_at, now_ms()) WHERE key_id = :id RETURNING {key_columns};
+UPDATE api_key SET revoked_at = least(revoked_at, now_ms()) WHERE key_id = :id AND {key_within_reach}
+RETURNING {key_columns};
 
 -- name: keys_of_users
 SELECT user_id, min(created_at) FROM api_key WHERE user_id IS NOT NULL GROUP BY 1;
@@ -50,4 +63,4 @@ SELECT user_id, min(created_at) FROM api_key WHERE user_id IS NOT NULL GROUP BY 
 -- name: erase_keys_of_users
 -- A key that also reaches a space outside the erasure stays.
 UPDATE api_key SET revoked_at = least(revoked_at, now_ms()), user_id = NULL
-WHERE user_id = ANY (:user_ids::text[]) AND (:spaces::text[] IS NULL OR spaces <@ :spaces) RETURNING key_id;
+WHERE user_id = ANY (:user_ids::text[]) AND {within_spaces} RETURNING key_id;

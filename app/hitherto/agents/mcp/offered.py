@@ -27,11 +27,14 @@ LISTED: dict[AnyAction, str] = {
 AGENT = list(LISTED)
 
 _TWINS = (actions.PUT_SPACE, actions.FORK_LINEAGE)
+# A model could be talked into handing out a key, or into having events sent to a stranger.
+_NOT_FOR_MODELS: list[AnyAction] = [actions.CREATE_OWN_KEY, actions.OWN_KEYS, actions.REVOKE_OWN_KEY, actions.OWN_USAGE]
+_NOT_FOR_MODELS += [actions.CREATE_WEBHOOK, actions.WEBHOOKS, actions.DELETE_WEBHOOK, actions.DELIVERIES]
 _TEXT_DOWNLOADS = (actions.MEMORY_MD,)
 EVERYTHING = AGENT + [
     action
     for action in ACTIONS.values()
-    if action not in (*AGENT, *_TWINS) and action.grants != "operator" and not action.upload
+    if action not in (*AGENT, *_TWINS, *_NOT_FOR_MODELS) and action.grants != "operator" and not action.upload
     if not action.download or action in _TEXT_DOWNLOADS
 ]
 

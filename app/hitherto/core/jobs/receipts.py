@@ -118,12 +118,12 @@ def _receipt(row: Row) -> Receipt:
     return receipt
 
 
-async def poll(wait: float, look: Callable[[], Awaitable[bool]]) -> None:
+async def poll(wait: float, look: Callable[[], Awaitable[bool]], longest_pause: float = 0.1) -> None:
     """Call `look` ever less often, holding no connection in between, until it is true or time is up."""
     deadline, pause = time.monotonic() + wait, 0.005
     while (left := deadline - time.monotonic()) > 0:
         await asyncio.sleep(min(pause, left))
-        pause = min(pause * 1.3, 0.1)
+        pause = min(pause * 1.3, longest_pause)
         if await look():
             return
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from typing import Any
@@ -10,6 +9,8 @@ from typing import Any
 from hitherto.core.call import Service
 from hitherto.core.caller import Caller
 from hitherto.core.jobs.job import Job, JobKind, LeaseLostError, SpaceGoneError
+from hitherto.core.memory.events import tell_of_failure
+from hitherto.core.queue import Beside
 from hitherto.infra import metrics
 from hitherto.infra.endpoints import ModelError
 from hitherto.infra.logs import log
@@ -20,16 +21,14 @@ from hitherto.wire.errors import Code, HithertoError
 SLICE_SECONDS = 0.5  # then the job goes back in line, behind other tenants'
 MAX_BACKOFF_MS = 300_000
 _LOCKED_MS = 500  # before a job that found its space locked is due again
-_WATCH_SECONDS = 0.25  # then a job that asks a model goes on beside the next ones
-_MOST_ASKING, _MOST_IN_LINE = 2, 6  # of one tenant's jobs of one kind, in one process
 _CROWDED_MS = 1000
 
 
 class _Line:
-    """One tenant's jobs of a kind that asks a model. None reads its text before its turn, lest it be erased."""
+    """One tenant's jobs of a kind that waits for a server. None reads its text before its turn, lest it be erased."""
 
-    def __init__(self) -> None:
-        self.turns = asyncio.Semaphore(_MOST_ASKING)
+    def __init__(self, at_once: int) -> None:
+        self.turns = asyncio.Semaphore(at_once)
         self.tasks: set[asyncio.Task[None]] = set()
 
 
@@ -37,7 +36,7 @@ class Runner:
     def __init__(self, service: Service, kinds: Iterable[JobKind[Any]]) -> None:
         self.service = service
         self.kinds = {kind.cursor.__struct_config__.tag: kind for kind in kinds}
-        self._lines = defaultdict[tuple[int, str], _Line](_Line)
+        self._lines: dict[tuple[int, str], _Line] = {}
 
     async def sweep(self) -> list[str]:
         """The queues with a job that is due, or whose worker has stopped renewing its lease."""
@@ -52,19 +51,22 @@ class Runner:
     async def run_one(self, queue: str) -> bool:
         """Give one job a slice. False if none is due.
 
-        A slow model holds up no other job: its slice is left to end by itself, so the event loop must keep running.
+        A slow server holds up no other job: its slice is left to end by itself, so the event loop must keep running.
         """
         if not (job := await self.lease(queue)):
             return False
-        if job.kind not in self.kinds or not self.kinds[job.kind].cursor.asks_model:
+        if job.kind not in self.kinds or not (beside := self.kinds[job.kind].cursor.beside):
             await self._run(job, nullcontext())
-        elif len((line := self._lines[job.tenant_id, job.kind]).tasks) < _MOST_IN_LINE:
+        elif len((line := self._line_of(job, beside)).tasks) < beside.in_line:
             line.tasks.add(task := asyncio.create_task(self._run_in_line(job, line)))
-            if not (await asyncio.wait([task], timeout=_WATCH_SECONDS))[0]:
+            if not (await asyncio.wait([task], timeout=beside.watched_seconds))[0]:
                 task.add_done_callback(lambda _: self.service.bell.ring(queue))
         else:
             await self._put_off(job)
         return True
+
+    def _line_of(self, job: Job[Any], beside: Beside) -> _Line:
+        return self._lines.setdefault((job.tenant_id, job.kind), _Line(beside.at_once))
 
     async def _run_in_line(self, job: Job[Any], line: _Line) -> None:
         try:
@@ -100,6 +102,7 @@ class Runner:
             log.exception("job_crashed", job=job.job_id, kind=job.kind)
             await self._fail(job, Code.INTERNAL.error("the job met an unexpected error; see the worker's log"))
         finally:
+            self.service.meter.count(job.tenant_id)
             heartbeat.cancel()
             await asyncio.wait([heartbeat])
 
@@ -136,7 +139,7 @@ class Runner:
         self, job: Job[Any], *, phase: str, delay: int = 0, failure: HithertoError | None = None
     ) -> None:
         async with self.service.database.transaction(job.tenant_id) as session:
-            await session.fetch(
+            released = await session.fetch(
                 "release_job",
                 job_id=job.job_id,
                 lease=job.lease,
@@ -147,6 +150,8 @@ class Runner:
                 error=failure and failure.message,
                 details=(failure and failure.particulars) or None,
             )
+            if released and failure and phase == "failed":
+                await tell_of_failure(session, self.service.hash_key, job.space_id, job.operation_id, failure.code)
 
     async def _renew(self, job: Job[Any]) -> None:
         lease_ms = self.service.settings.lease_ms

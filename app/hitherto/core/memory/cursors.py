@@ -13,6 +13,7 @@ from hitherto.wire.base import Strict
 from hitherto.wire.codec import canonical, encode, given_fields
 from hitherto.wire.errors import Code
 
+PAST_ALL = 2**31 - 1  # in the feed, a position behind every change of a revision
 _SIGNATURE_BYTES = 12
 _FREE_TO_CHANGE = ("cursor", "limit", "token_budget", "debug", "count")
 
@@ -31,6 +32,11 @@ def unseal(hasher: Hasher, purpose: bytes, cursor: str) -> Any:
     if not hmac.compare_digest(signature, hasher.digest(purpose, payload)[:_SIGNATURE_BYTES]):
         raise Code.INVALID_CURSOR.at("cursor", "send the next_cursor of the page before, with the same filters")
     return msgspec.json.decode(payload)
+
+
+def feed_purpose(branch_id: int) -> bytes:
+    """A cursor of the feed holds a revision and a position in it, and serves any reader of that branch."""
+    return b"changes %d" % branch_id
 
 
 def _purpose(scope: Scope, request: Strict) -> bytes:

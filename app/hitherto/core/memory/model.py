@@ -251,6 +251,7 @@ class Space(Struct, kw_only=True):
     erasing: bool  # an erasure of the tenant is still finding rows
     now: int  # the database's clock when the row was read
     incarnation: int  # changes when the database is restored or fails over, after which ids may be used again
+    has_webhooks: bool = False  # its tenant has; known only if the row was locked
     committed_version: Hashable = None  # `index_version` when the row was read
     committed_id: int = 0  # and `last_id`
 

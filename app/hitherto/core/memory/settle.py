@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from hitherto.core.memory.events import note_claims
 from hitherto.core.memory.model import Item, State
 from hitherto.core.memory.regrouping import regroup
 from hitherto.core.memory.rights import require_rights
@@ -241,6 +242,7 @@ class _Settlement:
                 changed.append(state)
         await require_rights(self.view, self._authors_of(changed), "an item that this would change")
         await self.write.put_states(changed, replaces=any(state.item_id in self.before for state in changed))
+        note_claims(self.write, self.before, changed)
         await self.write.share([s for s in changed if s.item_id not in self.before and s.item_id not in self.new])
 
     def _authors_of(self, changed: Sequence[State]) -> dict[int, str | None]:

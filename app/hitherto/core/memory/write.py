@@ -22,6 +22,7 @@ from hitherto.wire.errors import Code
 from hitherto.wire.receipts import ScreeningCounts
 from hitherto.wire.spaces import Config
 from hitherto.wire.tenants import Limits
+from hitherto.wire.webhooks import EventType
 from hitherto_sql.names import JUDGEMENTS, NAMING, SEARCHED, ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
@@ -75,6 +76,7 @@ class Write(Scope):
         self.observed: list[Draft] = []
         self.old_config: Config | None = None
         self.similar = 0  # how many claims to report that its claim may outdate
+        self.events: dict[EventType, dict[str, str | None]] = {}  # for webhooks, each with its details
         self._charged = (0, 0)
         self._changed = False
         self._changes: list[tuple[int, int]] = []

@@ -90,6 +90,7 @@ async def merge_step(job: Job[Merging]) -> None:
             edits |= await _overrule(write, comparison)
         await settle(write, list(edits.values()), authors=_authors(comparison))
         await close(write, source, "merged")
+        write.events["branch.merged"] = {"merged_branch": source.name}
         job.done = len(edits)
         job.finish({"changes": len(comparison.changes), "settled_conflicts": len(comparison.clashes)})
 

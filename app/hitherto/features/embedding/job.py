@@ -11,7 +11,7 @@ from hitherto.core.memory.postings import document
 from hitherto.core.memory.scope import Scope
 from hitherto.core.memory.vectors import embedder_of, embeds_on_server, insert_vectors
 from hitherto.core.memory.write import Write
-from hitherto.core.queue import Upkeep
+from hitherto.core.queue import ASKS_MODEL, Upkeep
 from hitherto.infra.logs import log
 from hitherto.wire.errors import Code
 from hitherto.wire.spaces import Config
@@ -20,7 +20,7 @@ _BATCH_BYTES = 32_768
 
 
 class Embed(Upkeep, tag="embed"):
-    asks_model = True
+    beside = ASKS_MODEL
 
     generation: int
 

@@ -24,6 +24,8 @@ async def step(job: Job[Deleting]) -> None:
     async with job.step() as session:
         if not cursor.spaces:
             await session.fetch("clear_tenant", caller=SYSTEM)
+            for query in ("clear_usage_days", "clear_request_counts", "clear_deliveries_of_tenant"):
+                await session.fetch(query)
             cursor.tenant = False
         elif not (row := await session.row("space_by_id", id=cursor.spaces[0])):
             del cursor.spaces[0]
@@ -47,5 +49,6 @@ async def delete_some(job: Job[Any], session: Session) -> Counter[str]:
         return Counter()
     if await session.value("space_left_over"):
         raise Code.INTERNAL.error("rows of the space are still there, so its deletion cannot be verified")
+    await session.fetch("clear_deliveries_of_space")
     await session.fetch("delete_space")
     return Counter(spaces=1)

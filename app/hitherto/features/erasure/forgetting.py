@@ -37,6 +37,7 @@ async def forget(write: Write, request: Forget) -> None:
     await bury(write, [tombstone_key(write, "source", source) for source in request.source_ids])
     plan = Erasing(
         spaces=[write.space.space_id],
+        named=[write.space.space_id],
         ids=ids,
         terms=[write.hasher.key("source_ids", source) for source in request.source_ids],
         all_until=write.space.last_id if request.all else 0,

@@ -20,6 +20,7 @@ from hitherto.features.erasure.other_names import other_names
 from hitherto.features.erasure.plan import Deleting, Erasing, Term
 from hitherto.features.erasure.requests import start_deleting
 from hitherto.features.erasure.scrub import NAMING_TABLES, SELECTOR_TABLE, Scrubbing
+from hitherto.features.erasure.telling import Told, tell_of_success
 from hitherto.features.intake.admission import Name, defined_names
 from hitherto.features.intake.staged import prune, read_staged, selected_names
 from hitherto.infra.cluster import check_placement, has_stray_copies
@@ -129,6 +130,8 @@ async def _delete(job: Job[Erasing], write: Write) -> None:
         _go_to(job, "staged")
         return await _prune_staged(job, write)
     cursor.at = cursor.at or write.revision
+    if not cursor.changed or cursor.changed[-1][0] != write.space.space_id:
+        cursor.changed.append((write.space.space_id, write.space.revision))
     causes = {row["item_id"]: row["cause"] for row in rows}
     batch = Batch(write, causes, cascades=cursor.cascades, unsettled_at=cursor.at)
     if await batch.run():
@@ -217,8 +220,13 @@ async def conclude(job: Job[Erasing] | Job[Deleting], other_tables: list[int]) -
         if await session.value("has_stale_rows", shards=cursor.shards) or await has_stray_copies(session):
             return job.postpone(200)  # the move deletes them
         await check_placement(session, Code.UNAVAILABLE)
-        delay = 0 if await session.value("waits_for_scrub", id=cursor.erasure) else job.service.settings.scrub_delay_ms
-        scrub_id = await add_job(session, Scrubbing(cursor.erasure), SYSTEM, delay=delay)
+        spaces: Told = [*cursor.changed] or [(space_id, None) for space_id in cursor.named]
+        if await session.value("waits_for_scrub", id=cursor.erasure):
+            scrub_id = await add_job(session, Scrubbing(cursor.erasure, to_tell=spaces), SYSTEM)
+        else:
+            await tell_of_success(session, job.service.hash_key, cursor.erasure, spaces)
+            delay = job.service.settings.scrub_delay_ms
+            scrub_id = await add_job(session, Scrubbing(cursor.erasure), SYSTEM, delay=delay)
         outcome = {"counts": cursor.counts, "unscrubbed": [*cursor.shards, *other_tables]}
         xid = await session.value("new_xid")
         await session.fetch("conclude_erasure", id=cursor.erasure, scrub_id=scrub_id, xid=xid, **outcome)

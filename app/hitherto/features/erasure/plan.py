@@ -25,6 +25,9 @@ class Removing(JobCursor, kw_only=True):
     spaces: list[int] = []  # still to do
     shards: list[int] = []  # to scrub afterwards
     counts: dict[str, int] = {}
+    # Webhooks are told of each space that was changed, with its revision before that, or else of those that were named.
+    changed: list[tuple[int, int]] = []
+    named: list[int] = []
 
     def count(self, counts: Mapping[str, int]) -> None:
         self.counts = dict(Counter(self.counts) + Counter(counts))

@@ -16,9 +16,10 @@ from hitherto.features.erasure.held import covered_spaces
 from hitherto.features.erasure.plan import Deleting, Erasing, Removing
 from hitherto.features.erasure.preview import is_as_previewed, preview
 from hitherto.features.tenants.tenants import as_tenant
+from hitherto.features.webhooks.webhooks import unsubscribe
 from hitherto.infra.database import Row, Session
 from hitherto.infra.hashing import Hasher
-from hitherto.wire.base import Named, Nothing, Page
+from hitherto.wire.base import Named, Nothing, Page, as_uuid
 from hitherto.wire.codec import to_hash
 from hitherto.wire.erasure import Counts, Erase, Erasure, Erasures, Selectors
 from hitherto.wire.errors import Code
@@ -77,6 +78,7 @@ async def erase(call: Call, request: Erase) -> Erasure:
         everywhere = request.spaces is None and call.caller.spaces is None
         spaces = await covered_spaces(session, call, request)
         plan = Erasing(erasure=erasure_id, unsifted=[space.space_id for space in spaces], selects=True)
+        plan.named = [] if everywhere else [*plan.unsifted]
         going = [Space.from_row(row) for row in await session.fetch("spaces_being_deleted")] if everywhere else []
         plan.spaces = [space.space_id for space in going]
         plan.shards = sorted({shard for space in (*spaces, *going) for shard in space.shards})
@@ -113,6 +115,7 @@ async def start_deleting(
     """Take spaces out of reach at once; None means the whole tenant. A job then deletes their rows."""
     if whole := ids is None:
         await session.fetch("retire_tenant")
+    await unsubscribe(session, ids)
     plan = Deleting(erasure=erasure_id or uuid4(), spaces=await session.column("retire_spaces", ids=ids), tenant=whole)
     await start(session, "tenant" if whole else "space", by, plan, request_hash=request_hash)
     return plan.erasure
@@ -166,21 +169,14 @@ async def follow(call: Call, tenant_id: int, erasure_id: UUID) -> Erasure:
     return erasure
 
 
-def _uuid(text: str) -> UUID | None:
-    try:
-        return UUID(text)
-    except ValueError:
-        return None
-
-
 async def get_erasure(call: Call, request: Named) -> Erasure:
-    return await _read(call, call.caller.tenant_id, _uuid(request.id))
+    return await _read(call, call.caller.tenant_id, as_uuid(request.id))
 
 
 async def get_any_erasure(call: Call, request: Named) -> Erasure:
     async with call.service.database.session() as session:
-        tenant_id = await session.value("find_erasure", id=_uuid(request.id))
-    return await _read(call, tenant_id, _uuid(request.id))
+        tenant_id = await session.value("find_erasure", id=as_uuid(request.id))
+    return await _read(call, tenant_id, as_uuid(request.id))
 
 
 async def list_erasures(call: Call, request: Page) -> Erasures:

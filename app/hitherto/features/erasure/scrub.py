@@ -11,6 +11,7 @@ import asyncpg
 from hitherto.core.jobs.job import Job
 from hitherto.core.queue import Upkeep
 from hitherto.features.embedding.indexing import drop_indexes
+from hitherto.features.erasure.telling import Told, tell_of_success
 from hitherto.infra.bell import MAINTENANCE
 from hitherto.infra.cluster import check_placement, has_stray_copies, unreached_logs
 from hitherto.infra.database import Session
@@ -21,7 +22,10 @@ from hitherto.settings import Settings
 from hitherto.wire.errors import Code
 
 SELECTOR_TABLE, NAMING_TABLES = 0, -1  # stand beside shards in `erasure.unscrubbed`
-_OTHER_TABLES = {SELECTOR_TABLE: ["selector"], NAMING_TABLES: ["space", "tenant", "api_key", "erasure", "job"]}
+_OTHER_TABLES = {
+    SELECTOR_TABLE: ["selector"],
+    NAMING_TABLES: ["space", "tenant", "api_key", "erasure", "job", "webhook", "delivery"],
+}
 _RETRY_MS = 500
 LOCK_TIMEOUT = "SET lock_timeout = '1s'"  # everything on the shard queues behind a wait for its lock
 
@@ -34,6 +38,7 @@ class Scrubbing(Upkeep, tag="scrub"):
     shard: int | None = None
     horizon: int = 0
     marks: dict[str, int] = {}
+    to_tell: Told | None = None  # if the erasure succeeds only with this job
 
 
 class HeldUpError(Exception):
@@ -57,8 +62,10 @@ async def step(job: Job[Scrubbing]) -> None:
             raise Code.UNAVAILABLE.error("a server of the database is unavailable") from failure
         if not finished:
             await owner.fetch("note_erasure", id=erasure_id, note=note)
-    async with job.step():
+    async with job.step() as session:
         if finished:
+            if job.cursor.to_tell is not None:
+                await tell_of_success(session, job.service.hash_key, erasure_id, job.cursor.to_tell)
             job.finish()
         elif note:
             job.postpone(_RETRY_MS)

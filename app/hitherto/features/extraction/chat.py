@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 from hitherto.core.jobs.job import Job
-from hitherto.core.queue import JobCursor
+from hitherto.core.queue import ASKS_MODEL, JobCursor
 from hitherto.infra.endpoints import ModelError
+from hitherto.infra.meter import today
 from hitherto.wire.base import Json
 from hitherto.wire.codec import encode
 from hitherto.wire.spaces import Model
@@ -18,7 +19,7 @@ _BAD_REQUEST = (400, 413, 422, 501)
 class Asking(JobCursor, kw_only=True):
     """A job that asks a chat model, with what it has found out about that model."""
 
-    asks_model = True
+    beside = ASKS_MODEL
 
     plainness: int = 0  # which way of asking the endpoint takes
     roomy: bool = False  # the model needs room to reason
@@ -74,6 +75,7 @@ async def _paid(job: Job[Any], model: Model, messages: list[dict[str, str]], sch
         counted = len(encode([messages, answer])) // 4
     async with database.transaction(job.tenant_id) as session:
         await session.fetch("count_tokens", tokens=counted)
+        await session.fetch("count_tokens_of_day", day=today(), tokens=counted)
     return answer
 
 

@@ -11,6 +11,7 @@ from hitherto.core.memory.scope import Scope, check_space_allowed
 from hitherto.core.memory.write import Write
 from hitherto.features.embedding.job import pending_config, warn_of_refused
 from hitherto.features.spaces.configure import adopt
+from hitherto.features.tenants.keys import lock_tenant
 from hitherto.infra.database import Session
 from hitherto.infra.hashing import Hasher
 from hitherto.wire.base import Named, Page, Read
@@ -45,8 +46,7 @@ async def put_space(call: Call, config: Config) -> Receipt:
 async def insert_space(session: Session, call: Call, name: str, salt: bytes | None = None) -> Space:
     """The space of this name, locked. If there was none, it is new and has revision 1."""
     check_space_allowed(call, call.space)
-    if await session.value("lock_tenant") is None:  # the lock also makes the count below exact
-        raise Code.UNAUTHORIZED.error("the tenant has been deleted")
+    await lock_tenant(session)  # which also makes the count below exact
     await session.fetch("insert_space", name=name, salt=salt or secrets.token_bytes(16), owner=call.caller.principal)
     space = Space.from_row((await session.fetch("lock_space", name=name))[0])
     most = call.caller.limits.max_spaces

@@ -1,19 +1,16 @@
-"""What the operator does with tenants and keys."""
+"""What the operator does with tenants."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from uuid import UUID
 
 from hitherto.core.call import Call
 from hitherto.features.tenants.auth import ALL_GRANTS, LOCAL_TENANT, hash_secret, new_secret
 from hitherto.infra.database import Database, Session
-from hitherto.wire.base import Named, Nothing
+from hitherto.wire.base import Nothing
 from hitherto.wire.errors import Code
 from hitherto.wire.tenants import (
     CreateKey,
     CreateTenant,
-    Key,
-    Keys,
     Limits,
     NewKey,
     NewTenant,
@@ -27,13 +24,20 @@ from hitherto.wire.tenants import (
 DEFAULT_LIMITS = {"requests_per_second": 5000, "max_spaces": 100_000, "max_branches": 1_000_000}
 
 
-@asynccontextmanager
-async def as_tenant(call: Call) -> AsyncIterator[Session]:
+async def tenant_id_of(call: Call) -> int:
+    """The caller's tenant, or the one that the operator names."""
+    if not call.caller.has("operator"):
+        return call.caller.tenant_id
     async with call.service.database.session() as session:
-        tenant_id = await session.value("find_tenant", name=call.tenant)
+        tenant_id: int | None = await session.value("find_tenant", name=call.tenant)
     if tenant_id is None:
         raise Code.NOT_FOUND.error("no tenant has this name")
-    async with call.acting(tenant_id) as session:
+    return tenant_id
+
+
+@asynccontextmanager
+async def as_tenant(call: Call) -> AsyncIterator[Session]:
+    async with call.acting(await tenant_id_of(call)) as session:
         yield session
 
 
@@ -61,7 +65,7 @@ async def create_tenant(call: Call, request: CreateTenant) -> NewTenant:
         if not await session.row("insert_tenant", name=request.name):
             raise Code.TENANT_EXISTS.at("name", "a tenant has this name already")
         await session.fetch("set_limits", limits=DEFAULT_LIMITS)
-        return NewTenant(request.name, (await _insert_key(session, CreateKey(grants=ALL_GRANTS))).key)
+        return NewTenant(request.name, (await insert_key(session, CreateKey(grants=ALL_GRANTS))).key)
 
 
 async def ensure_local_tenant(database: Database) -> bool:
@@ -96,7 +100,7 @@ async def set_limits(call: Call, request: SetLimits) -> Tenant:
         return await _describe(session)
 
 
-async def _insert_key(session: Session, request: CreateKey) -> NewKey:
+async def insert_key(session: Session, request: CreateKey) -> NewKey:
     secret = new_secret()
     key_id = await session.value(
         "insert_key",
@@ -108,27 +112,3 @@ async def _insert_key(session: Session, request: CreateKey) -> NewKey:
         user_id=request.user_id,
     )
     return NewKey(str(key_id), secret)
-
-
-async def create_key(call: Call, request: CreateKey) -> NewKey:
-    async with as_tenant(call) as session:
-        created = await _insert_key(session, request)
-        call.target = created.id
-        return created
-
-
-async def list_keys(call: Call, _request: Nothing) -> Keys:
-    async with as_tenant(call) as session:
-        return Keys([Key(**row) for row in await session.fetch("list_keys")])
-
-
-async def revoke_key(call: Call, request: Named) -> Key:
-    try:
-        key_id = UUID(request.id)
-    except ValueError:
-        key_id = None
-    async with as_tenant(call) as session:
-        if not (row := await session.row("revoke_key", id=key_id)):
-            raise Code.NOT_FOUND.at("id", "the tenant has no key with this id")
-        call.target = row["id"]
-        return Key(**row)

@@ -18,8 +18,8 @@ let latestTurn = 0;
 /** @typedef {{title: string, controls?: Child, body: () => Child}} Screen */
 
 /** @param {import("./pages.js").PageEntry} entry */
-function mayOpen({ grant, allUsers }) {
-  return may(grant) && !(allUsers && me.user_id);
+function mayOpen({ grant, allUsers, allSpaces }) {
+  return may(grant) && !(allUsers && me.user_id) && !(allSpaces && me.spaces);
 }
 
 /**
@@ -35,18 +35,19 @@ async function screen() {
   await identify();
   if (!may("read")) return { title: "No access", body: () => closed("No access", "This key cannot read any memory.") };
   const spaces = await firstSpaces();
-  if (!spaces.items.length && here().page !== "receipt") return { title: "Welcome", body: welcome };
+  const hasSpace = spaces.items.length > 0;
   if (!here().space) history.replaceState(null, "", hrefWith({ space: spaces.items[0]?.space }));
   const place = here();
   const entry = Object.hasOwn(PAGES, place.page) ? PAGES[place.page] : undefined;
-  const listed = Object.entries(PAGES).filter(([, one]) => !one.under && mayOpen(one));
+  const listed = Object.entries(PAGES).filter(([, one]) => !one.under && mayOpen(one) && (hasSpace || one.ofTenant));
   const controls = [
-    await pickers(spaces),
+    hasSpace && (await pickers(spaces)),
     menu(
       listed.map(([page, { title }]) => [page, title]),
       entry?.under ?? place.page,
     ),
   ];
+  if (!hasSpace && !entry?.ofTenant) return { title: "Welcome", controls, body: welcome };
   if (!entry) return { title: "Not found", controls, body: () => closed("Not found", "The console has no such page.") };
   const { title, clocks, show } = entry;
   if (!mayOpen(entry)) return { title, controls, body: () => closed(title, "This key cannot open this page.") };

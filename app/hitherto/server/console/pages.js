@@ -9,11 +9,13 @@ import { erasure } from "./pages/erasure.js";
 import { evidence } from "./pages/evidence.js";
 import { explain } from "./pages/explain.js";
 import { jobs } from "./pages/jobs.js";
+import { keys } from "./pages/keys.js";
 import { overview } from "./pages/overview.js";
 import { receipt } from "./pages/receipt.js";
 import { review } from "./pages/review.js";
 import { search } from "./pages/search.js";
 import { spaces } from "./pages/spaces.js";
+import { usage } from "./pages/usage.js";
 
 /**
  * @typedef {object} PageEntry
@@ -23,6 +25,8 @@ import { spaces } from "./pages/spaces.js";
  * @property {string} [under] the entry of the menu that it belongs to, if it has none of its own
  * @property {boolean} [clocks] whether the clocks change what it shows
  * @property {boolean} [allUsers] whether it is closed to a key that acts for one end user
+ * @property {boolean} [allSpaces] whether it is closed to a key that is limited to some spaces
+ * @property {boolean} [ofTenant] whether it can be opened while there is no space
  */
 
 /** @type {Record<string, PageEntry>} */
@@ -39,7 +43,9 @@ export const PAGES = {
   branches: { title: "Branches", show: branches, grant: "read", allUsers: true },
   branch: { title: "Branch", show: branch, grant: "read", allUsers: true, under: "branches" },
   erasure: { title: "Erasure", show: erasure, grant: "admin" },
-  receipt: { title: "Receipt", show: receipt, grant: "admin", under: "erasure" },
+  receipt: { title: "Receipt", show: receipt, grant: "admin", under: "erasure", ofTenant: true },
   jobs: { title: "Jobs", show: jobs, grant: "read", allUsers: true },
   spaces: { title: "Spaces", show: spaces, grant: "read" },
+  keys: { title: "Keys", show: keys, grant: "admin", ofTenant: true },
+  usage: { title: "Usage", show: usage, grant: "admin", allSpaces: true, ofTenant: true },
 };

@@ -9,7 +9,10 @@ type Cursor = string | null;
 type Page<T> = { items: T[]; next_cursor: Cursor; total?: number | null };
 type AtRevision = { revision: number };
 
-type Whoami = { tenant: string; principal: string; grants: Grant[]; user_id: string | null };
+type Reach = { principal: string; grants: Grant[]; spaces: string[] | null; user_id: string | null };
+type Whoami = Reach & { tenant: string; key_id: string | null };
+type Key = Reach & { id: string; created_at: number; expires_at: Time; revoked_at: Time };
+type DayOfUsage = Record<"day" | "items" | "bytes" | "model_tokens", number> & { requests: Counts };
 type SpaceSummary = { space: string; revision: number; created_at: number };
 type Count = { name: string; memories: number };
 type Overview = Page<Memory> &

@@ -1,5 +1,6 @@
 """The web application."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import AsyncIterator
@@ -12,6 +13,7 @@ from litestar.datastructures import State
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from hitherto.core.call import Service
+from hitherto.features.tenants import usage
 from hitherto.infra import metrics
 from hitherto.infra.logs import log
 from hitherto.server.http import health, openapi
@@ -41,10 +43,13 @@ def create_app(settings: Settings, *, local: bool = False) -> ASGIApp:
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         app.state.service = Service(settings, FOLLOW_UPS)
         app.state.loops = Loops(app.state.service)
+        saving = asyncio.create_task(usage.keep_saving(app.state.service))
         try:
             yield
         finally:
+            saving.cancel()
             await app.state.loops.close()
+            await usage.try_saving(app.state.service)
             await app.state.service.close()
 
     app = Litestar(

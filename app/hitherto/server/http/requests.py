@@ -89,7 +89,7 @@ async def read_call(http: HttpRequest, headers: Headers, call: Call, action: Act
         raise Code.INVALID_REQUEST.at("branch", "the query and the header name different branches; give one")
     call.space, call.tenant, call.branch = path.get("space", ""), path.get("tenant", ""), max(branches)
     call.key = headers.get("idempotency-key")
-    call.wait, call.defer = _preference(headers.get("prefer", ""))
+    call.wait, call.wait_for_change, call.defer = _preference(headers.get("prefer", ""))
     body = b"" if action.upload else await _body(http, headers, action.max_body)
     call.size, call.upload = len(body), _chunks(http) if action.upload else None
     query = [pair for pair in query if pair[0] != "branch"]
@@ -129,8 +129,9 @@ async def _body(http: HttpRequest, headers: Headers, most: int) -> bytes:
     raise Code.INPUT_TOO_LARGE.error(f"the body exceeds {most} bytes; split it, or use POST /imports")
 
 
-def _preference(header: str) -> tuple[float, bool]:
+def _preference(header: str) -> tuple[float, float, bool]:
     defer = "respond-async" in header.lower()
     if asked := re.search(r"\bwait\s*=\s*\"?(\d{1,9})", header, re.IGNORECASE):
-        return min(int(asked[1]), MAX_WAIT), defer
-    return 0 if defer else DEFAULT_WAIT, defer
+        seconds = min(int(asked[1]), MAX_WAIT)
+        return seconds, seconds, defer
+    return 0 if defer else DEFAULT_WAIT, 0, defer

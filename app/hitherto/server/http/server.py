@@ -8,6 +8,7 @@ from typing import Any
 
 import uvicorn
 
+from hitherto.infra.waiting import STOPPING
 from hitherto.wire.errors import setup_error
 
 DRAIN_SECONDS = 20
@@ -25,6 +26,12 @@ def listen(host: str, port: int) -> socket.socket:
         raise setup_error(f"cannot listen on {host}:{port}: {failure.strerror}") from None
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        STOPPING.set()
+        await super().shutdown(sockets)
+
+
 def create_server(app: Any) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
@@ -38,7 +45,7 @@ def create_server(app: Any) -> uvicorn.Server:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
 
 
 async def serve(server: uvicorn.Server, sockets: Sequence[socket.socket], on_ready: Callable[[], None]) -> None:

@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { here } from "./place.js";
 
 /** @type {Whoami} */
-export let me = { tenant: "", principal: "", grants: [], user_id: null };
+export let me = { tenant: "", principal: "", grants: [], spaces: null, user_id: null, key_id: null };
 
 export async function identify() {
   me = await request("GET", "/whoami");

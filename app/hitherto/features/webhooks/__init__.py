@@ -1,0 +1,1 @@
+"""Webhooks, and the job that delivers their events."""
