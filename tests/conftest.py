@@ -29,7 +29,8 @@ def endpoint():
 @pytest.fixture(scope="session")
 def service(servers, endpoint):
     """An API and a worker that most tests share, each test as a tenant of its own."""
-    with Deployment(servers, endpoints=endpoint.setting, shard_spaces=10_000) as deployment:
+    settings = {"endpoints": endpoint.setting, "shard_spaces": 10_000, "webhook_networks": "127.0.0.1/32"}
+    with Deployment(servers, **settings) as deployment:
         deployment.start_worker(maintenance_url=deployment.owner_url)
         deployment.start_api()
         yield deployment

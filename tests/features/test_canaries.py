@@ -210,7 +210,7 @@ def merged_and_reverted(space, c, **_):
 # They store names that go only with their space or tenant, or nothing that a caller wrote.
 STORE_NO_CONTENT = """create put_space configure access discard release_checkpoint purge delete_record forget erase
     access_request delete_space retry dismiss create_tenant set_limits create_key revoke_key delete_tenant
-    replay_ledger"""
+    replay_ledger create_own_key revoke_own_key create_webhook delete_webhook"""
 
 
 def test_every_action_that_writes_has_a_way():

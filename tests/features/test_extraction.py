@@ -115,6 +115,7 @@ def test_tokens_are_counted_and_capped(tenant, endpoint):
     space, operator = managed(tenant, replying(endpoint, GOOD), max_attempts=1), tenant.but(key=OPERATOR_KEY)
     space.observe(evidence=[{"id": "e", "text": TEXT}])
     assert operator.set_limits(limits={"max_model_tokens": 10})["usage"]["model_tokens"] == 10
+    assert sum(day["model_tokens"] for day in tenant.own_usage()["items"]) == 10
     assert "max_model_tokens" in space.refused("observe", {"evidence": [{"id": "f", "text": TEXT}]})["error"]
 
 

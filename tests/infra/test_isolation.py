@@ -30,6 +30,11 @@ def fill_every_table(deployment, tenant):
     deployment.sql("INSERT INTO selector VALUES ($1, gen_random_uuid(), '{}', '{}')", tenant_id)
     space.remember(text="The port is 3000."), space.remember(text="The port is now 4000.")
     space.send("export")
+    space.own_usage()
+    deployment.sql("INSERT INTO webhook VALUES ($1, gen_random_uuid(), '', '{}', NULL, 0)", tenant_id)
+    deployment.sql(
+        "INSERT INTO delivery VALUES ($1, gen_random_uuid(), 0, gen_random_uuid(), 0, '{}', 'failed', 0)", tenant_id
+    )
     # Rows that exist only while a job runs.
     deployment.sql("INSERT INTO staged VALUES ($1, 1, 0, 1, '')", tenant_id)
     deployment.sql("INSERT INTO staged_name VALUES ($1, 1, 0, 1, 1)", tenant_id)

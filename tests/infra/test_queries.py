@@ -21,7 +21,7 @@ EXEMPT = """
     insert_erasure insert_selector selectors_of running_selectors erasure_by_id list_erasures find_erasure
         count_erasures waits_for_scrub conclude_erasure spaces_named spaces_being_deleted retire_tenant retire_spaces
         clear_tenant delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger
-        erasure_at_work
+        erasure_at_work spaces_by_id
     tenant_uid mark_saved mark_unsaved entry_is_saved record_selectors selectors_since ledger_of ledger_size
         find_in_ledger
     spaces_importing idle_spaces
@@ -48,7 +48,13 @@ EXEMPT = """
         workers_that_left cluster_nodes become_node node_faults placements forget_statistics_statements
     distributing_obstacle reach_all_nodes create_cluster_routines routine_definitions distributing_statements
     find_key find_keyless_tenant find_tenant list_tenants next_tenant_id insert_tenant tenant_usage describe_tenant
-        set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users tenant_name
+        set_limits insert_key list_keys revoke_key keys_of_users erase_keys_of_users tenant_name standing_key
+    hold_tenant save_request_counts save_stored count_tokens_of_day usage_days request_counts clear_usage_days
+        clear_request_counts
+    insert_webhook list_webhooks webhook_url delete_webhook unsubscribe_space delete_webhooks listening_webhooks
+        lock_webhook_if_free insert_deliveries wake_jobs due_deliveries next_delivery_in record_attempt
+        give_up_deliveries prune_deliveries list_deliveries clear_deliveries clear_deliveries_of_space
+        clear_deliveries_of_tenant
 """.split()
 
 

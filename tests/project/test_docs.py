@@ -120,7 +120,7 @@ async def test_the_guide_from_the_command_line_to_mcp(reader):
     assert tools == set(re.findall(r"^\| `(memory_\w+)`", read("docs/mcp.md"), re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", ["api", "recall", "python", "users", "entities", "ingest"])
+@pytest.mark.parametrize("page", ["api", "recall", "python", "users", "entities", "ingest", "changes"])
 def test_a_page_that_needs_only_a_server(reader, page):
     reader.follow(f"docs/{page}.md")
 

@@ -215,6 +215,33 @@ def test_failures_keep_the_form_and_signing_out_leaves_nothing(console, demo, te
     console.press("New space"), console.confirm("Create", Name="first"), console.shows("No facts yet.")
 
 
+def test_a_key_is_made_shown_once_and_revoked_before_there_is_any_space(console, tenant):
+    console.open(tenant, "overview")
+    console.follow("Keys", console.page.get_by_role("navigation")), console.shows("yours", "1 key")
+    console.press("New key")
+    console.dialog.get_by_label("write").uncheck()
+    console.confirm("Create", Principal=MARKUP, Spaces="a, b", End_user="ann", Expires="2900")
+    console.shows(MARKUP, "read · a, b · for the user ann", "until 2900-01-01", "2 keys")
+    made = tenant.but(key=console.main.get_by_label("The new key").inner_text())
+    assert made.whoami()["grants"] == ["read"]
+    console.open(tenant, "keys")
+    assert made.key not in console.page.content()
+    console.press("Revoke", console.main.locator("article", has_text="ann")), console.confirm("Revoke")
+    console.shows("revoked 20")
+    assert made.refused("whoami")["status"] == 401
+
+
+def test_usage_is_shown_by_day_and_by_action(console, space):
+    space.add(claim("a")), space.recall(), space.recall()
+    console.page.set_viewport_size(PHONE)
+    console.open(space, "usage")
+    expect(console.main.get_by_label("By action").locator("p", has_text="recall")).to_have_text("recall2")
+    expect(console.main.locator("tbody tr").first.locator("td").nth(1)).to_have_text("2")
+    assert console.page.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
+    console.fill(From="2020", To="2020-02"), console.press("Show"), console.shows("Nothing was counted")
+    console.open(space.new_key(grants=["admin"], spaces=[space.space]), "usage"), console.shows("cannot open this page")
+
+
 def test_markup_stays_text_on_every_page_at_phone_width(console, tenant):
     (space := tenant.but(space=MARKUP)).create(
         config={"predicates": [{"name": MARKUP, "cardinality": "one"}]}, space=MARKUP
@@ -248,3 +275,6 @@ def test_locally_it_needs_no_key_and_no_other_origin_can_act(console, tmp_path):
         forged = "url => fetch(url, {method: 'POST', mode: 'no-cors', body: JSON.stringify({subjects: ['Ann']})})"
         console.page.evaluate(forged, f"{server.url}/memory/v1/erasures")
         assert local.erasures()["items"] == []
+        console.open(local, "keys"), console.press("New key"), console.confirm("Create")
+        console.shows("Copy the new key now", "read, write, curator, admin")  # and it has signed in with that key
+        assert local.refused("whoami")["status"] == 401

@@ -31,9 +31,10 @@ _ADMITTED = {
     "read write admin": "inspect",
     "write curator admin": "correct replace settle pin forget verdict put_entity alias correct_entity",
     "read write curator admin": "operation whoami",
-    "admin": "create put_space configure purge erase erasure erasures access_request delete_space export restore",
+    "admin": """create put_space configure purge erase erasure erasures access_request delete_space export restore
+        create_own_key own_keys revoke_own_key own_usage create_webhook webhooks delete_webhook deliveries""",
     "operator": """create_tenant tenants set_limits create_key keys revoke_key delete_tenant any_erasure export_ledger
-        replay_ledger audit""",
+        replay_ledger audit tenant_usage""",
 }
 ADMITTED = {name: set(keys.split()) for keys, names in _ADMITTED.items() for name in names.split()}
 # The reads that show Ann her canary, and so could show it to someone else.
@@ -214,6 +215,8 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_document(servic
             known = {"space": target.space, "tenant": "nobody", "id": "a"}
             case.path_parameters = {name: known[name] for name in case.path_parameters or {}}
             case.query = {name: value for name, value in (case.query or {}).items() if name not in ("branch", "cursor")}
+            if path.endswith("/webhooks") and case.method.upper() == "POST":
+                case.body["url"] = ""  # a generated one could be anyone's
             key = OPERATOR_KEY if path.startswith("/admin") else space.key
             case.headers = {"Authorization": f"Bearer {key}", "Idempotency-Key": unique(), "Prefer": "wait=0"}
             case.call_and_validate(checks=checks)

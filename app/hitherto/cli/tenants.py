@@ -145,7 +145,7 @@ def usage(tenant: str | None, as_json: bool, **period: Any) -> None:
         return print_json(used)
 
     def row(day: Json) -> list[object]:
-        requests = Counter(day["requests"])
+        requests = Counter[str](day["requests"])
         busiest = ", ".join(f"{action} {count}" for action, count in requests.most_common(3))
         return [when(day["day"]), day["items"], day["bytes"], day["model_tokens"], requests.total(), busiest]
 

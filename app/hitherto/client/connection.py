@@ -100,7 +100,7 @@ class Client(_ByName[Over]):
         return self._call(actions.CREATE_OWN_KEY, **fields)
 
     @pages
-    def keys(self) -> Page[Key]:
+    def list_keys(self) -> Page[Key]:
         return self._pages(actions.OWN_KEYS)
 
     @runs
