@@ -187,13 +187,13 @@ def test_a_limited_key_subscribes_to_its_spaces_and_reaches_no_wider_webhook(ser
 def test_old_deliveries_are_pruned_and_a_backlog_is_given_up_in_the_end(service, space, receiver):
     webhook = space.create_webhook(url=receiver.url)
     space.remember(text="Tea."), ended(space, webhook)
+    receiver.answer = lambda: 410
     service.sql(
         """INSERT INTO delivery (tenant_id, webhook_id, created_at, delivery_id, event, run_at)
-           SELECT tenant_id, webhook_id, created_at - $2 - n, gen_random_uuid(), event, forever()
+           SELECT tenant_id, webhook_id, created_at - $2 - n, gen_random_uuid(), event, (n - 1) * 1e14
            FROM delivery, generate_series(1, $3) n WHERE webhook_id = $1""",
         *(webhook["id"], PATIENCE_MS, KEPT + 50),
     )
-    receiver.answer = lambda: 410
     space.remember(text="Coffee."), ended(space, webhook)
     with hitherto.connect(service.url, api_key=space.key) as db:
         assert [one.phase for one in db.deliveries(webhook["id"])] == ["failed", "succeeded", *["failed"] * (KEPT - 2)]

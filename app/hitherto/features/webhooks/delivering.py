@@ -78,14 +78,19 @@ async def _attempt(job: Job[Delivering], url: str, delivery: Row) -> Json:
         "webhook-signature": signer.sign(id, now, body.decode()),
     }
     answer = await receivers.post(url, body, headers, job.service.settings.load_webhook_networks())
-    pause = next_pause(delivery["attempts"] + 1, time.time_ns() // 1_000_000 - delivery["created_at"], answer)
+    pause = next_pause(delivery["attempts"] + 1, _age(delivery["created_at"]), answer)
     phase = "succeeded" if not answer.error else "pending" if pause else "failed"
     return {**delivery, "phase": phase, "pause": pause or 0, "status": answer.status, "error": answer.error}
 
 
+def _age(created_at: int) -> int:
+    return time.time_ns() // 1_000_000 - created_at
+
+
 async def _record(session: Session, outcomes: list[Json]) -> None:
     await session.stream("record_attempt", outcomes)
-    if all(outcome["error"] for outcome in outcomes):  # a receiver that hangs may never get through its backlog
+    # A receiver that hangs may never get through its backlog.
+    if all(one["error"] for one in outcomes) and any(_age(one["created_at"]) > PATIENCE_MS for one in outcomes):
         await session.fetch("give_up_deliveries", age=PATIENCE_MS, error="the receiver failed until it was too late")
     await session.fetch("prune_deliveries", kept=KEPT)
 

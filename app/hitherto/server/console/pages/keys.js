@@ -71,7 +71,7 @@ function askForKey(show) {
     if (isFirst && (!ticked.admin || spaces || expires_at)) {
       throw new Error("The first key needs admin, every space and no end, or nobody could manage the keys.");
     }
-    const names = spaces ? spaces.split(/[\s,]+/).filter(Boolean) : null;
+    const names = spaces ? spaces.split(/\s*,\s*/).filter(Boolean) : null;
     const { key } = await request("POST", "/keys", { principal, grants, spaces: names, user_id, expires_at });
     if (isFirst) await signIn(key).catch(() => notify(h("span", "Sign in with the new key.")));
     show(key);
