@@ -65,7 +65,7 @@ def _save_usage(**_: object) -> None:
     """Jobs change what a tenant stores."""
     if _process.cache_info().currsize:
         loop, runner = _process()
-        asyncio.run_coroutine_threadsafe(usage.try_saving(runner.service), loop).result()
+        asyncio.run_coroutine_threadsafe(usage.save_all(runner.service), loop).result()
 
 
 @shared_task(name=WORK)

@@ -49,7 +49,7 @@ def create_app(settings: Settings, *, local: bool = False) -> ASGIApp:
         finally:
             saving.cancel()
             await app.state.loops.close()
-            await usage.try_saving(app.state.service)
+            await usage.save_all(app.state.service)
             await app.state.service.close()
 
     app = Litestar(
