@@ -216,7 +216,7 @@ def test_generated_requests_get_no_500_and_no_answer_outside_the_document(servic
             case.path_parameters = {name: known[name] for name in case.path_parameters or {}}
             case.query = {name: value for name, value in (case.query or {}).items() if name not in ("branch", "cursor")}
             if path.endswith("/webhooks") and case.method.upper() == "POST":
-                case.body["url"] = ""  # a generated one could be anyone's
+                case.body, case.media_type = {"url": ""}, "application/json"  # a generated one could be anyone's
             key = OPERATOR_KEY if path.startswith("/admin") else space.key
             case.headers = {"Authorization": f"Bearer {key}", "Idempotency-Key": unique(), "Prefer": "wait=0"}
             case.call_and_validate(checks=checks)

@@ -36,7 +36,7 @@ async function screen() {
   if (!may("read")) return { title: "No access", body: () => closed("No access", "This key cannot read any memory.") };
   const spaces = await firstSpaces();
   const hasSpace = spaces.items.length > 0;
-  if (!here().space) history.replaceState(null, "", hrefWith({ space: spaces.items[0]?.space }));
+  if (hasSpace && !here().space) history.replaceState(null, "", hrefWith({ space: spaces.items[0]?.space }));
   const place = here();
   const entry = Object.hasOwn(PAGES, place.page) ? PAGES[place.page] : undefined;
   const listed = Object.entries(PAGES).filter(([, one]) => !one.under && mayOpen(one) && (hasSpace || one.ofTenant));
