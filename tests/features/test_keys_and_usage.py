@@ -1,5 +1,7 @@
 """Keys that a tenant manages, and its usage by day."""
 
+from http.client import HTTPConnection
+
 import pytest
 
 import hitherto
@@ -56,11 +58,15 @@ def test_requests_are_counted_once_by_action_over_http_and_mcp(space):
     assert space.new_key(grants=["admin"], spaces=[space.space]).refused("own_usage")["status"] == 403
 
 
-def test_processes_add_up_and_a_clean_stop_loses_no_count(service, space):
+def test_processes_add_up_and_a_clean_stop_loses_no_count_and_ends_a_wait(service, space):
     process, service.url = service.start_api(), space.url
     there = space.but(url=process.url)
-    space.recall(), there.recall(), there.recall()
+    waiting = HTTPConnection(process.url.removeprefix("http://"))
+    headers = {"Authorization": f"Bearer {space.key}", "Prefer": "wait=60"}
+    waiting.request("GET", f"/memory/v1/spaces/{space.space}/changes", headers=headers)
+    space.recall(), there.recall(), there.recall()  # by when the server has read that request
     process.terminate(), process.wait()
+    assert waiting.getresponse().status == 200
     assert requests(space)["recall"] == 3
 
 

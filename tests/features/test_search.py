@@ -149,6 +149,16 @@ def test_an_answer_is_found_next_to_its_question(space):
     assert space.ids("database")[:2] == ["t3", "t4"]
 
 
+def test_a_turn_that_asks_ranks_lower_and_one_that_tells_a_time_answers_when(space):
+    turns = {"a": "Did the kiln crack?", "b": "The kiln did crack.", "c": "The old kiln did crack on Tuesday."}
+    space.add(*(note(id, text, kind="episodic", source={"thread_id": id}) for id, text in turns.items()))
+    assert space.ids("Why did the kiln crack?") == ["b", "c", "a"]
+    assert space.ids("When did the kiln crack?") == ["c", "b", "a"]
+    assert space.ids("Who asked whether the kiln cracked?") == ["a", "b", "c"]
+    for item in space.recall(query="When did the kiln crack?", debug=True)["items"]:
+        assert sum(item["debug"].values()) == pytest.approx(item["score"], abs=1e-5)
+
+
 def test_a_date_in_the_question_only_widens(tenant):
     space = tenant.new_space(**ONE)
     space.add(claim("old", "Helm", "2026-01-05"), claim("new", "Terraform", "2026-03-02"))
@@ -203,6 +213,11 @@ def test_rerank_puts_the_answer_above_what_only_shares_its_words_and_says_what_i
     assert found["reranked"]["items"] == 2 and found["reranked"]["milliseconds"] > 0
     assert sum(found["items"][0]["debug"].values()) == pytest.approx(found["items"][0]["score"], abs=1e-5)
     assert space.refused("recall", {"rerank": True})["field"] == "rerank"
+    turns = ["And how many people live in Berlin?", "Nearly four million.", "I see."]
+    space.add(*(note(f"t{n}", text, source={"thread_id": "chat"}) for n, text in enumerate(turns)))
+    items = space.recall(query=question, rerank=True, debug=True)["items"]
+    gains = {item["memory"]["assertion"]["id"]: item["debug"].get("rerank", 0) for item in items}
+    assert gains["t1"] == pytest.approx(gains["t0"] * 0.8, abs=1e-5) and gains["t2"] < gains["t1"] / 2
 
 
 def test_a_claim_that_waits_for_its_vector_does_not_lose_to_one_that_has_it(tenant, endpoint):
