@@ -26,7 +26,7 @@ from hitherto.wire.webhooks import EventType
 from hitherto_sql.names import JUDGEMENTS, NAMING, SEARCHED, ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
-_CHUNK = 100
+_CHUNK = 250
 T = TypeVar("T")
 
 _CLAIM_CHANGES: dict[int, ChangeKind] = {
