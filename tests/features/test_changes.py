@@ -131,3 +131,14 @@ async def test_the_client_reads_on_through_pages_and_waits_if_asked(service, spa
         assert (await memory.changes(cursor=found.next_cursor, wait=1)).items == [] and not following.done()
         await memory.remember("Tea.")
         assert (await following).items[-1].statement == "Tea."
+
+
+def test_the_command_shows_what_replaced_what(space):
+    space.add(claim("a", "Helm", 1000)), space.add(claim("b", "Terra\x1bform", 2000, statement="It is Terra\x1bform."))
+    lines = [line[22:].split() for line in space.cli("changes", "-s", space.space).stdout.splitlines()]
+    assert [" ".join(line) for line in lines[1:]] == [
+        "ended Production deploys with Helm. (a)",
+        "replaced by b: It is Terra\ufffdform.",
+        "added It is Terra\ufffdform. (b)",
+        "replaces a: Production deploys with Helm.",
+    ]
