@@ -85,8 +85,10 @@ def test_a_time_before_what_is_kept_is_refused_and_never_answered_in_part(space)
     assert space.refused("changes", {"since": "2000"})["code"] == "MemoryHistoryPurged"
     assert story(space, since=second["created_at"]) == [("a", "ended", "b"), ("b", "added", ["a"])]
     space.configure(config={"change_retention_ms": 1})
-    refusal = eventually(lambda: space.send("changes", {"since": second["created_at"]}).json().get("error"))
-    assert refusal.startswith("since: is older than the space's change_retention_ms")
+    eventually(lambda: not space.changes(start="beginning")["items"])
+    page = space.changes(since=second["created_at"], limit=1)
+    assert [one["revision"] for one in page["items"]] == [second["revision"]]
+    assert space.changes(cursor=page["next_cursor"])["items"][0]["revision"] == second["revision"]
 
 
 @asynccontextmanager

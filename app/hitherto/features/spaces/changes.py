@@ -65,8 +65,9 @@ async def _page(scope: Scope, request: ListChanges) -> Changes:
     retained_after = scope.now - scope.config.change_retention_ms
     expired = await scope.value("revision_at_time", time=retained_after) or 0
     horizon = max(expired, scope.space.purged_revision - 1)
+    dated = [] if request.since is None else [True]  # a reading that began at a date, on its later pages too
     if request.cursor:
-        revision, position = unseal(scope.hasher, purpose, request.cursor)
+        revision, position, *dated = unseal(scope.hasher, purpose, request.cursor)
         if revision + 1 < scope.space.purged_revision:
             raise Code.HISTORY_PURGED.at("cursor", "the changes after it are purged; start again")
     elif request.since is not None:
@@ -74,11 +75,8 @@ async def _page(scope: Scope, request: ListChanges) -> Changes:
     else:
         revision, position = horizon if request.start == "beginning" else scope.revision, PAST_ALL
     rows = await scope.fetch("changes_after", after=revision, position=position, limit=request.limit + 1)
-    if rows and rows[0]["revision"] <= horizon:
-        if request.cursor:
-            raise Code.CURSOR_STALE.at("cursor", "is older than the space's change_retention_ms; start again")
-        kept = f"raise that, or begin after {format_time(retained_after)}"
-        raise Code.CURSOR_STALE.at("since", f"is older than the space's change_retention_ms; {kept}")
+    if rows and rows[0]["revision"] <= horizon and not dated:
+        raise Code.CURSOR_STALE.at("cursor", "is older than the space's change_retention_ms; start again")
     page, caught_up = rows[: request.limit], len(rows) <= request.limit
     reached = [max(revision, scope.revision), PAST_ALL] if caught_up else [page[-1]["revision"], page[-1]["position"]]
     seen = [(row, _change(row)) for row in page if scope.caller.sees(Audience(row["reader"], row["user_key"] or 0))]
@@ -86,7 +84,7 @@ async def _page(scope: Scope, request: ListChanges) -> Changes:
         await expand(scope, seen)
     return Changes(
         items=[change for _, change in seen],
-        next_cursor=seal(scope.hasher, purpose, reached),
+        next_cursor=seal(scope.hasher, purpose, reached + dated),
         caught_up=caught_up,
         revision=scope.revision,
         retained_from=horizon + 1,
