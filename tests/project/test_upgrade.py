@@ -19,6 +19,7 @@ def recording(request):
 
 # Answers that the release got wrong, as patterns of "stage: request: place". CHANGELOG.md has each of them.
 MENDED = {
+    r'^after more .* recall \{"query": "(how does|café).*(items had 5 entries|asking is missing)': "a question drops off",
     r"operator +tenants .*usage\.bytes was": "vectors count as stored bytes",
     r"(ann|bob) \S+ recall .*\.score was": "words are counted only in what the reader may see",
     r"root team export .*csv.*: answer\.body\[\d+\] was": "a column says when a claim was replaced",
@@ -36,11 +37,23 @@ MENDED = {
 }
 
 
+def with_questions_apart(answer):
+    """A turn that ends in a question mark now scores less. It is compared but for its score and its place."""
+    items = answer["body"].get("items") if isinstance(answer.get("body"), dict) else None
+    recalled = [one for one in items or () if {"memory", "score"} <= set(one)]
+    asking = [one for one in recalled if one["memory"]["assertion"]["statement"].endswith("?")]
+    if not asking:
+        return answer
+    apart = {"items": [one for one in items if one not in asking], "asking": [one | {"score": 0} for one in asking]}
+    return answer | {"body": answer["body"] | apart}
+
+
 def assert_same(recorded, stages):
     wrong = []
     for (stage, expected), (_, answers) in zip(recorded.items(), stages, strict=True):
         for name, answer in expected.items():
-            found = (f"{stage}: {name}: {place}" for place in differences(answer, answers[name], "answer"))
+            both = map(with_questions_apart, (answer, answers[name]))
+            found = (f"{stage}: {name}: {place}" for place in differences(*both, "answer"))
             wrong += [line for line in found if not any(re.search(known, line) for known in MENDED)]
     assert not wrong, "\n".join([f"{len(wrong)} differences:", *wrong[:60]])
 
