@@ -151,18 +151,23 @@ def test_an_api_does_not_serve_a_restored_database_until_it_is_erased_again(serv
     space.add(claim("ann", subject="Ann"), claim("bob", subject="Bob"), claim("cy", subject="Cy"))
     space.erase(subjects=["Cy"], scrub=False)
     deployment.sql("UPDATE erasure SET erased_xid = '4000000000'")  # as from an older and busier cluster
+    other = new_tenant(deployment.url)  # which erases nothing
+    leaked = other.call("create_own_key")
     subprocess.run([programs() / "pg_dump", "-Fc", "-f", tmp_path / "dump", deployment.owner_url], check=True)
     space.erase(subjects=["Ann"], scrub=False)
+    other.call("revoke_own_key", {"id": leaked["id"]})
     deployment.kill(api), deployment.kill(worker)
     with Deployment(servers, migrated=False, **file) as new:
         subprocess.run([programs() / "pg_restore", "-d", new.owner_url, tmp_path / "dump"], check=True)
         new.start_worker(maintenance_url=new.owner_url), new.start_api()
         space = space.but(url=new.url)
         assert space.ids() == ["bob"]
+        keys = (other.key, leaked["key"])
+        assert [other.but(url=new.url, key=key).send("spaces").status_code for key in keys] == [200, 401]
         new.sql("UPDATE job SET run_at = 0 WHERE kind = 'scrub'")
         eventually(lambda: {erasure["level"] for erasure in space.erasures()["items"]} == {"wal_cleared"})
         new.start_api()
-        assert len(space.erasures()["items"]) == 2
+        assert len(space.erasures()["items"]) == 2 and not new.sql("SELECT FROM ledger WHERE NOT saved")
 
 
 def test_a_ledgers_file_outlives_a_torn_write_and_a_missing_copy(tmp_path):

@@ -23,7 +23,7 @@ EXEMPT = """
         clear_tenant delete_space list_tenant_uids ledger_after merge_ledger tenant_in_ledger spaces_in_ledger
         erasure_at_work spaces_by_id
     tenant_uid mark_saved mark_unsaved entry_is_saved record_selectors selectors_since ledger_of ledger_size
-        find_in_ledger
+        find_in_ledger record_revoked revoke_listed_keys
     spaces_importing idle_spaces
     token_cap_reached count_tokens
     save_upload_cursor delay_upload_job start_upload_job

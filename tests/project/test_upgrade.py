@@ -19,7 +19,7 @@ def recording(request):
 
 # Answers that the release got wrong, as patterns of "stage: request: place". CHANGELOG.md has each of them.
 MENDED = {
-    r'^after more .* recall \{"query": "(how does|café).*(items had 5 entries|asking is missing)': "a question drops off",
+    r'^after more .* recall \{"query": "(how does|café).*(items had 5 entries|asking is missing)': "it is off the page",
     r"operator +tenants .*usage\.bytes was": "vectors count as stored bytes",
     r"(ann|bob) \S+ recall .*\.score was": "words are counted only in what the reader may see",
     r"root team export .*csv.*: answer\.body\[\d+\] was": "a column says when a claim was replaced",

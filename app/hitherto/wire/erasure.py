@@ -154,7 +154,7 @@ class LedgerEntry(Strict, kw_only=True):
     tenant: UUID
     space_uid: UUID
     uid: UUID
-    what: Literal["item", "reason", "tombstone", "term", "selector", "space", "tenant"]
+    what: Literal["item", "reason", "tombstone", "term", "selector", "space", "tenant", "key"]
     key: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
     until: Annotated[int, Meta(ge=0, lt=2**62)] | None = None
     words: Annotated[int, Meta(ge=1, le=4096)] | None = None

@@ -49,7 +49,8 @@ END $$;
 -- A selector is remembered as a hash, keyed and salted with the uid of the space or the tenant that it covered.
 ALTER TABLE ledger
     DROP CONSTRAINT ledger_what_check,
-    ADD CONSTRAINT ledger_what_check CHECK (what IN ('item', 'reason', 'tombstone', 'term', 'selector', 'space', 'tenant')),
+    ADD CONSTRAINT ledger_what_check CHECK (
+        what IN ('item', 'reason', 'tombstone', 'term', 'selector', 'space', 'tenant', 'key')),
     ADD words smallint,  -- of a mention
     ADD saved boolean NOT NULL DEFAULT false,  -- in the ledger's file
     ALTER words SET STATISTICS 0,

@@ -12,7 +12,8 @@ SELECT {entry_columns} FROM ledger
 WHERE (space_uid, what, uid) > (:space_uid::uuid, :what::text, :uid::uuid) ORDER BY space_uid, what, uid LIMIT :limit;
 
 -- name: mark_saved
-UPDATE ledger SET saved = true WHERE NOT saved AND ctid = ANY (ARRAY(SELECT ctid FROM ledger WHERE NOT saved LIMIT :limit))
+UPDATE ledger SET saved = true WHERE NOT saved AND ctid = ANY (ARRAY(
+    SELECT ctid FROM ledger WHERE NOT saved AND what = coalesce(:what::text, what) LIMIT :limit))
 RETURNING {entry_columns};
 
 -- name: mark_unsaved
@@ -25,6 +26,14 @@ SELECT saved FROM ledger WHERE uid = :uid AND what = :what AND space_uid = :spac
 INSERT INTO ledger (tenant_id, uid, what, space_uid, key, until, words)
 SELECT :tenant_id::integer, uid, what, space_uid, key, until, words FROM json_populate_recordset(NULL::ledger, :entries::json)
 ON CONFLICT DO NOTHING;
+
+-- name: record_revoked
+-- A key belongs to no space, so it stands for its own.
+INSERT INTO ledger (tenant_id, uid, what, space_uid) VALUES (:tenant_id, :id, 'key', :id) ON CONFLICT DO NOTHING;
+
+-- name: revoke_listed_keys
+UPDATE api_key k SET revoked_at = now_ms()
+WHERE revoked_at IS NULL AND key_id IN (SELECT l.uid FROM ledger l WHERE l.uid = k.key_id AND l.what = 'key');
 
 -- name: tenant_in_ledger
 SELECT 1 FROM tenant t WHERE name IS NOT NULL AND EXISTS (SELECT FROM ledger l WHERE l.uid = t.uid AND l.what = 'tenant');

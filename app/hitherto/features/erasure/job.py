@@ -6,6 +6,7 @@ find → delete → staged → reconcile → verify → find again. It moves on 
 from hitherto.core.call import Call
 from hitherto.core.caller import SYSTEM
 from hitherto.core.jobs.job import Job, SpaceGoneError
+from hitherto.core.ledger import save_ledger
 from hitherto.core.memory.model import Space
 from hitherto.core.memory.regrouping import Keys, begin_regrouping
 from hitherto.core.memory.scope import HIDDEN, branch_by_id
@@ -15,7 +16,6 @@ from hitherto.core.memory.write import Write
 from hitherto.core.queue import add_job
 from hitherto.features.erasure.deleting import Batch, doom, strip_reasons
 from hitherto.features.erasure.finding import find, sift, sift_size
-from hitherto.features.erasure.ledger_file import save_ledger
 from hitherto.features.erasure.other_names import other_names
 from hitherto.features.erasure.plan import Deleting, Erasing, Term
 from hitherto.features.erasure.requests import start_deleting

@@ -94,7 +94,8 @@ async def _erase_keys_again(session: Session, hash_key: str) -> bool:
 
 
 async def erase_again(session: Session, by: Caller, hash_key: str) -> list[UUID]:
-    """Start the erasures that the ledger of the session's tenant calls for."""
+    """Start the erasures that the ledger of the session's tenant calls for, and revoke the keys that it lists."""
+    await session.fetch("revoke_listed_keys")
     if await session.row("tenant_in_ledger"):
         return [await start_deleting(session, by, None)]
     listed, started = await session.fetch("spaces_in_ledger"), []

@@ -1,4 +1,4 @@
-"""Keeping the ledger in a file apart from the database, and noticing when the database has fallen behind it."""
+"""Noticing when the database has fallen behind the ledger's file."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -6,30 +6,16 @@ from pathlib import Path
 from uuid import UUID
 
 from hitherto.core.caller import SYSTEM
+from hitherto.core.ledger import save_ledger
 from hitherto.features.erasure.ledger import erase_again, merge_entries, read_entries, tenants_by_uid
 from hitherto.files import ledger as file
-from hitherto.infra.database import Database, Session
-from hitherto.infra.logs import log
+from hitherto.infra.database import Database
 from hitherto.settings import Settings
-from hitherto.wire.codec import decode, encode
+from hitherto.wire.codec import decode
 from hitherto.wire.erasure import LedgerEntry
-from hitherto.wire.errors import Code, setup_error
+from hitherto.wire.errors import setup_error
 
 _POLL_SECONDS = 0.1
-
-
-async def save_ledger(session: Session, settings: Settings) -> None:
-    """Called before an erasure reports its first level, so none is acknowledged that a restore could undo."""
-    while settings.ledger_file:
-        rows = await session.fetch("mark_saved", limit=file.PART_ENTRIES)
-        try:
-            unreached = file.append(Path(settings.ledger_file), [encode(LedgerEntry(**row)) for row in rows])
-        except OSError as failure:
-            raise Code.UNAVAILABLE.error(f"the ledger's file cannot be written: {failure.strerror}") from failure
-        if unreached:
-            log.warning("ledger_copy_unreachable", copies=len(unreached))
-        if len(rows) < file.PART_ENTRIES:
-            return
 
 
 async def catch_up(settings: Settings, say: Callable[[str], None]) -> None:
@@ -45,7 +31,7 @@ async def catch_up(settings: Settings, say: Callable[[str], None]) -> None:
                     await session.fetch("mark_unsaved")
                     await save_ledger(session, settings)
         elif not await _is_saved(database, tenants, decode(last, LedgerEntry)):
-            await _replay(database, tenants, path, settings.load_hash_key(), say)
+            await _replay(database, tenants, path, settings, say)
     except OSError as failure:
         raise setup_error(f"cannot use the ledger's file {path}: {failure.strerror}") from None
     finally:
@@ -59,7 +45,7 @@ async def _is_saved(database: Database, tenants: Mapping[UUID, int], entry: Ledg
 
 
 async def _replay(
-    database: Database, tenants: Mapping[UUID, int], path: Path, hash_key: str, say: Callable[[str], None]
+    database: Database, tenants: Mapping[UUID, int], path: Path, settings: Settings, say: Callable[[str], None]
 ) -> None:
     async def chunks() -> AsyncIterator[bytes]:
         with path.open("rb") as opened:
@@ -72,7 +58,9 @@ async def _replay(
     started = []
     for tenant_id in tenant_ids:
         async with database.transaction(tenant_id) as session:
-            started += [(tenant_id, erasure_id) for erasure_id in await erase_again(session, SYSTEM, hash_key)]
+            if not (erasure_ids := await erase_again(session, SYSTEM, settings.load_hash_key())):
+                await save_ledger(session, settings)  # as an erasure would have, at its end
+        started += [(tenant_id, erasure_id) for erasure_id in erasure_ids]
     if started:
         say("The database is older than its ledger. Serving starts once a worker has repeated the erasures since.")
     for tenant_id, erasure_id in started:

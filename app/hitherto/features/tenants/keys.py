@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from hitherto.core.call import Call
 from hitherto.core.caller import Caller
+from hitherto.core.ledger import save_ledger
 from hitherto.core.memory.cursors import seal, unseal
 from hitherto.features.tenants.tenants import as_tenant, insert_key
 from hitherto.infra.database import Session
@@ -78,5 +79,8 @@ async def revoke(call: Call, request: Named) -> Key:
     async with as_tenant(call) as session:
         if not (row := await (await _within_reach(session, call.caller)).row("revoke_key", id=as_uuid(request.id))):
             raise Code.NOT_FOUND.at("id", "the tenant has no key with this id")
-        call.target = row["id"]
-        return Key(**row)
+        call.target, tenant_id = row["id"], session.bound["tenant_id"]
+        await session.fetch("record_revoked", id=row["id"])
+    async with call.service.database.transaction(tenant_id) as session:  # apart, so that a full disk spares no key
+        await save_ledger(session, call.service.settings, "key")
+    return Key(**row)
