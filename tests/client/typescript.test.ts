@@ -122,6 +122,20 @@ test("pages are fetched as they are needed, and the feed ends where it has caugh
   assert.equal(changes.filter((change) => change.kind === "evidence_observed").length, 5);
 });
 
+test("keys, usage and the feed", async () => {
+  const { space } = await open();
+  await space.remember("Tea.");
+  const { items, next_cursor } = await space.changes({ since: new Date("2020-01-01") });
+  assert.equal(items.at(-1)?.statement, "Tea.");
+  const following = space.changes({ cursor: next_cursor, wait: 60 });
+  const { id } = await db.createKey({ grants: ["read"] });
+  assert.equal((await Array.fromAsync(db.listKeys())).at(-1)?.id, (await db.revokeKey(id)).id);
+  assert.ok((await db.usage()).some((day) => day.requests.remember));
+  assert.deepEqual(await db.webhooks(), []);
+  await space.remember("Coffee.");
+  assert.equal((await following).items.at(-1)?.statement, "Coffee.");
+});
+
 test("errors have a class, a code and a field", async () => {
   const { space, name } = await open();
   await assert.rejects(connect(undefined, { apiKey: "wrong" }).space(name), AccessError);

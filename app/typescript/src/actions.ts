@@ -76,8 +76,12 @@ async function follow(transport: Transport, path: string, receipt: Receipt, sign
   return receipt;
 }
 
-function exchangeFor(route: Route, target: Target, given: CallOptions & { upload?: string | Blob }): Exchange {
-  const { signal, idempotency_key, upload, ...rest } = given;
+function exchangeFor(
+  route: Route,
+  target: Target,
+  given: CallOptions & { upload?: string | Blob; wait?: number },
+): Exchange {
+  const { signal, idempotency_key, upload, wait, ...rest } = given;
   const fields: Json = route.forUser && target.user ? stamped(rest, target.user) : rest;
   const path = route.path.replace(/\{(\w+)\}/g, (_, name: string) => {
     if (name === "space") return segment(name, target.space);
@@ -91,6 +95,7 @@ function exchangeFor(route: Route, target: Target, given: CallOptions & { upload
     if (value != null) query.append(name, queryText(name, value));
   }
   const headers: Record<string, string> = route.sends ? { "Content-Type": route.sends } : {};
+  if (wait) headers.Prefer = `wait=${Math.ceil(wait)}`;
   if (route.keyed) headers["Idempotency-Key"] = headerText(idempotency_key || crypto.randomUUID());
   else if (idempotency_key) throw errorAt("UnknownField", "idempotency_key", "this action takes none; leave it out");
   return {

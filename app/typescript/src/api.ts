@@ -24,10 +24,14 @@ export interface Actions {
   correct_entity: [request: CorrectEntity, reply: Receipt];
   create: [request: CreateSpace, reply: Receipt];
   create_key: [request: CreateKey & { tenant: string }, reply: NewKey];
+  create_own_key: [request: CreateKey, reply: NewKey];
   create_tenant: [request: CreateTenant, reply: NewTenant];
+  create_webhook: [request: CreateWebhook, reply: NewWebhook];
   delete_record: [request: NamedForUser & { id: string }, reply: Receipt];
   delete_space: [request: Nothing, reply: Erasure];
   delete_tenant: [request: Nothing & { tenant: string }, reply: Erasure];
+  delete_webhook: [request: Named & { id: string }, reply: Webhook];
+  deliveries: [request: ListDeliveries & { id: string }, reply: Deliveries];
   diff: [request: AskDiff & { id: string }, reply: Diff];
   discard: [request: Close & { id: string }, reply: Receipt];
   dismiss: [request: Named & { id: string }, reply: Receipt];
@@ -67,6 +71,8 @@ export interface Actions {
   outcome: [request: Outcome, reply: Receipt];
   outcomes: [request: ListOutcomes, reply: Outcomes];
   overview: [request: AskOverview, reply: Overview];
+  own_keys: [request: Page, reply: Keys];
+  own_usage: [request: AskUsage, reply: DailyUsage];
   pin: [request: Pin, reply: Receipt];
   preview_forget: [request: PreviewForget, reply: ForgetPreview];
   propose_entity: [request: ProposeEntity, reply: Receipt];
@@ -89,6 +95,7 @@ export interface Actions {
   review_entity: [request: Review & { id: string }, reply: Receipt];
   review_relationship: [request: Review & { id: string }, reply: Receipt];
   revoke_key: [request: Named & { tenant: string } & { id: string }, reply: Key];
+  revoke_own_key: [request: Named & { id: string }, reply: Key];
   search_records: [request: SearchRecords, reply: Records];
   set_limits: [request: SetLimits & { tenant: string }, reply: Tenant];
   settle: [request: Settlement, reply: Receipt];
@@ -96,9 +103,11 @@ export interface Actions {
   supersession_candidates: [request: AskRivals & { id: string }, reply: Rivals];
   supersession_proposal: [request: ReadOne & { id: string }, reply: Proposal];
   supersession_proposals: [request: ListProposals, reply: Proposals];
+  tenant_usage: [request: AskUsage & { tenant: string }, reply: DailyUsage];
   tenants: [request: Nothing, reply: Tenants];
   usage: [request: ReadOne & { id: string }, reply: MemoryUsage];
   verdict: [request: GiveVerdict & { id: string }, reply: Receipt];
+  webhooks: [request: Nothing, reply: Webhooks];
   whoami: [request: Nothing, reply: Whoami];
 }
 
@@ -123,10 +132,14 @@ export const routes = {
   correct_entity: {"method": "POST", "path": "/memory/v1/spaces/{space}/entity-corrections", "sends": "application/json", "keyed": true, "forUser": true},
   create: {"method": "POST", "path": "/memory/v1/spaces", "sends": "application/json", "keyed": true},
   create_key: {"method": "POST", "path": "/admin/v1/tenants/{tenant}/keys", "sends": "application/json", "forUser": true},
+  create_own_key: {"method": "POST", "path": "/memory/v1/keys", "sends": "application/json", "forUser": true},
   create_tenant: {"method": "POST", "path": "/admin/v1/tenants", "sends": "application/json"},
+  create_webhook: {"method": "POST", "path": "/memory/v1/webhooks", "sends": "application/json"},
   delete_record: {"method": "DELETE", "path": "/memory/v1/spaces/{space}/records/{id}", "keyed": true, "forUser": true},
   delete_space: {"method": "DELETE", "path": "/memory/v1/spaces/{space}", "keyed": true},
   delete_tenant: {"method": "DELETE", "path": "/admin/v1/tenants/{tenant}"},
+  delete_webhook: {"method": "DELETE", "path": "/memory/v1/webhooks/{id}"},
+  deliveries: {"method": "GET", "path": "/memory/v1/webhooks/{id}/deliveries", "readsOnly": true},
   diff: {"method": "GET", "path": "/memory/v1/spaces/{space}/branches/{id}/diff", "readsOnly": true, "forUser": true},
   discard: {"method": "DELETE", "path": "/memory/v1/spaces/{space}/branches/{id}", "keyed": true},
   dismiss: {"method": "POST", "path": "/memory/v1/spaces/{space}/operations/{id}/dismiss", "sends": "application/json"},
@@ -166,6 +179,8 @@ export const routes = {
   outcome: {"method": "POST", "path": "/memory/v1/spaces/{space}/outcomes", "sends": "application/json", "keyed": true, "forUser": true},
   outcomes: {"method": "GET", "path": "/memory/v1/spaces/{space}/outcomes", "readsOnly": true, "forUser": true},
   overview: {"method": "GET", "path": "/memory/v1/spaces/{space}/overview", "readsOnly": true, "forUser": true},
+  own_keys: {"method": "GET", "path": "/memory/v1/keys", "readsOnly": true},
+  own_usage: {"method": "GET", "path": "/memory/v1/usage", "readsOnly": true},
   pin: {"method": "POST", "path": "/memory/v1/spaces/{space}/pins", "sends": "application/json", "keyed": true, "forUser": true},
   preview_forget: {"method": "POST", "path": "/memory/v1/spaces/{space}/forget/preview", "sends": "application/json", "readsOnly": true, "forUser": true},
   propose_entity: {"method": "POST", "path": "/memory/v1/spaces/{space}/entity-proposals", "sends": "application/json", "keyed": true, "forUser": true},
@@ -188,6 +203,7 @@ export const routes = {
   review_entity: {"method": "POST", "path": "/memory/v1/spaces/{space}/entity-proposals/{id}/verdict", "sends": "application/json", "keyed": true, "forUser": true},
   review_relationship: {"method": "POST", "path": "/memory/v1/spaces/{space}/relationship-proposals/{id}/verdict", "sends": "application/json", "keyed": true, "forUser": true},
   revoke_key: {"method": "DELETE", "path": "/admin/v1/tenants/{tenant}/keys/{id}"},
+  revoke_own_key: {"method": "DELETE", "path": "/memory/v1/keys/{id}"},
   search_records: {"method": "POST", "path": "/memory/v1/spaces/{space}/records/search", "sends": "application/json", "readsOnly": true, "forUser": true},
   set_limits: {"method": "PATCH", "path": "/admin/v1/tenants/{tenant}", "sends": "application/json"},
   settle: {"method": "POST", "path": "/memory/v1/spaces/{space}/settlements", "sends": "application/json", "keyed": true, "forUser": true},
@@ -195,9 +211,11 @@ export const routes = {
   supersession_candidates: {"method": "POST", "path": "/memory/v1/spaces/{space}/memories/{id}/supersession-candidates", "sends": "application/json", "readsOnly": true, "forUser": true},
   supersession_proposal: {"method": "GET", "path": "/memory/v1/spaces/{space}/supersession-proposals/{id}", "readsOnly": true, "forUser": true},
   supersession_proposals: {"method": "GET", "path": "/memory/v1/spaces/{space}/supersession-proposals", "readsOnly": true, "forUser": true},
+  tenant_usage: {"method": "GET", "path": "/admin/v1/tenants/{tenant}/usage", "readsOnly": true},
   tenants: {"method": "GET", "path": "/admin/v1/tenants", "readsOnly": true},
   usage: {"method": "GET", "path": "/memory/v1/spaces/{space}/memories/{id}/usage", "readsOnly": true, "forUser": true},
   verdict: {"method": "POST", "path": "/memory/v1/spaces/{space}/supersession-proposals/{id}/verdict", "sends": "application/json", "keyed": true, "forUser": true},
+  webhooks: {"method": "GET", "path": "/memory/v1/webhooks", "readsOnly": true},
   whoami: {"method": "GET", "path": "/memory/v1/whoami", "readsOnly": true},
 } as const;
 
@@ -379,6 +397,12 @@ export interface AskRivals {
   lexical_threshold?: number;
   semantic_threshold?: number;
 }
+export interface AskUsage {
+  /** The first day; by default the 30th from the last. */
+  from?: Time | null;
+  /** The last day, which is included; by default today. */
+  to?: Time | null;
+}
 export interface AskView {
   /** The end user whose memory this is. */
   user_id?: string | null;
@@ -474,6 +498,15 @@ export interface Change {
   target: ChangeTarget | null;
   revision: number;
   recorded_at: number;
+  happened?: "added" | "changed" | "corrected" | "disputed" | "ended" | "restored" | null;
+  statement?: string | null;
+  lifecycle?: "active" | "disputed" | "retracted" | "superseded" | null;
+  valid_from?: number | null;
+  valid_to?: number | null;
+  replaced?: Stated[] | null;
+  replaced_by?: Stated | null;
+  reason?: string | null;
+  user_id?: string | null;
 }
 export interface ChangeTarget {
   kind: string;
@@ -742,6 +775,40 @@ export interface CreateSpace {
 export interface CreateTenant {
   name: string;
 }
+export interface CreateWebhook {
+  url: string;
+  /** By default all. */
+  events?: ("branch.merged" | "claim.added" | "claim.disputed" | "claim.ended" | "erasure.succeeded" | "job.failed")[] | null;
+  /** By default all that the key may use. */
+  spaces?: string[] | null;
+}
+export interface DailyUsage {
+  items: DayOfUsage[];
+}
+export interface DayOfUsage {
+  day: number;
+  requests: {
+    [k: string]: number;
+  };
+  items: number;
+  bytes: number;
+  model_tokens: number;
+}
+export interface Deliveries {
+  items: Delivery[];
+  next_cursor: string | null;
+}
+export interface Delivery {
+  id: string;
+  event: Event;
+  phase: "failed" | "pending" | "succeeded";
+  attempts: number;
+  created_at: number;
+  attempted_at: number | null;
+  next_retry_at: number | null;
+  status: number | null;
+  error: string | null;
+}
 export interface Dependency {
   resource: Reference;
   evidence: CitationReply[];
@@ -894,6 +961,23 @@ export interface Erasures {
   items: Erasure[];
   next_cursor: string | null;
   total: number;
+}
+/** The body that a webhook's URL is sent. */
+export interface Event {
+  type: "branch.merged" | "claim.added" | "claim.disputed" | "claim.ended" | "erasure.succeeded" | "job.failed";
+  timestamp: string;
+  data: EventData;
+}
+/** Where to look. The first three are null if the event is about no space that still exists. */
+export interface EventData {
+  space: string | null;
+  revision: number | null;
+  cursor: string | null;
+  branch?: string | null;
+  merged_branch?: string | null;
+  erasure_id?: string | null;
+  operation_id?: string | null;
+  error_code?: string | null;
 }
 export interface Evidence {
   id: string;
@@ -1156,6 +1240,7 @@ export interface Key {
 }
 export interface Keys {
   items: Key[];
+  next_cursor: string | null;
 }
 /** A tenant's limits. Null means no limit. */
 export interface Limits {
@@ -1189,6 +1274,10 @@ export interface ListChanges {
   known_at?: Time | null;
   cursor?: string | null;
   start?: "beginning" | "latest";
+  /** Begin at this time. A cursor goes on from where it is. */
+  since?: Time | null;
+  /** Say what happened to each claim, with its statement. */
+  expand?: boolean;
   limit?: number;
 }
 export interface ListClaims {
@@ -1224,6 +1313,11 @@ export interface ListClaims {
   except_thread_id?: string | null;
   cursor?: string | null;
   limit?: number;
+}
+export interface ListDeliveries {
+  limit?: number;
+  cursor?: string | null;
+  id?: string;
 }
 export interface ListEntities {
   /** The end user whose memory this is. */
@@ -1399,6 +1493,10 @@ export interface NewKey {
 export interface NewTenant {
   name: string;
   key: string;
+}
+export interface NewWebhook {
+  id: string;
+  secret: string;
 }
 export interface Node {
   resource: ResourceReply;
@@ -2083,6 +2181,10 @@ export interface SpanReply {
   start: number;
   end: number;
 }
+export interface Stated {
+  id: string;
+  statement: string;
+}
 export interface Statistics {
   memories: number;
   pinned: number;
@@ -2189,6 +2291,16 @@ export interface Walked {
   iterations: number;
   complete: boolean;
   omitted: number;
+}
+export interface Webhook {
+  id: string;
+  url: string;
+  events: ("branch.merged" | "claim.added" | "claim.disputed" | "claim.ended" | "erasure.succeeded" | "job.failed")[];
+  spaces: string[] | null;
+  created_at: number;
+}
+export interface Webhooks {
+  items: Webhook[];
 }
 export interface Whoami {
   tenant: string;

@@ -60,6 +60,41 @@ export class Client extends Handle<Exclude<Action, SpaceAction>> {
   erase(selectors: Fields<"erase">) {
     return this.execute("erase", selectors);
   }
+
+  /** A key that reaches no further than this one. */
+  createKey(fields?: Fields<"create_own_key">) {
+    return this.execute("create_own_key", fields);
+  }
+
+  listKeys(fields?: Fields<"own_keys">) {
+    return this.paginate("own_keys", { limit: 256, ...fields });
+  }
+
+  revokeKey(id: string, fields?: Fields<"revoke_own_key", "id">) {
+    return this.execute("revoke_own_key", { ...fields, id });
+  }
+
+  /** Each day from `from` to `to`, by default the last 30. */
+  async usage(fields?: Fields<"own_usage">) {
+    return (await this.execute("own_usage", fields)).items;
+  }
+
+  createWebhook(url: string, fields?: Fields<"create_webhook", "url">) {
+    return this.execute("create_webhook", { ...fields, url });
+  }
+
+  async webhooks(fields?: Fields<"webhooks">) {
+    return (await this.execute("webhooks", fields)).items;
+  }
+
+  deleteWebhook(id: string, fields?: Fields<"delete_webhook", "id">) {
+    return this.execute("delete_webhook", { ...fields, id });
+  }
+
+  /** Those of one webhook, newest first. */
+  deliveries(id: string, fields?: Fields<"deliveries", "id">) {
+    return this.paginate("deliveries", { limit: 256, ...fields, id });
+  }
 }
 
 export interface Remembered {
@@ -105,6 +140,22 @@ export class Space extends Handle<SpaceAction> {
   /** Every claim that matches, in order of id. */
   memories(filters?: Fields<"list">) {
     return this.paginate("list", { limit: 256, ...filters });
+  }
+
+  /**
+   * What has changed `since` a time or after a `cursor`, with the statements of the claims. If nothing has, it waits
+   * for up to `wait` seconds. With neither, it gives all that the feed keeps, or if it waits, what comes next.
+   */
+  async changes({ limit = 10_000, wait = 0, ...fields }: Fields<"changes"> & { wait?: number } = {}) {
+    const start = fields.since == null && !wait ? "beginning" : "latest";
+    const items: api.Change[] = [];
+    for (let asked: Fields<"changes"> = { start, expand: true, ...fields }; ; ) {
+      const next = { ...asked, limit: Math.min(limit - items.length, 256), wait: items.length ? 0 : wait };
+      const page = await this.execute("changes", next);
+      items.push(...page.items);
+      if (page.caught_up || items.length >= limit) return { ...page, items };
+      asked = { ...asked, cursor: page.next_cursor };
+    }
   }
 
   get(id: string, fields?: Fields<"get", "id">) {

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from hitherto.wire import antfly
-from hitherto.wire.actions import ACTIONS, SPACE, Action, Download
+from hitherto.wire.actions import ACTIONS, CHANGES, SPACE, Action, Download
 from hitherto.wire.base import Json
 from hitherto.wire.codec import time_schema
 from hitherto.wire.errors import Code
@@ -118,6 +118,9 @@ def _operation(action: Action[Any, Any], method: str, path: str) -> Json:
             {"name": "Idempotency-Key", "in": "header", "required": action.response is Receipt, "schema": key}
         )
         parameters.append({"name": "Prefer", "in": "header", "schema": _TEXT, "description": "wait=N or respond-async"})
+    if action is CHANGES:
+        waiting = "wait=N waits up to N seconds for a change"
+        parameters.append({"name": "Prefer", "in": "header", "schema": _TEXT, "description": waiting})
     operation: Json = {
         "summary": action.summary,
         "x-grants": action.grants.split(),

@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from hitherto.infra.metrics import SHARED_COUNTS
+from hitherto.infra.waiting import STOPPING
 from hitherto.wire.errors import setup_error
 
 DRAIN_SECONDS = 20
@@ -30,10 +32,17 @@ def listen(host: str, port: int) -> socket.socket:
         raise setup_error(f"cannot listen on {host}:{port}: {failure.strerror}") from None
 
 
+class _Connection(HttpToolsProtocol):
+    def shutdown(self) -> None:
+        """The server calls this on each as it begins to drain."""
+        STOPPING.set()
+        super().shutdown()
+
+
 def _config(app: Any, **more: Any) -> uvicorn.Config:
     return uvicorn.Config(
         app,
-        http="httptools",
+        http=_Connection,
         ws="none",
         lifespan="on",
         log_config=None,
