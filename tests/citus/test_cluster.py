@@ -8,6 +8,7 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import count, product, repeat
 from random import Random
+from unittest.mock import patch
 from uuid import uuid4
 
 import asyncpg
@@ -290,6 +291,25 @@ def test_what_a_later_migration_makes_is_distributed_and_protected_too(servers):
         assert sql(later.settings["database_url"], "SELECT count_quotas()")[0][0] >= 2
         found = findings(**later.settings, maintenance_url=later.owner_url)
         assert "ok only its two roles" in found and "ok every tenant table" in found and "ok all 3 nodes" in found
+
+
+PLACED = """
+    SELECT logicalrelid::text, partmethod::text FROM pg_dist_partition
+    UNION ALL SELECT polrelid::regclass::text, pg_get_expr(polqual, polrelid) FROM pg_policy
+    UNION ALL SELECT proname::text, pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'hitherto'::regnamespace"""
+
+
+def test_the_migrations_since_the_first_that_a_cluster_could_have_give_what_distributing_gives(servers):
+    def placed(deployment):
+        return sorted(tuple(row) for row in deployment.on_every_node(PLACED) if not re.search(r"_\d{6}$", row[0]))
+
+    with Deployment(servers, migrated=False) as early, Deployment(servers) as late:
+        with patch.object(hitherto_sql, "migrations", return_value=hitherto_sql.migrations()[:10]):
+            assert "Distributed it" in migrate(early, options=["--distribute"])
+        early.sql(
+            "INSERT INTO space SELECT 1, 1, 1, gen_random_uuid(), 'a', '', 'a', 0, '{}', 1, true, 1, 1, 1 RETURNING 1"
+        )
+        assert "Applied 0011" in migrate(early) and placed(early) == placed(late)
 
 
 def test_doctor_looks_at_every_node(cluster):

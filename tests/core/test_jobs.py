@@ -1,5 +1,5 @@
 from tests.support.api import ONE, claim, json_lines, new_tenant, observation
-from tests.support.deployment import eventually, lock_rows, sql
+from tests.support.deployment import eventually, sql
 
 ASYNC = {"Prefer": "respond-async"}
 
@@ -40,9 +40,8 @@ def test_a_killed_worker_and_a_flushed_redis_lose_nothing(deployment):
     receipt = space.send("import", content=json_lines(many(600)), headers=ASYNC).json()
     eventually(deployment.redis().keys)
     deployment.redis().flushdb()
-    with deployment.transaction() as run:
-        # The step that stores line 301 will wait here, in the middle of its transaction.
-        lock_rows(run, "staged", "line = 301")
+    # The step that stores line 301 will wait here, in the middle of its transaction.
+    with deployment.locking_rows("staged", "line = 301"):
         worker = deployment.start_worker()
         eventually(deployment.waits_for_a_lock)
         deployment.kill(worker)

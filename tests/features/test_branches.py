@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.api import ONE, claim, new_tenant, observation
-from tests.support.deployment import eventually, lock_rows
+from tests.support.deployment import eventually
 from tests.support.endpoint import LETTERS
 
 
@@ -105,8 +105,7 @@ def test_a_worker_killed_during_a_merge_leaves_the_parent_untouched(deployment):
     fork(space).add(claim("b", "B", 2))
     before = space.timeline()
     receipt = space.send("merge", {"id": "x"}, headers={"Prefer": "wait=0"}).json()
-    with deployment.transaction() as run:
-        lock_rows(run, "branch")  # the merge has written its states when it comes to wait here
+    with deployment.locking_rows("branch"):  # the merge has written its states when it comes to wait here
         worker = deployment.start_worker()
         eventually(deployment.waits_for_a_lock)
         deployment.kill(worker)

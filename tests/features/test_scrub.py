@@ -10,7 +10,7 @@ from random import Random
 from hitherto.embedded.folder import running
 from hitherto.embedded.stack import OWNER_ROLE
 from tests.support.api import ONE, Api, claim, json_lines, new_tenant, observation
-from tests.support.deployment import Deployment, eventually, lock_table, programs, sql, transaction
+from tests.support.deployment import Deployment, eventually, programs, sql, transaction
 from tests.support.embedded import serving
 
 WAIT = {"Prefer": "wait=0"}
@@ -130,9 +130,7 @@ def test_a_scrub_leaves_other_shards_alone_and_is_shared(deployment):
     first.erase(subjects=["production"], spaces=[first.space])
     assert files(1) != before[0] and files(2) == before[1]
     assert first.erasure(forgotten)["level"] == "wal_cleared"
-    with deployment.transaction() as run:
-        for (name,) in run("SELECT name FROM sharded_table"):
-            lock_table(run, f"{name}_1")
+    with deployment.locking_tables("[a-z_]+_1"):
         second.add(claim("c", "C", 1), claim("d", "D", 2))
         assert second.ids("deploys") == ["d"] and second.explain("c")
 

@@ -106,10 +106,11 @@ def test_nor_can_a_branch_hold_a_value_against_one_that_it_inherits(service, spa
     space.add(claim("inherited", "A", 1000))
     space.call("branch", {"id": "x"})
     space.but(branch="x").add(claim("overlay", "B", 2000))
-    with service.transaction() as run:
-        [(tenant_id,)] = run("SELECT tenant_id FROM tenant WHERE name = $1", space.tenant)
-        [state] = run("SELECT * FROM state WHERE tenant_id = $1 AND name = 'overlay'", tenant_id)
-        run("DELETE FROM state WHERE tenant_id = $1 AND branch_id = $2", tenant_id, state["branch_id"])
+    [(tenant_id,)] = service.sql("SELECT tenant_id FROM tenant WHERE name = $1", space.tenant)
+    with service.transaction(service.settings["database_url"]) as run:
+        run("SET LOCAL citus.propagate_set_commands = local"), run(f"SET LOCAL hitherto.tenant_id = {tenant_id}")
+        [state] = run("SELECT * FROM state WHERE name = 'overlay'")
+        run("DELETE FROM state WHERE branch_id = $1", state["branch_id"])
         state = {column: value for column, value in state.items() if column != "valid"}
         places = ", ".join(f"${number + 1}" for number in range(len(state)))
         with pytest.raises(asyncpg.ExclusionViolationError, match="two values at one instant"):

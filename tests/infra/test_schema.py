@@ -172,6 +172,7 @@ def test_migrations_are_checked_and_can_be_run_again(deployment):
         migrate(deployment)
     assert "run `hitherto migrate`" in deployment.run("serve", "--port", "0").stderr
     deployment.sql("DROP INDEX failed_job"), deployment.sql("DROP FUNCTION service_statistics")
+    deployment.sql("DROP FUNCTION IF EXISTS read_audit")  # on a cluster, it is not bound to its table
     done = deployment.run("migrate", maintenance_url=deployment.owner_url)
     assert done.stdout.startswith("Applied 0007_operations.\n")
     check(deployment)

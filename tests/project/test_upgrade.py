@@ -60,7 +60,7 @@ def assert_same(recorded, stages):
 
 def assert_notes_are_linked(deployment):
     """Erasure follows this link, which the release did not make."""
-    rows = deployment.sql("SELECT body ->> 'statement' FROM item JOIN link USING (item_id) WHERE note")
+    rows = deployment.sql("SELECT body ->> 'statement' FROM item JOIN link USING (tenant_id, item_id) WHERE note")
     notes = {row[0] for row in rows}
     assert {"Omar: In Lisbon, by the river.", "Kim moved to Bern.", "Dana lives in Köln."} <= notes
     assert "Production deploys with Terraform." not in notes

@@ -12,7 +12,7 @@ import psutil
 
 from tests.support import chaos
 from tests.support.api import Api, claim, json_lines, new_tenant, observation
-from tests.support.deployment import OPERATOR_KEY, eventually, free_port, lock_rows
+from tests.support.deployment import OPERATOR_KEY, eventually, free_port
 from tests.support.embedded import serving
 
 
@@ -61,8 +61,7 @@ def test_quotas_stop_growth_but_not_corrections(space):
 def test_overload_is_refused_at_once_spares_others_and_sigterm_drains(deployment):
     api = deployment.start_api(pool_size=4, max_queued=8, pool_timeout_ms=60_000)
     busy, other = new_tenant(api.url).new_space(), new_tenant(api.url).new_space()
-    with ThreadPoolExecutor(5) as pool, deployment.transaction() as run:
-        lock_rows(run, "space", f"name = '{busy.space}'")
+    with ThreadPoolExecutor(5) as pool, deployment.locking_rows("space", f"name = '{busy.space}'") as run:
         writes = [pool.submit(busy.add, claim(f"c{n}")) for n in range(5)]
         eventually(deployment.waits_for_a_lock)
         refusal = next(as_completed(writes))

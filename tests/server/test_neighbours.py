@@ -18,7 +18,7 @@ from hitherto.server.loops import SIDE_LOOPS, Loops
 from hitherto.settings import Settings
 from hitherto.wire import actions
 from tests.support.api import claim, json_lines, new_tenant, observation
-from tests.support.deployment import eventually, lock_rows, lock_table
+from tests.support.deployment import eventually
 
 WAITING = """SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'
              AND clock_timestamp() - query_start > '300 ms'"""
@@ -32,27 +32,25 @@ def test_only_requests_to_locked_spaces_wait(deployment):
     beside = busy[0].new_space()
 
     def others_are_served_while(lock, request, *also):
-        with ThreadPoolExecutor(16) as pool, deployment.transaction() as run:
-            lock(run)
+        with ThreadPoolExecutor(16) as pool, lock:
             waiting = [pool.submit(request, space, n) for space in busy for n in range(8)]
             eventually(lambda: len(deployment.on_every_node(WAITING)) == 2)
             assert all(space.remember(text="free") and space.ids() for space in (other, beside))
             assert other.request("GET", "/readyz").status_code == 200 and all(look() for look in also)
             assert not any(future.done() for future in waiting)
-            run("ROLLBACK")
         return [future.result() for future in waiting]
 
     def write(space, n):
         return space.add(claim(f"c{n}"))["revision"]
 
     revisions = others_are_served_while(
-        lambda run: lock_rows(run, "space", "shard = 1", "NO KEY UPDATE"), write, busy[0].recall
+        deployment.locking_rows("space", "shard = 1", "NO KEY UPDATE"), write, busy[0].recall
     )
     assert sorted(revisions) == sorted([*range(3, 11)] * 2)
-    found = others_are_served_while(lambda run: lock_table(run, "state_1"), lambda space, _: len(space.ids()))
+    found = others_are_served_while(deployment.locking_tables("state_1"), lambda space, _: len(space.ids()))
     assert found == [8] * 16
     # This lock is met in the middle of each write, after it has stored its items.
-    others_are_served_while(lambda run: lock_table(run, "revision_1"), lambda space, n: write(space, n + 8))
+    others_are_served_while(deployment.locking_tables("revision_1"), lambda space, n: write(space, n + 8))
     assert [len(space.memories()) for space in busy] == [16, 16]
 
 
@@ -60,8 +58,7 @@ def test_a_wait_for_a_lock_ends_in_a_retryable_error_and_a_job_gives_its_worker_
     deployment.start_api(statement_timeout_ms=1500)
     busy, other = (new_tenant(deployment.url).new_space() for _ in range(2))
     receipt = busy.send("import", content=json_lines([observation(claim("a"))]), headers={"Prefer": "wait=0"}).json()
-    with deployment.transaction() as run:
-        lock_rows(run, "space", f"name = '{busy.space}'", "NO KEY UPDATE")
+    with deployment.locking_rows("space", f"name = '{busy.space}'", "NO KEY UPDATE"):
         deployment.start_worker(concurrency=1)
         refusal = busy.refused("remember", {"text": "late"})
         assert (refusal["status"], refusal["retryable"]) == (503, True) and "busy" in refusal["error"]

@@ -44,7 +44,6 @@ class Node:
     def sql(self, database, query, *values, alone=False):
         """As an administrator. Citus repeats DDL on the other nodes, unless this one is to run it `alone`."""
         settings = {"search_path": "hitherto, public", "citus.enable_ddl_propagation": "off" if alone else "on"}
-        settings |= {"citus.show_shards_for_app_name_prefixes": "*"}
         return sql(self.url(ADMINISTRATOR, database), query, *values, server_settings=settings)
 
     def create(self):
@@ -117,8 +116,8 @@ class Cluster(Servers):
         for worker in self.workers:
             self.coordinator.sql(database, "SELECT citus_add_node('127.0.0.1', $1)", worker.port)
 
-    def on_every_node(self, database, query, *values):
-        return [row for node in self.nodes for row in node.sql(database, query, *values, alone=True)]
+    def superuser_urls(self, database):
+        return [node.url(ADMINISTRATOR, database) for node in self.nodes]
 
     def drop_database(self, name):
         for node in self.nodes:

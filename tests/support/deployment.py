@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +28,7 @@ POSTGRES = os.environ.get("TEST_POSTGRES", "18")  # the major version of the ser
 # Not `hitherto`, which would find the schema of that name through the default search path.
 SERVICE_ROLE = "service"
 _PATH = {"search_path": "hitherto, public"}  # for the tests' own statements
+_ONE_NODE = _PATH | {"citus.enable_ddl_propagation": "off", "citus.show_shards_for_app_name_prefixes": "*"}
 _numbers = itertools.count(1)
 
 
@@ -72,27 +73,16 @@ def sql(url, query, *values, server_settings=_PATH):
 
 
 @contextmanager
-def transaction(url):
+def transaction(url, server_settings=_PATH):
     """Yields a function that runs statements in one open transaction."""
     loop = asyncio.new_event_loop()
-    connection = loop.run_until_complete(asyncpg.connect(url, server_settings=_PATH))
+    connection = loop.run_until_complete(asyncpg.connect(url, server_settings=server_settings))
     try:
         loop.run_until_complete(connection.execute("BEGIN"))
         yield lambda query, *values: loop.run_until_complete(connection.fetch(query, *values))
     finally:
         loop.run_until_complete(connection.close())
         loop.close()
-
-
-def lock_rows(run, table, condition="true", strength="UPDATE"):
-    """Tenant by tenant, as a cluster locks rows in no other way."""
-    for (tenant_id,) in run("SELECT tenant_id FROM tenant"):
-        run(f"SELECT 1 FROM {table} WHERE tenant_id = {tenant_id} AND {condition} FOR {strength}")
-
-
-def lock_table(run, table):
-    """This changes nothing. Unlike LOCK, it reaches the table's parts on a cluster's workers."""
-    run(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
 
 
 class Servers:
@@ -111,8 +101,9 @@ class Servers:
         self.migrate("migrated")
         return "migrated"
 
-    def on_every_node(self, database, query, *values):
-        return sql(self.url(OWNER_ROLE, database), query, *values)
+    def superuser_urls(self, database):
+        """One for each server that the database is on."""
+        return [self.url(OWNER_ROLE, database)]
 
     def migrate(self, database):
         asyncio.run(schema.migrate(self.url(OWNER_ROLE, database), self.url(SERVICE_ROLE, database)))
@@ -234,7 +225,27 @@ class Deployment:
 
     def on_every_node(self, query, *values):
         """As a superuser, on each server of the database by itself. Returns the rows of all."""
-        return self.servers.on_every_node(self.database, query, *values)
+        urls = self.servers.superuser_urls(self.database)
+        return [row for url in urls for row in sql(url, query, *values, server_settings=_ONE_NODE)]
+
+    @contextmanager
+    def locking_tables(self, pattern):
+        """As a scrub does, which on a cluster locks their parts on each node."""
+        named = "SELECT relname FROM pg_class WHERE relname ~ $1 AND relkind = 'r'"
+        with ExitStack() as transactions:
+            for url in self.servers.superuser_urls(self.database):
+                run = transactions.enter_context(transaction(url, _ONE_NODE))
+                for (table,) in run(named, rf"^{pattern}(_\d+)?$"):
+                    run(f"LOCK {table}")
+            yield
+
+    @contextmanager
+    def locking_rows(self, table, condition="true", strength="UPDATE"):
+        """Tenant by tenant, as a cluster locks rows in no other way."""
+        with self.transaction() as run:
+            for (tenant_id,) in run("SELECT tenant_id FROM tenant"):
+                run(f"SELECT 1 FROM {table} WHERE tenant_id = {tenant_id} AND {condition} FOR {strength}")
+            yield run
 
     def waits_for_a_lock(self):
         return bool(self.on_every_node("SELECT FROM pg_locks WHERE NOT granted"))

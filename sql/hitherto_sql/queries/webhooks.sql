@@ -71,7 +71,7 @@ DELETE FROM delivery WHERE {of_webhook} AND phase <> 'pending' AND created_at < 
     ORDER BY created_at DESC OFFSET :kept - 1 LIMIT 1);
 
 -- name: list_deliveries
-SELECT * FROM delivery
+SELECT delivery_id, created_at, event, phase, run_at, attempts, attempted_at, status, error FROM delivery
 WHERE {of_webhook} AND created_at <= :time AND (created_at, delivery_id) < (:time, :last::uuid)
 ORDER BY created_at DESC, delivery_id DESC LIMIT :limit;
 
