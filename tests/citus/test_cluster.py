@@ -296,7 +296,8 @@ def test_what_a_later_migration_makes_is_distributed_and_protected_too(servers):
 PLACED = """
     SELECT logicalrelid::text, partmethod::text FROM pg_dist_partition
     UNION ALL SELECT polrelid::regclass::text, pg_get_expr(polqual, polrelid) FROM pg_policy
-    UNION ALL SELECT proname::text, pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'hitherto'::regnamespace"""
+    UNION ALL SELECT proname::text, pg_get_functiondef(oid) FROM pg_proc
+    WHERE pronamespace = 'hitherto'::regnamespace"""
 
 
 def test_the_migrations_since_the_first_that_a_cluster_could_have_give_what_distributing_gives(servers):

@@ -83,6 +83,7 @@ class Cluster(Servers):
     """Its owner is no superuser."""
 
     migrate_options = ("--distribute",)
+    part_suffix = r"_\d+"
 
     def __init__(self, folder, broker):
         self.folder, self.nodes = folder, [Node(folder / name) for name in ("coordinator", "first", "second")]

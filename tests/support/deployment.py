@@ -89,6 +89,7 @@ class Servers:
     """PostgreSQL and Redis. `url(role, database)` and `broker(number)` say where."""
 
     migrate_options = ()
+    part_suffix = ""  # after a table's name, as a pattern for the names of those that hold its rows
 
     def __init__(self, url, broker):
         self.url, self.broker = url, broker
@@ -235,7 +236,7 @@ class Deployment:
         with ExitStack() as transactions:
             for url in self.servers.superuser_urls(self.database):
                 run = transactions.enter_context(transaction(url, _ONE_NODE))
-                for (table,) in run(named, rf"^{pattern}(_\d+)?$"):
+                for (table,) in run(named, f"^{pattern}{self.servers.part_suffix}$"):
                     run(f"LOCK {table}")
             yield
 

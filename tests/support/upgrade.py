@@ -45,7 +45,7 @@ def new_deployment(servers, endpoint, **settings):
 
 def wait_for_jobs(deployment, queues=("jobs", "maintenance")):
     """Until no job is left but those that sleep for long."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 200  # a cluster takes long over its scrubs
     while busy := deployment.sql(_BUSY, queues):
         assert time.monotonic() < deadline, f"these jobs did not end: {[tuple(job) for job in busy]}"
         time.sleep(0.1)
