@@ -110,7 +110,9 @@ class Recording:
     def _stages(self, deployment, part, keys, since):
         def ask(request):
             api = Api(deployment.url, OPERATOR_KEY if request["who"] == "operator" else keys[request["who"]])
-            return self._timeless(_answer(api.request(**request["http"])), since)
+            while (response := api.request(**request["http"])).status_code == 202:
+                pass  # its job has outlasted the wait, and its idempotency key leads to the same job
+            return self._timeless(_answer(response), since)
 
         def read():
             return {name: ask(request) for name, request in part["reads"].items()}
