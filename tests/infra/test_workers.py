@@ -3,6 +3,8 @@
 import asyncio
 import subprocess
 import sys
+from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +14,7 @@ from hitherto.cli.running import backup
 from hitherto.infra.bell import JOBS, WORK, celery_app
 from hitherto.infra.broker import Broker, read_url
 from hitherto.wire.errors import HithertoError
+from hitherto_workers import tasks
 from tests.support.api import claim, new_tenant, observation
 from tests.support.deployment import eventually, free_port, programs
 from tests.support.doctor import findings
@@ -102,3 +105,19 @@ def test_doctor_and_backup_say_what_they_make_of_a_servers_url(service, tmp_path
     refused = CliRunner().invoke(backup, [str(tmp_path / "backup")], env=environment)
     assert refused.exit_code == 2 and f"HITHERTO_URL names {service.url}" in refused.output
     assert not list(tmp_path.iterdir())
+
+
+async def test_the_sign_of_life_ends_though_its_cancellation_was_swallowed(monkeypatch):
+    """The task waits for that end, so the worker would run no further job, and still look well."""
+    signs = []
+
+    async def report_alive(queue):
+        signs.append(queue)
+        assert len(signs) == 1
+        asyncio.current_task().cancel()
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(0)
+
+    monkeypatch.setattr(tasks, "ALIVE_SECONDS", 0)
+    await asyncio.create_task(tasks._stay_alive(SimpleNamespace(report_alive=report_alive), "jobs"))
+    assert signs == ["jobs"]

@@ -10,7 +10,7 @@ from functools import cache
 from celery import Celery, shared_task, signals
 
 from hitherto.core.call import Service
-from hitherto.core.jobs.runner import Runner
+from hitherto.core.jobs.runner import Runner, is_cancelled
 from hitherto.features.embedding.indexing import request_indexes
 from hitherto.features.erasure.moving import move_if_outgrown
 from hitherto.features.erasure.scrub import add_shard_if_full
@@ -93,7 +93,7 @@ async def _work(runner: Runner, queue: str) -> None:
 
 async def _stay_alive(broker: Broker, queue: str) -> None:
     """Through a step that takes long, such as a scrub."""
-    while True:
+    while not is_cancelled():
         await asyncio.sleep(ALIVE_SECONDS / 3)
         await broker.report_alive(queue)
 

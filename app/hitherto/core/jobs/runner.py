@@ -25,6 +25,12 @@ _LOCKED_MS = 500  # before a job that found its space locked is due again
 _CROWDED_MS = 1000
 
 
+def is_cancelled() -> bool:
+    """A driver can swallow a cancellation that comes just as its answer does. A loop must then still end."""
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())
+
+
 class _Line:
     """One tenant's jobs of a kind that waits for a server. None reads its text before its turn, lest it be erased."""
 
@@ -175,7 +181,7 @@ class Runner:
 
     async def _renew(self, job: Job[Any]) -> None:
         lease_ms = self.service.settings.lease_ms
-        while True:
+        while not is_cancelled():
             await asyncio.sleep(lease_ms / 3000)
             with suppress(HithertoError):
                 async with self.service.database.transaction(job.tenant_id) as session:
