@@ -115,7 +115,8 @@ def import_entries(
     told = ", ".join(
         f"{count} {name.replace('erased', 'skipped as erased')}" for name, count in sorted(counts.items()) if count
     )
-    click.echo(f"Read {len(document.entries)} entries: {told or 'nothing changed'}.")
+    read = len(document.entries)
+    click.echo(f"Read {read} {'entry' if read == 1 else 'entries'}: {told or 'nothing changed'}.")
 
 
 @memory_md.command()
