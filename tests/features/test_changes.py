@@ -83,6 +83,7 @@ def test_a_time_before_what_is_kept_is_refused_and_never_answered_in_part(space)
     second = space.add(claim("b", "B", 2000))
     space.purge(before_revision=second["revision"])
     assert space.refused("changes", {"since": "2000"})["code"] == "MemoryHistoryPurged"
+    assert "give only one" in space.refused("changes", {"since": "now", "start": "latest"})["error"]
     assert story(space, since=second["created_at"]) == [("a", "ended", "b"), ("b", "added", ["a"])]
     space.configure(config={"change_retention_ms": 1})
     eventually(lambda: not space.changes(start="beginning")["items"])

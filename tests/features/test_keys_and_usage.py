@@ -22,6 +22,7 @@ def test_an_admin_makes_lists_and_revokes_the_keys_that_the_operator_sees(servic
         assert [key.id for key in db.list_keys()] == [space.whoami()["key_id"], created.id]
         assert new_tenant(service.url).refused("revoke_own_key", {"id": created.id})["status"] == 404
         assert db.revoke_key(created.id).revoked_at and bot.refused("whoami")["status"] == 401
+    assert space.refused("create_own_key", {"expires_at": "2026"})["error"].endswith("it means 2026-01-01")
     trail = service.sql("SELECT action, key_id::text FROM audit WHERE target = $1 ORDER BY entry_id", created.id)
     assert [tuple(row) for row in trail] == [(name, listed[0]["id"]) for name in ("create_own_key", "revoke_own_key")]
 

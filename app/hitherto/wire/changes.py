@@ -24,14 +24,14 @@ ChangeKind = Literal[
 
 class ListChanges(Read, kw_only=True):
     cursor: str | None = None
-    start: Literal["latest", "beginning"] = "latest"
+    start: Annotated[Literal["latest", "beginning"], Meta(description="By default latest.")] | None = None
     since: Annotated[Time, Meta(description="Begin at this time. A cursor goes on from where it is.")] | None = None
     expand: Annotated[bool, Meta(description="Say what happened to each claim, with its statement.")] = False
     limit: PageSize = 64
 
     def check(self, at: str = "") -> None:
         super().check(at)
-        if self.since is not None and self.start == "beginning":
+        if self.since is not None and self.start:
             raise Code.INVALID_REQUEST.error("since and start both say where to begin; give only one")
 
 

@@ -1273,7 +1273,8 @@ export interface ListChanges {
   /** Read the memory as it was at this time. */
   known_at?: Time | null;
   cursor?: string | null;
-  start?: "beginning" | "latest";
+  /** By default latest. */
+  start?: "beginning" | "latest" | null;
   /** Begin at this time. A cursor goes on from where it is. */
   since?: Time | null;
   /** Say what happened to each claim, with its statement. */

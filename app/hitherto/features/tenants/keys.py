@@ -4,6 +4,7 @@ An admin has every grant, every principal's memory and every user's. So all that
 lifetime, and it neither makes, sees nor revokes a key that goes beyond those. The operator has no such limit.
 """
 
+import time
 from uuid import UUID
 
 from msgspec.structs import replace
@@ -47,6 +48,8 @@ async def own_expiry(session: Session, caller: Caller) -> int | None:
 
 async def create(call: Call, request: CreateKey) -> NewKey:
     spaces = spaces_within(call.caller, request.spaces)
+    if not call.caller.has("operator") and request.expires_at is not None and request.expires_at <= time.time() * 1000:
+        raise Code.INVALID_REQUEST.at("expires_at", f"has passed: it means {format_time(request.expires_at)}")
     async with as_tenant(call) as session:
         await lock_tenant(session)
         until = await own_expiry(session, call.caller)
@@ -66,10 +69,10 @@ async def list_keys(call: Call, request: Page | Nothing) -> Keys:
     """The operator's list is not paged."""
     hasher = Hasher(call.service.hash_key)
     limit, cursor = (request.limit, request.cursor) if isinstance(request, Page) else (2**31, None)
-    time, last = unseal(hasher, b"keys", cursor) if cursor else (0, str(UUID(int=0)))
+    made_at, last = unseal(hasher, b"keys", cursor) if cursor else (0, str(UUID(int=0)))
     async with as_tenant(call) as session:
         rows = await (await _within_reach(session, call.caller)).fetch(
-            "list_keys", time=time, last=last, limit=limit + 1
+            "list_keys", time=made_at, last=last, limit=limit + 1
         )
     page = [Key(**row) for row in rows[:limit]]
     return Keys(page, seal(hasher, b"keys", [page[-1].created_at, page[-1].id]) if len(rows) > limit else None)
