@@ -147,7 +147,7 @@ export class Space extends Handle<SpaceAction> {
    * for up to `wait` seconds. With neither, it gives all that the feed keeps, or if it waits, what comes next.
    */
   async changes({ limit = 10_000, wait = 0, ...fields }: Fields<"changes"> & { wait?: number } = {}) {
-    const start = fields.since == null && !wait ? "beginning" : "latest";
+    const start = fields.since == null && !wait ? "beginning" : null;
     const items: api.Change[] = [];
     for (let asked: Fields<"changes"> = { start, expand: true, ...fields }; ; ) {
       const next = { ...asked, limit: Math.min(limit - items.length, 256), wait: items.length ? 0 : wait };
