@@ -26,7 +26,7 @@ from hitherto.wire.webhooks import EventType
 from hitherto_sql.names import JUDGEMENTS, NAMING, SEARCHED, ChangeKind, Kind, Lifecycle
 
 MAX_WARNINGS = 32
-_CHUNK = 250
+_CHUNK = 40  # rows; the driver sends four chunks at a time, and PostgreSQL has to wait for the first four
 T = TypeVar("T")
 
 _CLAIM_CHANGES: dict[int, ChangeKind] = {
