@@ -77,12 +77,13 @@ def main(small=10_000, large=100_000):
 
         compare("Subject recall", "/recall", lambda turn, size: {"subject": f"service{some(turn, size) // 5}"}, 1.3)
         compare("Recall by words", "/recall", lambda turn, _: {"query": words(Random(turn), 4), "limit": 10}, 3)
-        for (deployment, _), size in [(first, small), (second, large)]:
-            share = asyncio.run(share_best_first(deployment, wires[size].api))
-            print(f"Recall by words, {size} claims: the best match of a full scoring is first in {share:.1%}")
         compare("Brief", "/brief", lambda *_: {}, 2)
         compare("Recall with no question", "/recall", lambda *_: {"limit": 10}, 2)
         compare("Explain", "/explain", lambda turn, size: {"id": f"c{some(turn, size)}"}, 1.3)
+        for (deployment, _), size in [(first, small), (second, large)]:
+            share = asyncio.run(share_best_first(deployment, wires[size].api))
+            print(f"Recall by words, {size} claims: the best match of a full scoring is first in {share:.1%}")
+        wires = {size: Wire(wire.api) for size, wire in wires.items()}  # the server has closed the idle connections
         compare("Observe", "/observations", newer, 1.3)
 
 
